@@ -1,0 +1,11 @@
+//! Cross-attention by character (Tang et al. 2020, section 4).
+
+mod picture;
+mod scope;
+mod tally;
+mod units;
+
+pub use picture::character_map;
+pub use scope::Scope;
+pub use tally::{BIN_EDGES, Choices, Exposure, Group, Tally, TopShare};
+pub use units::{Class, Place, spans_of};

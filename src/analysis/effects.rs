@@ -1,0 +1,61 @@
+//! What toggling each head alone does to one sentence.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::trace::Trace;
+use crate::control::Control;
+use crate::decode::Request;
+use crate::heads::{HeadId, HeadMask};
+use crate::model::Recording;
+use crate::text::TokenId;
+
+/// For each head, the change in each token's log-probability when the head is toggled from the
+/// current mask and the translation is held fixed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Effects(pub BTreeMap<HeadId, Vec<f32>>);
+
+impl Effects {
+    pub fn measure(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Self> {
+        let toggled =
+            with_each_toggled(&trace.recording, heads, |requests| trace.setup.model.score(requests, control))?;
+        let changes =
+            |after: Vec<f32>| after.iter().zip(&trace.log_probs).map(|(after, before)| after - before).collect();
+        Ok(Self(toggled.into_iter().map(|(head, after)| (head, changes(after))).collect()))
+    }
+
+    /// The change in the summed log-probability of `tokens`.
+    pub fn on(&self, tokens: Range<usize>) -> BTreeMap<HeadId, f64> {
+        self.0
+            .iter()
+            .map(|(&head, changes)| (head, changes[tokens.clone()].iter().copied().map(f64::from).sum()))
+            .collect()
+    }
+}
+
+/// The translation that toggling each head would give.
+#[derive(Clone, Default)]
+pub struct Toggled {
+    pub translations: BTreeMap<HeadId, Vec<TokenId>>,
+    /// The heads whose toggle changes the text.
+    pub changing: Vec<HeadId>,
+}
+
+pub fn toggled_translations(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Toggled> {
+    let setup = &trace.setup;
+    let translations = with_each_toggled(&trace.recording, heads, |requests| setup.translate(requests, control))?;
+    let is_changed = |head: &HeadId| setup.model.tokenizer.decode(&translations[head]).text != trace.target.text;
+    Ok(Toggled { changing: heads.iter().copied().filter(is_changed).collect(), translations })
+}
+
+fn with_each_toggled<T>(
+    base: &Recording,
+    heads: &[HeadId],
+    run: impl FnOnce(&[Request<'_>]) -> Result<Vec<T>>,
+) -> Result<BTreeMap<HeadId, T>> {
+    let masks: Vec<HeadMask> = heads.iter().map(|&head| base.mask.toggled(&[head])).collect();
+    let answers = run(&masks.iter().map(|mask| Request::varying(base, mask)).collect::<Vec<_>>())?;
+    Ok(heads.iter().copied().zip(answers).collect())
+}

@@ -1,0 +1,83 @@
+//! Exports a pruned model, and then checks and times it.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::batch::translate_all;
+use crate::checkpoint::Checkpoint;
+use crate::control::Control;
+use crate::corpus::Corpus;
+use crate::decode::{Setup, Translator};
+use crate::heads::HeadMask;
+use crate::model::write_pruned;
+
+const MOST_SENTENCES: usize = 128;
+/// Both models take turns for about this long, and each keeps its best time.
+const TIMING: Duration = Duration::from_secs(3);
+
+#[derive(Serialize)]
+pub struct PrunedReport {
+    pub heads: usize,
+    pub parameters_before: usize,
+    pub parameters_after: usize,
+    pub parameters_saved: usize,
+    pub sentences: usize,
+    /// How many the export translates as the mask does.
+    pub same_translations: usize,
+    /// The original runs under the mask, so that both write the same text.
+    pub original_s: f64,
+    pub exported_s: f64,
+    pub speed_up: f64,
+}
+
+pub fn export(
+    setup: &Setup,
+    corpus: &Corpus,
+    mask: &HeadMask,
+    removes: bool,
+    folder: &Path,
+    control: &dyn Control,
+) -> Result<PrunedReport> {
+    ensure!(!mask.is_empty(), "no head is masked, so there is nothing to prune");
+    let model = &setup.model;
+    ensure!(
+        model.switched_word_level().is_none(),
+        "a model folder cannot record word-level attention: switch it off to export"
+    );
+    model.ensure_unchanged()?;
+    let [parameters_before, parameters_after] = write_pruned(&model.checkpoint, model.layout(), mask, removes, folder)?;
+    let exported = Setup {
+        model: Translator::open_on(&Checkpoint::folder(folder), model.backend.clone())?.into(),
+        ..setup.clone()
+    }
+    .with_decoding(&setup.decoding())?;
+
+    let sentences: Vec<_> =
+        corpus.pairs.iter().take(MOST_SENTENCES).map(|pair| (pair.source.as_str(), &[][..])).collect();
+    let (started, mut best, mut outputs) = (Instant::now(), [f64::INFINITY; 2], [Vec::new(), Vec::new()]);
+    for round in (0..10).take_while(|&round| round < 2 || started.elapsed() < TIMING) {
+        for side in [round % 2, 1 - round % 2] {
+            let ((setup, mask), started) = ([(setup, mask), (&exported, HeadMask::NONE)][side], Instant::now());
+            outputs[side] = translate_all(setup, &sentences, mask, control)?;
+            best[side] = best[side].min(started.elapsed().as_secs_f64());
+        }
+    }
+    Ok(PrunedReport {
+        heads: mask.len(),
+        parameters_before,
+        parameters_after,
+        parameters_saved: parameters_before - parameters_after,
+        sentences: sentences.len(),
+        same_translations: outputs[0]
+            .iter()
+            .zip(&outputs[1])
+            .filter(|(original, exported)| original == exported)
+            .count(),
+        original_s: best[0],
+        exported_s: best[1],
+        speed_up: best[0] / best[1],
+    })
+}

@@ -1,0 +1,70 @@
+//! One translation with its probabilities and attention.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use crate::control::Control;
+use crate::decode::{Request, Setup};
+use crate::heads::{HeadId, HeadMask};
+use crate::kernels::Candidate;
+use crate::model::{Keep, Recording};
+use crate::text::{TokenId, Tokenized};
+
+const CANDIDATES: usize = 6;
+
+/// From one teacher-forced pass over a finished translation.
+pub struct Trace {
+    pub setup: Setup,
+    pub source: Tokenized,
+    pub target: Tokenized,
+    pub log_probs: Vec<f32>,
+    /// The likeliest tokens at each step, best first.
+    pub candidates: Vec<Vec<Candidate>>,
+    pub recording: Recording,
+}
+
+impl Trace {
+    pub fn new(
+        setup: &Setup,
+        source: Tokenized,
+        target: &[TokenId],
+        mask: &HeadMask,
+        control: &dyn Control,
+    ) -> Result<Self> {
+        let model = &setup.model;
+        let recording = model.record(&source.ids(), target, mask, Keep::Attention, control)?;
+        let scored = model.network.read_recorded_logits(&recording, control, |rows, logits| {
+            Ok(logits.log_probs_of(&target[rows])?.into_iter().zip(logits.top_candidates(CANDIDATES)?).collect())
+        })?;
+        let (log_probs, candidates) = scored.into_iter().unzip();
+        Ok(Self {
+            setup: setup.clone(),
+            source,
+            target: model.tokenizer.decode(target),
+            log_probs,
+            candidates,
+            recording,
+        })
+    }
+
+    /// Of the model's own translation of `text`.
+    pub fn translating(setup: &Setup, text: &str, mask: &HeadMask, control: &dyn Control) -> Result<Self> {
+        let source = setup.source(text)?;
+        let target = setup.translate_one(Request::new(&source.ids(), mask), control)?;
+        Self::new(setup, source, &target, mask, control)
+    }
+
+    pub fn log_prob(&self, tokens: Range<usize>) -> f64 {
+        self.log_probs[tokens].iter().copied().map(f64::from).sum()
+    }
+
+    /// Neither masked nor removed.
+    pub fn uses(&self, head: HeadId) -> bool {
+        !self.mask().contains(head) && !self.setup.model.network.removed.contains(head)
+    }
+
+    pub fn mask(&self) -> &HeadMask {
+        &self.recording.mask
+    }
+}

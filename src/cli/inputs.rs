@@ -1,0 +1,262 @@
+//! The flags that all commands share, and opening what they name.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use clap::builder::RangedU64ValueParser;
+
+use super::progress;
+use crate::analysis::batch::{MANY_UNKNOWN, unknown_share};
+use crate::analysis::importance::Subject;
+use crate::analysis::store::Store;
+use crate::annotate::AnnotatorChoice;
+use crate::checkpoint::{Library, as_typed};
+use crate::corpus::{Corpus, CorpusSource, Pair};
+use crate::decode::{Setup, Translator};
+use crate::figure::{Paper, Width};
+use crate::heads::HeadMask;
+use crate::kernels::DeviceChoice;
+use crate::language::Languages;
+use crate::metrics::Tokenize;
+use crate::wording::percent;
+use crate::workspace::{Action, ModelSource, Paths, sort_paths};
+
+#[derive(Args)]
+pub(super) struct Inputs {
+    /// A bundled model, a folder, or a hub id such as google-t5/t5-small [default: zh-en]
+    #[arg(long, global = true)]
+    pub model: Option<String>,
+    /// TSV, CSV, JSON Lines, CoNLL-U or one sentence a line, packed as .gz or .xz or not; - reads standard input [default: the demo corpus]
+    #[arg(long, global = true, value_name = "FILE")]
+    pub corpus: Option<PathBuf>,
+    /// References, one a line; repeat the flag for several
+    #[arg(long, global = true, value_name = "FILE")]
+    pub reference: Vec<PathBuf>,
+    /// The source column, then the reference columns, counted from 1
+    #[arg(long, global = true, value_delimiter = ',', value_name = "1,2")]
+    pub columns: Vec<usize>,
+    /// Use only the first N rows
+    #[arg(long, global = true, value_name = "N")]
+    pub limit: Option<NonZeroUsize>,
+    /// One source, in place of a corpus
+    #[arg(long, global = true, value_name = "TEXT", conflicts_with_all = ["corpus", "reference"])]
+    pub sentence: Option<String>,
+    /// That sentence's reference
+    #[arg(long, global = true, value_name = "TEXT", requires = "sentence")]
+    pub sentence_reference: Option<String>,
+    /// Heads to mask, such as enc.0.3,cross.5.1
+    #[arg(long, global = true, value_name = "HEADS", default_value = "", hide_default_value = true)]
+    pub mask: HeadMask,
+    /// The width of the beam; 1 is greedy search
+    #[arg(long, global = true, value_name = "N", default_value = "1")]
+    #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=Setup::WIDEST_BEAM as u64))]
+    pub beam: usize,
+    /// The power of the length by which beam search divides its scores
+    #[arg(long, global = true, value_name = "X", default_value = "1", allow_negative_numbers = true, value_parser = penalty)]
+    pub length_penalty: f32,
+    /// Use the model's own beam and length penalty
+    #[arg(long, global = true, conflicts_with_all = ["beam", "length_penalty"])]
+    pub preset: bool,
+    /// Text to put before every source, such as "translate English to German: "
+    #[arg(long, global = true, value_name = "TEXT")]
+    pub prefix: Option<String>,
+    /// Let cross-attention see only the end of each source word; =off undoes it [default: as trained]
+    #[arg(long, global = true, value_name = "on|off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
+    #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
+    pub word_level: Option<bool>,
+    /// The source language's code [default: from the model or the prefix]
+    #[arg(long, global = true, value_name = "CODE")]
+    pub source_lang: Option<String>,
+    /// The target language's code [default: from the model or the prefix]
+    #[arg(long, global = true, value_name = "CODE")]
+    pub target_lang: Option<String>,
+    /// How BLEU splits words [default: from the target language]
+    #[arg(long, global = true, value_enum, value_name = "NAME")]
+    pub tokenize: Option<Tokenize>,
+    /// A language, a trained annotator's folder, CoNLL-U files, or a CoreNLP server's address [default: by the language]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub annotator: Vec<String>,
+    /// Where the model runs; auto takes CUDA for a model of 30 million parameters or more
+    #[arg(long, global = true, value_enum, default_value_t)]
+    pub device: DeviceChoice,
+    /// How many CPU threads to use [default: one a core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// The folder for tables and figures
+    #[arg(long, global = true, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// The figures' width
+    #[arg(long, global = true, value_enum, default_value_t)]
+    pub figure_width: Width,
+    /// Leave the title and the caption off the figures
+    #[arg(long, global = true)]
+    pub bare: bool,
+    /// Neither read nor write stored results
+    #[arg(long, global = true)]
+    pub no_cache: bool,
+}
+
+fn penalty(text: &str) -> Result<f32> {
+    text.parse().ok().filter(|penalty| (-10.0..=10.0).contains(penalty)).context("it must be from -10 to 10")
+}
+
+/// What a command works on.
+#[derive(Clone)]
+pub(super) struct Opened {
+    pub setup: Setup,
+    pub corpus: Arc<Corpus>,
+    pub mask: HeadMask,
+    pub tokenize: Option<Tokenize>,
+}
+
+impl Opened {
+    /// Another model on the same corpus, unmasked and with the same search.
+    pub fn beside(&self, name: &str, inputs: &Inputs, library: &Library) -> Result<Self> {
+        let setup = ModelSource::named(name).applied_to(open_model(library, &as_typed(name), inputs.device)?)?;
+        note_unknown_tokens(&setup, &self.corpus);
+        let setup = Setup { beam: self.setup.beam, length_penalty: self.setup.length_penalty, ..setup };
+        Ok(Self { setup, mask: HeadMask::default(), corpus: self.corpus.clone(), tokenize: self.tokenize })
+    }
+
+    pub fn subject(&self) -> Subject {
+        Subject::new(&self.setup, &self.corpus, &self.mask, self.tokenize)
+    }
+}
+
+fn open_model(library: &Library, name: &str, device: DeviceChoice) -> Result<Setup> {
+    let downloads = progress::Downloads::default();
+    Ok(Setup::new(Translator::open(&library.find(name, &|download| downloads.show(download))?, device)?))
+}
+
+fn note_unknown_tokens(setup: &Setup, corpus: &Corpus) {
+    let unknown = unknown_share(setup, corpus);
+    if unknown > MANY_UNKNOWN {
+        eprintln!(
+            "note: {} of the source tokens are unknown to {}: is {} in its language?",
+            percent(unknown),
+            setup.model.checkpoint.name,
+            corpus.name
+        );
+    }
+}
+
+impl Inputs {
+    pub fn open(&self, library: &Library) -> Result<Opened> {
+        let setup = open_model(library, &self.model_name(), self.device)?;
+        let model = &setup.model;
+        if !model.language_choices().is_empty() {
+            let Languages { source, target } = self.languages().or(model.own_languages.clone());
+            ensure!(
+                source.is_some() && target.is_some(),
+                "this model translates between many languages: choose with --source-lang and --target-lang"
+            );
+            if let (None, Some(assumed)) = (&self.source_lang, source) {
+                eprintln!("note: the source language is taken to be {assumed}; --source-lang names another");
+            }
+        }
+        ensure!(!self.preset || model.generation.preset.is_some(), "this model names no beam of its own");
+        let mut source = self.model_source();
+        // A command starts on no task, unless --target-lang names a tag.
+        if source.prefix.is_none() && !(self.target_lang.is_some() && model.has_target_tags()) {
+            source.prefix = Some(String::new());
+        }
+        self.complete(source.applied_to(setup)?)
+    }
+
+    /// Adds the corpus and the mask to an opened model.
+    pub fn complete(&self, setup: Setup) -> Result<Opened> {
+        setup.model.layout().check_mask(&self.mask)?;
+        setup.model.generation.note().into_iter().for_each(|note| eprintln!("note: {note}"));
+        if let Some(task) = setup.model.tasks.first().filter(|_| self.prefix.is_none() && setup.prefix.is_empty()) {
+            eprintln!("note: this model expects a task before each source, as with --prefix \"{}\"", task.prefix);
+        }
+        if let Some(note) = setup.model.word_level_note().filter(|_| setup.model.switched_word_level().is_some()) {
+            eprintln!("note: {note}");
+        }
+        let corpus = match self.sentence.clone() {
+            Some(source) => {
+                let pair = Pair { source, references: self.sentence_reference.iter().cloned().collect() };
+                Corpus { name: "typed sentence".to_owned(), pairs: vec![pair], ..Corpus::default() }
+            }
+            None => self.corpus_source().load(&setup.languages())?,
+        };
+        if let Some(note) = &corpus.note {
+            eprintln!("note: {}: {note}", corpus.name);
+        }
+        note_unknown_tokens(&setup, &corpus);
+        Ok(Opened { setup, corpus: corpus.into(), mask: self.mask.clone(), tokenize: self.tokenize })
+    }
+
+    fn model_name(&self) -> String {
+        self.model.as_deref().map_or("zh-en".to_owned(), as_typed)
+    }
+
+    fn languages(&self) -> Languages {
+        Languages { source: self.source_lang.clone(), target: self.target_lang.clone() }
+    }
+
+    pub fn annotator(&self) -> Result<AnnotatorChoice> {
+        AnnotatorChoice::typed(&self.annotator)
+    }
+
+    pub fn paper(&self) -> Paper {
+        Paper { width: self.figure_width, is_bare: self.bare }
+    }
+
+    pub fn store(&self) -> Store {
+        if self.no_cache { Store::default() } else { Store::from_environment() }
+    }
+
+    pub fn corpus_source(&self) -> CorpusSource {
+        let (references, columns) = (self.reference.clone(), self.columns.clone());
+        CorpusSource {
+            file: self.corpus.clone(),
+            pasted: None,
+            references,
+            columns,
+            limit: self.limit.map(usize::from),
+        }
+    }
+
+    pub fn model_source(&self) -> ModelSource {
+        let (prefix, mask) = (self.prefix.clone(), self.mask.clone());
+        ModelSource {
+            device: self.device,
+            prefix,
+            beam: self.beam,
+            length_penalty: self.length_penalty,
+            uses_preset: self.preset,
+            mask,
+            word_level: self.word_level,
+            languages: self.languages(),
+            name: self.model_name(),
+        }
+    }
+
+    /// What the window does first.
+    pub fn opening_actions(&self, paths: &[PathBuf]) -> Result<Vec<Action>> {
+        ensure!(self.sentence.is_none(), "--sentence is for the commands: in the window, type it under Source");
+        let Paths { model, corpus: files, results, workspace } = sort_paths(paths);
+        if let Some(workspace) = workspace {
+            return Ok(vec![Action::OpenWorkspace(workspace)]);
+        }
+        if let Some(results) = results {
+            let model = model.or_else(|| self.model.clone()).map(|name| ModelSource { name, ..self.model_source() });
+            return Ok(vec![Action::OpenResults(results, model)]);
+        }
+        anyhow::ensure!(
+            files.is_none() || self.corpus.is_none(),
+            "the corpus is named twice: as a path and with --corpus"
+        );
+        let mut corpus = self.corpus_source();
+        if let Some(files) = files {
+            corpus.file = files.file;
+            corpus.references.extend(files.references);
+        }
+        let model = ModelSource { name: model.unwrap_or_else(|| self.model_name()), ..self.model_source() };
+        Ok(vec![Action::OpenModel(model), Action::OpenCorpus(corpus)])
+    }
+}

@@ -1,0 +1,141 @@
+//! `headscope linguistics`
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+
+use super::figures::{GridFlags, deliver, earlier_files, replace};
+use super::inputs::{Inputs, Opened};
+use super::progress::with_lab;
+use crate::analysis::batch::translate_all;
+use crate::analysis::importance::{Curves, Pass, Results, Split, Sweep};
+use crate::analysis::linguistics::{Counted, Linguist, paper_counts, texts_to_annotate};
+use crate::annotate::{Annotator, Category, Level};
+use crate::checkpoint::Library;
+use crate::control::Uninterrupted;
+use crate::figure::linguistics::{LossMeasure, Report, under_mask};
+use crate::figure::{Figure, Provenance, syntax};
+use crate::files::write_lines;
+use crate::heads::HeadMask;
+use crate::wording::counted;
+
+#[derive(Args)]
+pub(super) struct Flags {
+    /// Such as N,amod,NP-PP-IN, or any other with its level, such as pos:NNS or dependency:obl [default: the paper's 19]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    categories: Vec<Category>,
+    /// Add this category, with its own curve and scatter plot
+    #[arg(long, value_name = "CATEGORY")]
+    focus: Option<Category>,
+    /// Add the table of losses at that category's level by this measure
+    #[arg(long, value_enum, default_value_t, requires = "focus")]
+    loss: LossMeasure,
+    /// In place of the analysis, count what --mask loses, and parse the first row before and after
+    #[arg(long, conflicts_with_all = ["counts", "held_out", "export_texts"])]
+    this_mask: bool,
+    /// How many heads to mask at each point of the curves [default: 0,5,...,30]
+    #[arg(long, value_delimiter = ',', value_name = "N,N")]
+    counts: Vec<usize>,
+    /// Rank the heads on one half of the corpus, and draw the curves on the other [default: all of it for both, as Zhou et al. do]
+    #[arg(long)]
+    held_out: bool,
+    /// In place of the analysis, write every reference and output, one a line, for another annotator
+    #[arg(long, value_name = "FILE")]
+    export_texts: Option<PathBuf>,
+    #[command(flatten)]
+    grid: GridFlags,
+}
+
+pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Library) -> Result<()> {
+    if let Some(path) = &flags.export_texts {
+        return write_lines(path, texts_to_annotate(&translate(opened, flags, inputs)?));
+    }
+    let linguist = Arc::new(Linguist::new(Annotator::open(
+        &inputs.annotator()?,
+        opened.setup.languages().target.as_deref(),
+        library.annotators,
+    )?));
+    let Annotator { name, levels, .. } = &linguist.annotator;
+    for level in Level::ALL.into_iter().filter(|level| !levels.contains(level)) {
+        let lack = format!("the annotator {name} gives no {}", level.name().to_lowercase());
+        ensure!(flags.categories.iter().chain(&flags.focus).all(|category| category.level != level), lack);
+        eprintln!("note: {lack}");
+    }
+    // An annotator that cannot answer should say so before the long part.
+    let first_reference =
+        opened.corpus.pairs.iter().flat_map(|pair| pair.references.first()).take(1).map(String::as_str);
+    linguist.annotator.annotate(&Vec::from_iter(first_reference), &Uninterrupted)?;
+
+    let named = if flags.categories.is_empty() { linguist.usual_categories() } else { flags.categories.clone() };
+    let categories = flags.focus.iter().fold(named, |named, focus| focus.among(named));
+    if flags.this_mask {
+        return deliver(&this_mask(opened, &linguist, &categories)?, inputs.paper(), inputs.out.as_deref());
+    }
+    let (results, folder) = (translate(opened, flags, inputs)?, inputs.out.as_deref());
+    folder.into_iter().try_for_each(|folder| results.write(folder, "linguistics"))?;
+    let found = Counted::new(linguist.clone(), results, &Uninterrupted)?;
+
+    for category in categories.iter().filter(|category| found.baseline(category).total == 0) {
+        eprintln!("note: the references have no {}", category.described());
+    }
+    let split = found.results.category_curves.as_ref().map_or("", |curves| &curves.split);
+    eprintln!("{split} Annotated {}.", counted(linguist.annotated(), "distinct text"));
+    let losses = Level::ALL.into_iter().flat_map(|level| LossMeasure::ALL.map(|measure| measure.0.table_name(level)));
+    let charts = ["heads", "accuracy", "important", "correlation"];
+    let prefixes = Level::ALL.map(|level| charts.map(|chart| format!("{chart}-{}", level.code())));
+    let own = losses.chain(earlier_files(folder, prefixes.as_flattened())).chain(["examples".to_owned()]);
+    let report = Report { counted: &found, categories: &categories };
+    let mut figures = report.figures(flags.grid.options());
+    if let Some(focus) = &flags.focus {
+        let losses = report.losses(focus.level, flags.loss).filter(|_| flags.loss != LossMeasure::default());
+        figures.extend([report.curve(focus), report.scatter(focus), losses].into_iter().flatten());
+    }
+    replace(own, &figures, inputs.paper(), folder)
+}
+
+fn this_mask(opened: &Opened, linguist: &Linguist, categories: &[Category]) -> Result<Vec<Figure>> {
+    let Opened { setup, corpus, mask, .. } = opened;
+    let sentences: Vec<_> = corpus.pairs.iter().map(|pair| (pair.source.as_str(), &[][..])).collect();
+    let texts = |mask| -> Result<Vec<_>> {
+        let outputs =
+            translate_all(setup, &sentences, mask, &Uninterrupted)?.into_iter().map(Result::unwrap_or_default);
+        Ok(outputs.map(|tokens| (!tokens.is_empty()).then(|| setup.model.tokenizer.decode(&tokens).text)).collect())
+    };
+    let (full, masked) = (texts(HeadMask::NONE)?, texts(mask)?);
+    let row = |row: usize| {
+        let reference = corpus.pairs[row].references.first().map_or("", String::as_str);
+        Some((row, [reference, full[row].as_ref()?, masked[row].as_ref()?]))
+    };
+    let mut rows: Vec<_> = (0..corpus.pairs.len()).filter_map(row).collect();
+    let (first, texts) =
+        *rows.first().with_context(|| format!("no sentence of {} could be translated", corpus.name))?;
+    let parses = linguist.annotator.annotate(&texts[..if mask.is_empty() { 2 } else { 3 }], &Uninterrupted)?;
+    let Annotator { name, levels, .. } = &linguist.annotator;
+    let parse = |trees| syntax::figure(&parses, trees, Provenance::new(setup, &corpus.row_name(first), mask), name);
+
+    rows.retain(|row| !row.1[0].is_empty());
+    let tallies = linguist.before_and_after(&rows, &Uninterrupted)?;
+    let provenance = Provenance::new(setup, &corpus.name, mask);
+    let table = (!rows.is_empty()).then(|| under_mask(linguist, categories, tallies.each_ref(), provenance));
+    Ok(table.into_iter().chain([parse(false)]).chain(levels.contains(&Level::Tree).then(|| parse(true))).collect())
+}
+
+fn translate(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<Results> {
+    let mut results = Results::new(Sweep::new(opened.subject()));
+    if let Some(folder) = inputs.out.as_deref().filter(|_| !inputs.no_cache) {
+        results.take_up(folder);
+    }
+    let subject = results.sweep.subject.clone();
+    Curves::check_counts(&subject, &flags.counts)?;
+    let split = Split::of(&subject, !flags.held_out)?;
+    with_lab(opened, inputs, |lab| {
+        results.sweep.extend(lab, Pass::Translations, &subject.all_rows(), |_| {})?;
+        let ranking = results.sweep.rank(&split.rank_rows).1;
+        let counts = if flags.counts.is_empty() { paper_counts(ranking.0.len()) } else { flags.counts.clone() };
+        results.category_curves =
+            Some(Curves::new(&subject, &split, &ranking, &counts)?.measure(lab, &subject, &split, true, |_| {})?);
+        Ok(results)
+    })
+}

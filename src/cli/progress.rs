@@ -1,0 +1,51 @@
+//! Progress bars, drawn on standard error when it is a terminal.
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use super::inputs::{Inputs, Opened};
+use crate::analysis::lab::{Lab, Progress};
+use crate::checkpoint::Download;
+use crate::control::Uninterrupted;
+use crate::wording::duration;
+
+fn styled(length: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
+}
+
+pub(super) fn bar(message: &'static str, length: usize) -> ProgressBar {
+    styled(length as u64, "{msg} {wide_bar} {pos}/{len}, {eta} left").with_message(message)
+}
+
+/// Runs `work` with its progress on a bar.
+pub(super) fn with_lab<T>(opened: &Opened, inputs: &Inputs, work: impl FnOnce(Lab<'_>) -> Result<T>) -> Result<T> {
+    let bar = styled(0, "{prefix} {wide_bar} {pos}/{len}{msg}");
+    let report = |Progress { stage, done, total, time_left }| {
+        bar.set_length(total as u64);
+        bar.set_position(done as u64);
+        bar.set_prefix(stage);
+        bar.set_message(time_left.map(|time| format!(", {} left", duration(time))).unwrap_or_default());
+    };
+    work(Lab { setup: &opened.setup, store: &inputs.store(), control: &Uninterrupted, report: &report })
+}
+
+pub(super) struct Downloads(ProgressBar);
+
+impl Default for Downloads {
+    fn default() -> Self {
+        Self(styled(0, "Downloading {msg} {wide_bar} {bytes}/{total_bytes}, {eta} left"))
+    }
+}
+
+impl Downloads {
+    pub fn show(&self, download: Download<'_>) -> Result<()> {
+        if self.0.message() != download.file || self.0.length() == Some(0) {
+            self.0.reset();
+            self.0.set_length(download.total.unwrap_or(0));
+            self.0.set_message(download.file.to_owned());
+        }
+        self.0.set_position(download.bytes);
+        Ok(())
+    }
+}

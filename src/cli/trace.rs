@@ -1,0 +1,85 @@
+//! `headscope trace`
+
+use std::collections::BTreeMap;
+use std::io::{BufWriter, Write};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::figures::SentenceFlags;
+use super::inputs::{Inputs, Opened};
+use super::translate::for_each_translation;
+use crate::analysis::trace::Trace;
+use crate::control::Uninterrupted;
+
+use crate::figure::build::Traces;
+use crate::heads::{HeadKind, HeadMask};
+use crate::text::{TokenId, Tokenized};
+
+/// Layers x heads x queries x keys.
+type Weights = Vec<Vec<Vec<Vec<f32>>>>;
+
+#[derive(Default, Serialize)]
+struct Line<'a> {
+    source: &'a str,
+    source_ids: Vec<TokenId>,
+    source_tokens: Vec<&'a str>,
+    target_ids: Vec<TokenId>,
+    target_tokens: Vec<&'a str>,
+    translation: &'a str,
+    capped: bool,
+    log_probs: &'a [f32],
+    attention: BTreeMap<&'static str, Weights>,
+}
+
+pub(super) fn run(opened: &Opened, flags: &SentenceFlags, inputs: &Inputs) -> Result<()> {
+    flags.head.into_iter().try_for_each(|head| opened.setup.model.layout().check(head))?;
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    for_each_translation(opened, |row, tokens| {
+        let source = &opened.corpus.pairs[row].source;
+        if tokens.is_empty() {
+            serde_json::to_writer(&mut out, &Line { source, ..Line::default() })?;
+        } else {
+            let trace = Trace::new(&opened.setup, opened.setup.source(source)?, tokens, &opened.mask, &Uninterrupted)?;
+            serde_json::to_writer(&mut out, &Line::new(&trace)?)?;
+            write_figures(opened, row, &trace, flags, inputs)?;
+        }
+        writeln!(out)?;
+        Ok(out.flush()?)
+    })
+}
+
+fn write_figures(opened: &Opened, row: usize, masked: &Trace, flags: &SentenceFlags, inputs: &Inputs) -> Result<()> {
+    let Some(folder) = &inputs.out else { return Ok(()) };
+    let Opened { setup, corpus, .. } = opened;
+    let full = Trace::translating(setup, &masked.source.text, HeadMask::NONE, &Uninterrupted)?;
+    let traces = Traces { full: &full, masked, origin: &corpus.row_name(row) };
+    flags.write(
+        traces,
+        corpus.pairs[row].references.first().map_or("", String::as_str),
+        inputs.paper(),
+        &folder.join(format!("row-{}", row + 1)),
+    )
+}
+
+impl<'a> Line<'a> {
+    fn new(trace: &'a Trace) -> Result<Self> {
+        let model = &trace.setup.model;
+        let pieces = |side: &'a Tokenized| side.tokens.iter().map(|token| token.piece.as_str()).collect();
+        let weights = |kind: HeadKind| -> Result<_> {
+            let layer = |layer| Ok(model.network.attention(&trace.recording, layer)?.transpose(0, 1)?.to_vec3()?);
+            Ok((kind.code(), model.layout().layers_of(kind).map(layer).collect::<Result<_>>()?))
+        };
+        Ok(Self {
+            source: &trace.source.text,
+            source_ids: trace.source.ids(),
+            source_tokens: pieces(&trace.source),
+            target_ids: trace.target.ids(),
+            target_tokens: pieces(&trace.target),
+            translation: &trace.target.text,
+            capped: model.is_capped(&trace.recording.target),
+            log_probs: &trace.log_probs,
+            attention: model.layout().kinds().map(weights).collect::<Result<_>>()?,
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! `headscope translate`
+
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+
+use super::inputs::Opened;
+use super::progress;
+use crate::analysis::batch::translate_all;
+use crate::control::Uninterrupted;
+use crate::text::TokenId;
+use crate::wording::counted;
+
+/// Enough to keep every thread's batch full, and few enough for the bar to move.
+const ROWS_PER_THREAD: usize = 256;
+
+pub(super) fn run(opened: &Opened) -> Result<()> {
+    let mut out = std::io::stdout().lock();
+    for_each_translation(opened, |_, tokens| {
+        Ok(writeln!(out, "{}", opened.setup.model.tokenizer.decode(tokens).text.replace(['\n', '\r'], " "))?)
+    })
+}
+
+/// Calls `write` for every row in order. A refused row has no tokens, and is counted.
+pub(super) fn for_each_translation(
+    opened: &Opened,
+    mut write: impl FnMut(usize, &[TokenId]) -> Result<()>,
+) -> Result<()> {
+    let Opened { setup, corpus, mask, .. } = opened;
+    let bar = progress::bar("Translating", corpus.pairs.len());
+    let (mut row, mut refused) = (0, 0);
+    for pairs in corpus.pairs.chunks(ROWS_PER_THREAD * rayon::current_num_threads()) {
+        let sentences: Vec<_> = pairs.iter().map(|pair| (pair.source.as_str(), &[][..])).collect();
+        let outcomes = translate_all(setup, &sentences, mask, &Uninterrupted)?;
+        bar.suspend(|| {
+            outcomes.iter().try_for_each(|outcome| {
+                row += 1;
+                match outcome {
+                    Ok(tokens) if setup.model.is_capped(tokens) => {
+                        eprintln!("note: row {row} stopped at the length cap, {} tokens", tokens.len())
+                    }
+                    Ok(_) => {}
+                    Err(cause) => {
+                        eprintln!("warning: row {row}: {cause}");
+                        refused += 1;
+                    }
+                }
+                write(row - 1, outcome.as_deref().unwrap_or_default())
+            })
+        })?;
+        bar.inc(pairs.len() as u64);
+    }
+    ensure!(
+        refused < corpus.pairs.iter().filter(|pair| !pair.source.is_empty()).count().max(1),
+        "no row could be translated"
+    );
+    if refused > 0 {
+        eprintln!("warning: no translation for {}", counted(refused, "row"));
+    }
+    Ok(())
+}

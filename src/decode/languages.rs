@@ -1,0 +1,60 @@
+//! The languages of a model that translates between many.
+
+use anyhow::{Context, Result};
+
+use super::Translator;
+use crate::language::{self, Languages};
+use crate::text::Framing;
+
+impl Translator {
+    /// Those to choose from, if the model takes a tag for each side.
+    pub fn language_choices(&self) -> &[String] {
+        if matches!(self.tokenizer.framing, Framing::TagFirst | Framing::TagLast) {
+            &self.tokenizer.language_tags
+        } else {
+            &[]
+        }
+    }
+
+    /// `code` is a tag itself, or any code of its language.
+    pub fn tag_for(&self, code: &str) -> Result<&String> {
+        let (tags, wanted) =
+            (&self.tokenizer.language_tags, language::from_code(code).or_else(|| language::from_name(code)));
+        let exact = tags.iter().find(|tag| language::bare(tag).eq_ignore_ascii_case(language::bare(code)));
+        let found = exact.or_else(|| tags.iter().find(|tag| wanted.is_some() && language::from_code(tag) == wanted));
+        found.with_context(|| {
+            format!(
+                "this model has no language {code}; it has {}",
+                tags.iter().map(|tag| language::bare(tag)).collect::<Vec<_>>().join(", ")
+            )
+        })
+    }
+
+    /// What is not stated stays as it was. At first that is as the model's files say, or else English and one other.
+    pub(super) fn with_languages(mut self, stated: &Languages) -> Result<Self> {
+        let Some(any) = self.language_choices().first() else { return Ok(self) };
+        let choose = |stated: &Option<String>, side: usize, usual: &str| match stated
+            .as_ref()
+            .or(self.tags.as_ref().map(|tags| &tags[side]))
+        {
+            Some(code) => self.tag_for(code).cloned(),
+            None => Ok(self.tag_for(usual).unwrap_or(any).clone()),
+        };
+        let source = choose(&stated.source, 0, "en")?;
+        let target = choose(&stated.target, 1, if language::from_code(&source) == Some("en") { "de" } else { "en" })?;
+        let id = self.tokenizer.target_id(&target).with_context(|| format!("its vocabulary lacks {target}"))?;
+        match self.tokenizer.framing {
+            Framing::TagLast => self.network.start_token = id,
+            _ => self.network.forced_first_token = Some(id),
+        }
+        Ok(Self { tags: Some([source, target]), ..self })
+    }
+
+    /// From the tags or the task prefix if they name them, else from the model's files.
+    pub fn languages(&self, prefix: &str) -> Languages {
+        match self.tags.clone() {
+            Some([source, target]) => Languages { source: Some(source), target: Some(target) },
+            None => crate::checkpoint::Task::from_prefix(prefix).languages.or(self.own_languages.clone()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Translating and scoring: greedy search with drafts, beam search, and forced targets.
+
+mod beam;
+mod draft;
+mod forced;
+mod greedy;
+mod languages;
+mod queue;
+mod setup;
+mod translator;
+
+pub use setup::{Decoding, Setup};
+pub use translator::{Translator, word_ends};
+
+use crate::heads::HeadMask;
+use crate::model::{Network, Recording, Source};
+use crate::text::TokenId;
+
+/// A batch takes new sentences while its pass has fewer rows than this.
+const PASS_ROWS: usize = 384;
+
+/// One sentence to translate under one mask. The base and the draft save time and change no result.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub source: Source<'a>,
+    /// A guess at the translation, such as the one under a similar mask.
+    pub draft: &'a [TokenId],
+    /// Tokens that greedy search must begin with.
+    pub forced: &'a [TokenId],
+}
+
+impl<'a> Request<'a> {
+    pub fn new(tokens: &'a [TokenId], mask: &'a HeadMask) -> Self {
+        Self { source: Source { tokens, mask, base: None }, draft: &[], forced: &[] }
+    }
+
+    /// The recorded sentence again, under another mask.
+    pub fn varying(base: &'a Recording, mask: &'a HeadMask) -> Self {
+        Self::new(&base.source, mask).with_base(Some(base)).with_draft(&base.target)
+    }
+
+    #[must_use]
+    pub fn with_base(self, base: Option<&'a Recording>) -> Self {
+        Self { source: Source { base, ..self.source }, ..self }
+    }
+
+    #[must_use]
+    pub fn with_draft(self, draft: &'a [TokenId]) -> Self {
+        Self { draft, ..self }
+    }
+
+    #[must_use]
+    pub fn starting_with(self, forced: &'a [TokenId]) -> Self {
+        Self { forced, ..self }
+    }
+
+    /// The most tokens that the translation may have.
+    fn length_cap(&self, model: &Network) -> usize {
+        (3 * self.source.tokens.len() + 16).min(511).min(model.max_positions())
+    }
+}
+
+/// Joins layers of steps x heads x keys along their heads.
+fn by_step(layers: &[candle_core::Tensor]) -> anyhow::Result<Vec<f32>> {
+    Ok(candle_core::Tensor::cat(layers, 1)?.flatten_all()?.to_vec1()?)
+}

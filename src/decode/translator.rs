@@ -1,0 +1,259 @@
+//! An opened model with its tokenizer.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::queue::Queue;
+use super::{Request, by_step, forced};
+use crate::checkpoint::{Checkpoint, Config, Generation, Task, Weights};
+use crate::control::{Control, Uninterrupted};
+use crate::heads::{HeadKind, HeadLayout, HeadMask};
+use crate::kernels::{Backend, DeviceChoice, Dropout, advising, is_out_of_memory};
+use crate::language::Languages;
+use crate::model::{Keep, Network, Recording, WordEnds};
+use crate::text::{Framing, TokenId, Tokenized, Tokenizer};
+
+/// No token is this long, so a longer line is refused without tokenising it.
+const MOST_BYTES_PER_TOKEN: usize = 64;
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Translator {
+    pub checkpoint: Checkpoint,
+    /// Of the files as they were when it was opened.
+    pub fingerprint: String,
+    pub tokenizer: Arc<Tokenizer>,
+    pub word_ends: Arc<WordEnds>,
+    /// In tokens, where the model says.
+    pub longest_trained: Option<usize>,
+    pub is_trained_word_level: bool,
+    pub network: Network,
+    pub backend: Backend,
+    pub tasks: Vec<Task>,
+    pub generation: Generation,
+    /// As its files name them.
+    pub own_languages: Languages,
+    /// The source's and the target's, in a model that translates between many.
+    pub tags: Option<[String; 2]>,
+}
+
+pub fn word_ends(tokenizer: &Tokenizer, end_token: TokenId) -> WordEnds {
+    let [starts, ends] = tokenizer.word_marks();
+    WordEnds { starts, ends, reads_characters: tokenizer.reads_characters(), end_token }
+}
+
+impl Translator {
+    pub fn open(checkpoint: &Checkpoint, device: DeviceChoice) -> Result<Self> {
+        match Self::load(checkpoint, |parameters| device.start(parameters)) {
+            Err(error) if device == DeviceChoice::Auto && is_out_of_memory(&error) => {
+                Self::open_on(checkpoint, Backend::Tuned)
+            }
+            opened => advising(opened, "free some, or use the CPU"),
+        }
+    }
+
+    pub fn open_on(checkpoint: &Checkpoint, backend: Backend) -> Result<Self> {
+        Self::load(checkpoint, |_| Ok(backend))
+    }
+
+    fn load(checkpoint: &Checkpoint, backend_for: impl FnOnce(usize) -> Result<Backend>) -> Result<Self> {
+        let load = || -> Result<Self> {
+            let (config, weights) = (Config::read(checkpoint)?, Weights::open(checkpoint)?);
+            let backend = backend_for(weights.parameters())?;
+            let ((tokenizer, fingerprint), network) = rayon::join(
+                || (Tokenizer::load(checkpoint, &config), checkpoint.fingerprint()),
+                || Network::load(&config, &weights, &backend),
+            );
+            let (tokenizer, network) = (tokenizer?, network?);
+            let Config {
+                mut tasks,
+                mut languages,
+                generation,
+                longest_trained,
+                end_token,
+                is_word_level: is_trained_word_level,
+                ..
+            } = config;
+            match tokenizer.framing {
+                Framing::TypedTag if tokenizer.language_tags.len() > 1 => {
+                    tasks.extend(tokenizer.language_tags.iter().map(|tag| Task::from_prefix(&format!("{tag} "))))
+                }
+                Framing::TagFirst | Framing::TagLast => {
+                    let first = [network.start_token]
+                        .into_iter()
+                        .chain(network.forced_first_token)
+                        .map(|id| tokenizer.target_piece(id).0.to_owned());
+                    languages.target =
+                        first.rev().find(|piece| tokenizer.language_tags.contains(piece)).or(languages.target);
+                }
+                _ => {}
+            }
+
+            let translator = Self {
+                checkpoint: checkpoint.clone(),
+                fingerprint: fingerprint?,
+                word_ends: Arc::new(word_ends(&tokenizer, end_token)),
+                tokenizer: Arc::new(tokenizer),
+                network,
+                longest_trained,
+                is_trained_word_level,
+                backend,
+                tasks,
+                generation,
+                own_languages: languages.clone(),
+                tags: None,
+            }
+            .with_word_level(is_trained_word_level)
+            .with_languages(&languages)?;
+            translator.try_one_step()?;
+            Ok(translator)
+        };
+        load().with_context(|| format!("cannot open the model {}", checkpoint.name))
+    }
+
+    /// Finds damaged weights now, while the model that was open before can still stay.
+    fn try_one_step(&self) -> Result<()> {
+        let end = [self.network.end_token];
+        self.score(&[Request::new(&end, HeadMask::NONE).with_draft(&end)], &Uninterrupted).map(drop)
+    }
+
+    pub(super) fn with_word_level(mut self, is_on: bool) -> Self {
+        self.network.word_level = is_on.then(|| self.word_ends.clone());
+        self
+    }
+
+    /// Whether its tasks are Opus-MT's tags, such as `>>fra<<`.
+    pub fn has_target_tags(&self) -> bool {
+        self.tasks.first().is_some_and(|task| task.prefix.starts_with(">>"))
+    }
+
+    pub fn is_word_level(&self) -> bool {
+        self.network.word_level.is_some()
+    }
+
+    /// Whether word-level attention is on, if it is otherwise than in training.
+    pub fn switched_word_level(&self) -> Option<bool> {
+        Some(self.is_word_level()).filter(|&is_on| is_on != self.is_trained_word_level)
+    }
+
+    pub fn word_level_note(&self) -> Option<&'static str> {
+        match (self.is_word_level(), self.is_trained_word_level) {
+            (true, true) => Some("Trained with word-level attention, as in Tang et al"),
+            (true, false) => {
+                Some("Word-level attention is on in a model trained without it, which is not the paper's experiment")
+            }
+            (false, true) => Some("Word-level attention is off in a model trained with it"),
+            (false, false) => None,
+        }
+    }
+
+    /// As steps x cross heads x source tokens. Norm-weighted, each head's weights at a step still sum to 1.
+    pub fn cross_attention(&self, recording: &Recording, is_norm_weighted: bool) -> Result<Vec<f32>> {
+        let layers = self.layout().layers_of(HeadKind::Cross);
+        let mut weights = by_step(
+            &layers.clone().map(|layer| self.network.attention(recording, layer)).collect::<Result<Vec<_>>>()?,
+        )?;
+        if is_norm_weighted {
+            let norms =
+                layers.map(|layer| self.network.value_norms(recording, layer)).collect::<Result<Vec<_>>>()?.concat();
+            for (row, norms) in weights.chunks_mut(recording.source.len()).zip(norms.iter().cycle()) {
+                let total =
+                    row.iter().zip(norms).map(|(weight, norm)| weight * norm).sum::<f32>().max(f32::MIN_POSITIVE);
+                row.iter_mut().zip(norms).for_each(|(weight, norm)| *weight = *weight * norm / total);
+            }
+        }
+        Ok(weights)
+    }
+
+    /// The network again, on kernels that carry gradients.
+    pub fn differentiable_network(&self) -> Result<Network> {
+        self.ensure_unchanged()?;
+        let backend = &self.backend.learning(Dropout::default());
+        let mut network = Network::load(&Config::read(&self.checkpoint)?, &Weights::open(&self.checkpoint)?, backend)?;
+        (network.word_level, network.start_token) = (self.network.word_level.clone(), self.network.start_token);
+        Ok(network)
+    }
+
+    /// For whatever reads the files again.
+    pub fn ensure_unchanged(&self) -> Result<()> {
+        ensure!(
+            self.checkpoint.fingerprint()? == self.fingerprint,
+            "the files of {} have changed since it was opened: open it again",
+            self.checkpoint.name
+        );
+        Ok(())
+    }
+
+    /// All the heads that are out of use under `mask`.
+    pub fn with_removed(&self, mask: &HeadMask) -> HeadMask {
+        mask.with(self.network.removed.iter())
+    }
+
+    pub fn layout(&self) -> HeadLayout {
+        self.network.layout()
+    }
+
+    pub fn source(&self, prefix: &str, text: &str) -> Result<Tokenized> {
+        self.within_limit(text, true, || {
+            self.tokenizer.encode_source(prefix, text, self.tags.as_ref().map(|tags| &*tags[0]))
+        })
+    }
+
+    pub fn target(&self, text: &str) -> Result<Tokenized> {
+        self.within_limit(text, false, || self.tokenizer.encode_target(text, self.tags.as_ref().map(|tags| &*tags[1])))
+    }
+
+    fn within_limit(
+        &self,
+        text: &str,
+        is_source: bool,
+        tokenize: impl FnOnce() -> Result<Tokenized>,
+    ) -> Result<Tokenized> {
+        let most = self.network.max_positions();
+        ensure!(text.len() <= most * MOST_BYTES_PER_TOKEN, "the sentence is too long: this model takes {most} tokens");
+        let tokenized = tokenize()?;
+        ensure!(
+            tokenized.tokens.len() <= most,
+            "the sentence has {} tokens, but this model takes {most}",
+            tokenized.tokens.len()
+        );
+        let known = self.network.vocabulary_size();
+        ensure!(
+            is_source || tokenized.tokens.iter().all(|token| (token.id as usize) < known),
+            "the tokenizer has more tokens than the model's {known}"
+        );
+        Ok(tokenized)
+    }
+
+    pub fn is_capped(&self, translation: &[TokenId]) -> bool {
+        translation.last().is_some_and(|&last| last != self.network.end_token)
+    }
+
+    /// The log-probability of each token of each request's draft.
+    pub fn score(&self, requests: &[Request<'_>], control: &dyn Control) -> Result<Vec<Vec<f32>>> {
+        Queue::answer(&self.network, requests, |queue| forced::score(&self.network, queue, control))
+    }
+
+    /// A pass for [`Request::with_base`], where that saves time: a GPU is quicker to compute it all again in one batch.
+    pub fn base(
+        &self,
+        source: &[TokenId],
+        target: &[TokenId],
+        mask: &HeadMask,
+        control: &dyn Control,
+    ) -> Result<Option<Recording>> {
+        self.network.is_tuned().then(|| self.record(source, target, mask, Keep::States, control)).transpose()
+    }
+
+    pub fn record(
+        &self,
+        source: &[TokenId],
+        target: &[TokenId],
+        mask: &HeadMask,
+        keep: Keep,
+        control: &dyn Control,
+    ) -> Result<Recording> {
+        self.network.record(&[[source, target]], mask, keep, control)?.pop().context("nothing was recorded")
+    }
+}

@@ -1,0 +1,47 @@
+//! Many figures in one folder, with a page that shows them all.
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::svg::escaped;
+use super::{Format, save};
+use crate::figure::{Figure, Paper};
+use crate::files::write_whole;
+
+const HEAD: &str = "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>Figures</title>\n<style>\
+    body { font: 16px/1.4 sans-serif; max-width: 46em; margin: 2em auto; padding: 0 1em; color: #1a1d23; background: white } \
+    section { border-top: 1px solid #cdd1d8; margin-top: 2em } img { max-width: 100%; zoom: 1.3 } a { margin-right: 1em }\
+    </style>\n<h1>Figures</h1>";
+
+/// Writes each figure in every format, and `index.html`. Figures of one name are numbered.
+pub fn save_with_index(figures: &[&Figure], paper: Paper, folder: &Path) -> Result<()> {
+    let mut taken = HashSet::new();
+    let name_of = |figure: &&Figure| {
+        let numbered = (2..).map(|number| format!("{}-{number}", figure.name));
+        [figure.name.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.to_lowercase()))
+    };
+    let named: Vec<_> = figures.iter().filter_map(name_of).zip(figures).collect();
+    let file = |name: &str, format: Format| format!("{name}.{}", format.extension());
+    named.par_iter().try_for_each(|(name, figure)| {
+        figure.formats().iter().try_for_each(|&format| save(figure, paper, &folder.join(file(name, format))))
+    })?;
+    write_whole(&folder.join("index.html"), |out| {
+        writeln!(out, "{HEAD}")?;
+        for (name, figure) in &named {
+            writeln!(out, "<section>\n<h2>{}</h2>", escaped(&figure.title))?;
+            let has_picture = figure.formats().contains(&Format::Svg);
+            if has_picture {
+                writeln!(out, "<img src=\"{}\" alt=\"\">", file(name, Format::Svg))?;
+            }
+            if paper.is_bare || !has_picture {
+                writeln!(out, "<p>{}</p>\n<p>{}</p>", escaped(&figure.note), escaped(&figure.provenance.caption()))?;
+            }
+            let link = |&format: &Format| format!("<a href=\"{0}\">{0}</a>", file(name, format));
+            writeln!(out, "<p>{}</p>\n</section>", String::from_iter(figure.formats().iter().map(link)))?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,207 @@
+//! Figures as files: plotters draws the scene as SVG, from which resvg makes the PNG and krilla the PDF.
+
+mod index;
+mod svg;
+
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use anyhow::{Context, Result, anyhow};
+use ecolor::Color32;
+use emath::{Rect, Vec2};
+use rayon::prelude::*;
+use resvg::tiny_skia::{Pixmap, Transform};
+use resvg::usvg::{self, fontdb};
+
+pub use index::save_with_index;
+
+use super::{Figure, Mark, Paper, Scene, Style, fonts};
+use crate::files::{file_name, write_whole};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Pdf,
+    Svg,
+    Png,
+    Csv,
+    Latex,
+}
+
+impl Format {
+    pub const ALL: [Self; 5] = [Self::Pdf, Self::Svg, Self::Png, Self::Csv, Self::Latex];
+
+    pub fn extension(self) -> &'static str {
+        match self {
+            Self::Pdf => "pdf",
+            Self::Svg => "svg",
+            Self::Png => "png",
+            Self::Csv => "csv",
+            Self::Latex => "tex",
+        }
+    }
+
+    /// One of those that `figure` has.
+    pub fn of(path: &Path, figure: &Figure) -> Result<Self> {
+        let is_its = |format: &&Self| {
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(format.extension()))
+        };
+        let endings =
+            || figure.formats().iter().map(|format| format!(".{}", format.extension())).collect::<Vec<_>>().join(", ");
+        figure
+            .formats()
+            .iter()
+            .find(is_its)
+            .copied()
+            .with_context(|| format!("{} must end in one of {}", file_name(path), endings()))
+    }
+}
+
+/// The format follows from the extension.
+pub fn save(figure: &Figure, paper: Paper, path: &Path) -> Result<()> {
+    let format = Format::of(path, figure)?;
+    write_whole(path, |out| match format {
+        Format::Csv => figure.sheet().write_csv(out),
+        Format::Latex => figure.sheet().write_latex(out),
+        Format::Svg => Ok(out.write_all(Page::new(figure, paper).svg()?.as_bytes())?),
+        Format::Pdf => Ok(out.write_all(&Page::new(figure, paper).pdf()?)?),
+        Format::Png => Page::new(figure, paper).write_png(out),
+    })
+}
+
+/// Writes `folder/<figure's name>` in every format.
+pub fn save_all(figure: &Figure, paper: Paper, folder: &Path) -> Result<()> {
+    figure.formats().par_iter().try_for_each(|&format| save(figure, paper, &folder.join(figure.file_name(format))))
+}
+
+static OWN_FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {
+    let mut database = fontdb::Database::new();
+    for font in [fonts::REGULAR, fonts::BOLD, fonts::FALLBACK] {
+        database.load_font_source(fontdb::Source::Binary(Arc::new(font)));
+    }
+    database.into()
+});
+
+/// Slow to list, and so used only for scripts that the program's own fonts lack.
+static ALL_FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {
+    let mut database = fontdb::Database::clone(&OWN_FONTS);
+    database.load_system_fonts();
+    database.into()
+});
+
+/// A figure laid out for print, one unit to a point.
+pub struct Page<'a> {
+    figure: &'a Figure,
+    scene: Scene,
+    size: Vec2,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(figure: &'a Figure, paper: Paper) -> Self {
+        let (scene, size) = figure.page(paper);
+        Self { figure, scene, size }
+    }
+
+    /// Shapes the text of an SVG document.
+    fn tree(&self, document: &str) -> Result<usvg::Tree> {
+        let is_covered =
+            self.scene.marks.iter().all(|mark| !matches!(mark, Mark::Text(_, label) if !fonts::cover(&label.text)));
+        let options = usvg::Options {
+            fontdb: if is_covered { OWN_FONTS.clone() } else { ALL_FONTS.clone() },
+            ..Default::default()
+        };
+        usvg::Tree::from_str(document, &options).context("cannot draw the figure")
+    }
+
+    fn description(&self) -> String {
+        self.figure
+            .provenance
+            .fields()
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}"))
+            .collect::<Vec<_>>()
+            .join("; ")
+    }
+
+    /// Letters are outlines, so that no font is needed, under invisible text that can be searched and selected.
+    fn svg(&self) -> Result<String> {
+        let outlined = self.tree(&svg::whole(&self.scene, self.size)?)?.to_string(&usvg::WriteOptions {
+            coordinates_precision: 2,
+            transforms_precision: 4,
+            ..Default::default()
+        });
+        let content = svg::content_of(&outlined)?;
+        let Vec2 { x: width, y: height } = self.size;
+        let [title, description] =
+            [&self.figure.title, &self.description()].map(|text| svg::escaped(&Style::print().label(text).text));
+        Ok(format!(
+            "<svg width=\"{width}pt\" height=\"{height}pt\" viewBox=\"0 0 {width} {height}\" {}>\n\
+             <title>{title}</title>\n<desc>{description}</desc>{content}<g fill-opacity=\"0\">{}</g>\n</svg>\n",
+            svg::NAMESPACES,
+            svg::text_layer(&self.scene)?
+        ))
+    }
+
+    fn pdf(&self) -> Result<Vec<u8>> {
+        use krilla_svg::SurfaceExt;
+
+        let size = krilla::geom::Size::from_wh(self.size.x, self.size.y).context("the figure is empty")?;
+        let mut document = krilla::Document::new();
+        document.set_metadata(
+            krilla::metadata::Metadata::new()
+                .title(self.figure.title.clone())
+                .description(self.description())
+                .creator("Headscope".to_owned()),
+        );
+        let mut page = document.start_page_with(krilla::page::PageSettings::new(size));
+        let mut surface = page.surface();
+        surface.draw_svg(&self.tree(&svg::whole(&self.scene, self.size)?)?, size, krilla_svg::SvgSettings::default());
+        surface.finish();
+        page.finish();
+        document.finish().map_err(|error| anyhow!("cannot make the PDF: {error:?}"))
+    }
+
+    /// Opaque RGBA at 300 dots an inch.
+    pub fn pixels(&self) -> Result<Pixmap> {
+        let scale = Style::PRINT_DOTS_PER_POINT;
+        let size = self.size * scale;
+        let mut pixmap = Pixmap::new(size.x as u32, size.y as u32).context("the figure is too large")?;
+        let pixels = pixmap.data_mut().as_chunks_mut().0;
+        pixels.fill(self.scene.style.paper.to_array());
+        // Painted here, so that every cell has sharp edges.
+        for mark in &self.scene.marks {
+            if let Mark::Cells(rect, colours, columns) = mark {
+                paint_cells(pixels, size.x as usize, *rect * scale, colours, *columns);
+            }
+        }
+        let tree = self.tree(&svg::without_cells(&self.scene, self.size)?)?;
+        resvg::render(&tree, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
+        Ok(pixmap)
+    }
+
+    fn write_png(&self, out: &mut dyn std::io::Write) -> Result<()> {
+        const DOTS_PER_METRE: u32 = 11_811;
+        let pixmap = self.pixels()?;
+        let mut encoder = svg::png_encoder(out, pixmap.width(), pixmap.height());
+        encoder.set_pixel_dims(Some(png::PixelDimensions {
+            xppu: DOTS_PER_METRE,
+            yppu: DOTS_PER_METRE,
+            unit: png::Unit::Meter,
+        }));
+        encoder.add_itxt_chunk("Title".to_owned(), self.figure.title.clone())?;
+        encoder.add_itxt_chunk("Description".to_owned(), self.description())?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(pixmap.data())?;
+        Ok(writer.finish()?)
+    }
+}
+
+fn paint_cells(pixels: &mut [[u8; 4]], width: usize, rect: Rect, colours: &[Color32], columns: usize) {
+    let [left, top, right, bottom] =
+        [rect.left(), rect.top(), rect.right(), rect.bottom()].map(|edge| edge.round() as usize);
+    for (y, line) in pixels.chunks_mut(width).take(bottom).skip(top).enumerate() {
+        let row = &colours[y * (colours.len() / columns) / (bottom - top) * columns..];
+        for (x, pixel) in line.iter_mut().take(right).skip(left).enumerate() {
+            *pixel = row[x * columns / (right - left)].to_array();
+        }
+    }
+}

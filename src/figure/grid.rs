@@ -1,0 +1,264 @@
+//! One number for each head, as the grid of layers by heads.
+
+use std::collections::BTreeMap;
+
+use ecolor::Color32;
+use emath::{Pos2, Rect, Vec2, pos2, vec2};
+use serde::{Deserialize, Serialize};
+
+use super::{Cell, Mark, Scale, Scene, Sheet, Spot, Style, colour_bar};
+use crate::heads::{HeadId, HeadLayout, HeadMask};
+use crate::metrics::bootstrap::Estimate;
+use crate::wording::decimal;
+
+/// The user's choices, which outlast any one colouring.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct GridOptions {
+    pub prints_values: bool,
+    /// Numbers all rows from 0, as Zhou et al. do, in place of the layers of each kind.
+    pub numbers_rows: bool,
+    /// A linear scale that ends here, in place of one fitted to the values.
+    pub limit: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Grid {
+    pub layout: HeadLayout,
+    /// A head that is not here has not been measured yet.
+    pub values: BTreeMap<HeadId, f64>,
+    /// The strengths of an earlier grid, which such heads show faintly so that a click does not make the grid blink.
+    pub earlier: BTreeMap<HeadId, f32>,
+    pub unit: String,
+    pub fitted_scale: Scale,
+    pub mask: HeadMask,
+    /// What a dot means, and the heads that have one.
+    pub dots: Option<(String, Vec<HeadId>)>,
+    /// For the values that have an interval.
+    pub estimates: BTreeMap<HeadId, Estimate>,
+    pub options: GridOptions,
+}
+
+#[derive(Clone, Copy)]
+enum Sign {
+    Positive,
+    Dot,
+    Masked,
+    Clamped,
+}
+
+impl Grid {
+    pub fn scale(&self) -> Scale {
+        self.options.limit.map_or(self.fitted_scale, |limit| Scale {
+            limit,
+            is_square_root: false,
+            ..self.fitted_scale
+        })
+    }
+
+    fn has_dot(&self, head: HeadId) -> bool {
+        self.dots.as_ref().is_some_and(|dots| dots.1.contains(&head))
+    }
+
+    /// The least height at which its rows can still be read and clicked.
+    pub fn least_height(&self, style: &Style) -> f32 {
+        self.layout.layers().count() as f32 * 1.2 * style.text + Self::height_besides_rows(style)
+    }
+
+    fn height_besides_rows(style: &Style) -> f32 {
+        3.2 * style.line_height() + 1.7 * style.text + colour_bar::height(style)
+    }
+
+    pub fn draw(&self, scene: &mut Scene, room: Rect) -> Rect {
+        let (style, layout) = (scene.style, self.layout);
+        let (left, top) = (room.left() + 3.1 * style.text, room.top() + 2.0 * style.line_height());
+        let largest =
+            if style.is_print { vec2(if self.options.prints_values { 3.4 } else { 2.8 }, 1.6) } else { vec2(9.0, 4.5) };
+        // A lone row needs room for its name.
+        let largest = if layout.layers().count() == 1 { largest.max(Vec2::splat(6.0)) } else { largest };
+        let shares = vec2(room.right() - left, room.height() - Self::height_besides_rows(&style))
+            / vec2(layout.columns() as f32, layout.layers().count() as f32);
+        let pitch = (shares.min(largest * style.text) / style.pixel).floor().max(Vec2::splat(1.0)) * style.pixel;
+        let width = pitch.x * layout.columns() as f32;
+        let number = |number: usize| style.label(&number.to_string()).sized(0.9).faint(&style).centred();
+
+        scene.text(
+            pos2(left + width / 2.0, room.top() + 0.5 * style.line_height()),
+            style.label("Head").sized(0.9).centred(),
+        );
+        for column in 0..layout.columns() {
+            let spot = Rect::from_min_size(
+                pos2(left + column as f32 * pitch.x, top - style.line_height()),
+                vec2(pitch.x, style.line_height()),
+            );
+            scene.text(spot.center(), number(column).fitted(0.85 * pitch.x));
+            scene.spots.push((spot, Spot::Column(column)));
+        }
+        let (mut y, mut row) = (top, 0);
+        for kind in layout.kinds() {
+            let height = pitch.y * layout.layer_count(kind) as f32;
+            let name = style.label(&format!("{} layer", kind.name())).sized(0.9).fitted(height).centred().upward();
+            scene.text(pos2(room.left() + 0.6 * style.text, y + height / 2.0), name);
+            for layer in layout.layers_of(kind) {
+                let spot = Rect::from_min_size(pos2(left - 1.7 * style.text, y), vec2(1.7 * style.text, pitch.y));
+                scene.text(spot.center(), number(if self.options.numbers_rows { row } else { layer.index }));
+                scene.spots.push((spot, Spot::Layer(layer)));
+                for head in layout.heads_of(layer) {
+                    self.draw_cell(
+                        scene,
+                        Rect::from_min_size(pos2(left + head.index as f32 * pitch.x, y), pitch),
+                        head,
+                    );
+                }
+                (y, row) = (y + pitch.y, row + 1);
+            }
+            y += (0.5 * style.text / style.pixel).round() * style.pixel;
+        }
+        let key_width = width.max(18.0 * style.text).min(room.right() - left);
+        y = colour_bar::draw(scene, pos2(left, y + 0.2 * style.text), key_width, &self.scale(), &self.unit);
+        y = self.draw_legend(scene, pos2(room.left(), y), left + key_width - room.left());
+        Rect::from_min_max(room.min, pos2(left + width.max(key_width), y))
+    }
+
+    fn draw_cell(&self, scene: &mut Scene, spot: Rect, head: HeadId) {
+        let (style, scale) = (scene.style, self.scale());
+        let rect = spot.shrink(style.hairline().max(style.pixel));
+        let value = self.values.get(&head).copied();
+        let faded = self
+            .earlier
+            .get(&head)
+            .map_or(style.paper, |&strength| Scale::colour_at(strength, &style).lerp_to_gamma(style.paper, 0.55));
+        let colour = value.map_or(faded, |value| scale.colour(value, &style));
+        let (ink, is_masked) = (Style::ink_on(colour), self.mask.contains(head));
+        scene.spots.push((spot, Spot::Head(head)));
+        scene.fill(rect, colour);
+        if !is_masked && value.is_none_or(|value| scale.strength(value).abs() < 0.2) {
+            scene.outline(rect.shrink(style.hairline() / 2.0), style.rule.gamma_multiply(0.6), style.hairline());
+        }
+        let printed = value.filter(|_| self.options.prints_values);
+        if let Some(value) = printed {
+            let label = style.label(&decimal(value, scale.places())).sized(0.8).fitted(0.8 * rect.width());
+            scene.text(rect.center(), label.coloured(ink).centred());
+        }
+        // A printed value keeps the middle, and the signs move to the corners.
+        let corner_size = 0.36 * rect.height().min(1.5 * style.text);
+        let corner =
+            |at: Pos2, inward: Vec2| Rect::from_center_size(at + inward * 0.6 * corner_size, Vec2::splat(corner_size));
+        let middle = Rect::from_center_size(rect.center(), Vec2::splat(0.55 * rect.size().min_elem()));
+        if is_masked {
+            scene.outline(rect.shrink(style.hairline()), style.ink, 2.0 * style.hairline());
+            Sign::Masked.draw(
+                scene,
+                if printed.is_some() { corner(rect.left_bottom(), vec2(1.0, -1.0)) } else { middle },
+                ink,
+            );
+        }
+        if self.has_dot(head) {
+            let is_crowded = printed.is_some() || is_masked;
+            Sign::Dot.draw(
+                scene,
+                if is_crowded {
+                    corner(rect.right_top(), vec2(-1.0, 1.0))
+                } else {
+                    middle.shrink(0.12 * middle.width())
+                },
+                ink,
+            );
+        }
+        if value.is_some_and(|value| self.has_plus(value, &style)) {
+            Sign::Positive.draw(scene, corner(rect.right_bottom(), vec2(-1.2, -1.2)), ink);
+        }
+        if value.is_some_and(|value| scale.clamps(value)) {
+            Sign::Clamped.draw(scene, Rect::from_min_size(rect.min, Vec2::splat(1.2 * corner_size)), ink);
+        }
+    }
+
+    /// In grey print, the colours of the two signs look alike.
+    fn has_plus(&self, value: f64, style: &Style) -> bool {
+        let has_both_signs = || self.values.values().any(|&other| other < 0.0);
+        style.is_print
+            && !self.options.prints_values
+            && self.scale().strength(value) >= Scale::SIGNED
+            && has_both_signs()
+    }
+
+    fn draw_legend(&self, scene: &mut Scene, corner: Pos2, width: f32) -> f32 {
+        let (style, scale) = (scene.style, self.scale());
+        let entries = [
+            self.dots.as_ref().map(|dots| (Sign::Dot, dots.0.as_str())),
+            (!self.mask.is_empty() || !style.is_print).then_some((Sign::Masked, "masked")),
+            self.values.values().any(|&value| self.has_plus(value, &style)).then_some((Sign::Positive, "above 0")),
+            self.values.values().any(|&value| scale.clamps(value)).then_some((Sign::Clamped, "beyond the range")),
+        ];
+        let entries: Vec<_> = entries
+            .into_iter()
+            .flatten()
+            .map(|(sign, text)| (sign, style.label(text).sized(0.85).faint(&style)))
+            .collect();
+        let natural: f32 = entries.iter().map(|entry| entry.1.width() + 1.8 * style.text).sum();
+        let shrink = (width / natural).min(1.0);
+        let (unit, y) = (shrink * style.text, corner.y + 0.7 * style.line_height());
+        let mut x = corner.x + width - shrink * natural + 0.8 * unit;
+        for (sign, label) in &entries {
+            let label = label.clone().sized(shrink);
+            sign.draw(scene, Rect::from_center_size(pos2(x + 0.3 * unit, y), Vec2::splat(0.55 * unit)), style.ink);
+            scene.text(pos2(x + 0.9 * unit, y), label.clone());
+            x += label.width() + 1.8 * unit;
+        }
+        corner.y + if entries.is_empty() { 0.0 } else { 1.2 * style.line_height() }
+    }
+
+    pub(super) fn sheet(&self) -> Sheet<'_> {
+        let dot_column = self.dots.as_ref().map(|dots| dots.0.replace(' ', "_"));
+        let columns: Vec<_> = ["head", "row", "value", "measure", "masked"]
+            .into_iter()
+            .chain(dot_column.as_deref())
+            .chain(["low", "high"].into_iter().filter(|_| !self.estimates.is_empty()))
+            .collect();
+        let heads = self
+            .layout
+            .layers()
+            .enumerate()
+            .flat_map(|(row, layer)| self.layout.heads_of(layer).map(move |head| (row, head)));
+        let rows = heads.map(|(row, head)| {
+            let value = self.values.get(&head).map_or(Cell::Blank, |&value| Cell::Number(value));
+            let cells = [
+                Cell::text(head.to_string()),
+                Cell::Count(row),
+                value,
+                Cell::text(&self.unit),
+                Cell::Flag(self.mask.contains(head)),
+            ];
+            cells
+                .into_iter()
+                .chain(self.dots.as_ref().map(|_| Cell::Flag(self.has_dot(head))))
+                .chain(
+                    self.estimates
+                        .get(&head)
+                        .into_iter()
+                        .flat_map(|estimate| [estimate.low, estimate.high])
+                        .map(Cell::Number),
+                )
+                .collect()
+        });
+        Sheet::new(&columns, rows)
+    }
+}
+
+impl Sign {
+    fn draw(self, scene: &mut Scene, rect: Rect, colour: Color32) {
+        match self {
+            Self::Dot => scene.marks.push(Mark::Dot(rect.center(), colour, 0.33 * rect.width())),
+            Self::Masked => {
+                scene.line(rect.left_top(), rect.right_bottom(), colour, 0.16 * rect.width());
+                scene.line(rect.left_bottom(), rect.right_top(), colour, 0.16 * rect.width());
+            }
+            Self::Positive => {
+                scene.line(rect.left_center(), rect.right_center(), colour, 0.16 * rect.width());
+                scene.line(rect.center_top(), rect.center_bottom(), colour, 0.16 * rect.width());
+            }
+            Self::Clamped => {
+                scene.marks.push(Mark::Polygon(vec![rect.left_top(), rect.right_top(), rect.left_bottom()], colour))
+            }
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! A figure laid out for print.
+
+use emath::{Rect, Vec2, pos2, vec2};
+
+use super::{Body, Figure, Mark, Scene, Style, Window};
+
+/// In points, as are all lengths here.
+const LARGEST_PAGE: Vec2 = vec2(480.0, 620.0);
+const MARGIN: f32 = 6.0;
+/// A figure that would need smaller text than this stays wider than its column.
+const SMALLEST_TEXT: f32 = 5.0;
+/// Narrower than this, the title and the caption would wrap into a tower.
+const NARROWEST_TEXT: f32 = 215.0;
+
+/// The columns are those of the ACL's style.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Width {
+    /// As wide as the figure needs
+    #[default]
+    Natural,
+    /// 7.7 cm
+    OneColumn,
+    /// 16 cm
+    TwoColumns,
+}
+
+impl Width {
+    fn points(self) -> Option<f32> {
+        match self {
+            Self::Natural => None,
+            Self::OneColumn => Some(218.0),
+            Self::TwoColumns => Some(453.0),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Paper {
+    pub width: Width,
+    /// Without the title and the caption, for a paper that gives its own. The files' metadata still has them.
+    pub is_bare: bool,
+}
+
+impl Figure {
+    /// The whole figure on white, and its size.
+    pub fn page(&self, paper: Paper) -> (Scene, Vec2) {
+        let (style, fixed) = (Style::print(), paper.width.points());
+        let room = vec2(fixed.unwrap_or(LARGEST_PAGE.x), LARGEST_PAGE.y) - Vec2::splat(2.0 * MARGIN);
+        let draw =
+            |scene: &mut Scene, corner| self.body.draw(scene, Rect::from_min_size(corner, room), &Window::default());
+        let mut body_style = Style { fills_width: fixed.is_some(), ..style };
+        let mut used = draw(&mut Scene::new(body_style), pos2(0.0, 0.0)).width();
+        // What cannot be rearranged to fit a column, such as a tree, gets smaller text.
+        while fixed.is_some() && used > room.x + 0.5 && body_style.text > SMALLEST_TEXT {
+            body_style.text = SMALLEST_TEXT.max(body_style.text * (room.x / used).min(0.97));
+            used = draw(&mut Scene::new(body_style), pos2(0.0, 0.0)).width();
+        }
+        let width = if fixed.is_some() && used <= room.x + 0.5 { room.x } else { used.max(NARROWEST_TEXT) };
+
+        let (mut scene, mut top) = (Scene::new(body_style), MARGIN);
+        if !paper.is_bare {
+            top = scene.paragraph(pos2(MARGIN, top), width, style.label(&self.title).sized(1.2).bold());
+            top = scene.paragraph(pos2(MARGIN, top + 1.0), width, style.label(&self.note).faint(&style)) + style.text;
+        }
+        top = draw(&mut scene, pos2(MARGIN + (width - used) / 2.0, top)).bottom();
+        if !paper.is_bare {
+            let caption = style.label(&self.provenance.caption()).sized(0.8).faint(&style);
+            top = scene.paragraph(pos2(MARGIN, top + style.text), width, caption);
+        }
+        let is_tiny = |mark: &Mark| matches!(mark, Mark::Text(_, label) if label.size < SMALLEST_TEXT - 1.0);
+        if paper.width == Width::OneColumn && matches!(self.body, Body::Syntax(_)) && scene.marks.iter().any(is_tiny) {
+            return self.page(Paper { width: Width::TwoColumns, ..paper });
+        }
+        (scene, vec2(width + 2.0 * MARGIN, top + MARGIN).ceil())
+    }
+}

@@ -1,0 +1,106 @@
+//! The pruning curves, and the table of a search.
+
+use super::{Body, Cell, Chart, Datum, Figure, Ink, Provenance, Series, SeriesKind, Table, Target};
+use crate::analysis::importance::{Curves, Order, Point, Search, Subject};
+use crate::heads::HeadMask;
+use crate::wording::{counted, decimal};
+
+/// A line for each ranked order, and the random ones as a band. `value` gives the height of a point by its place.
+pub(super) fn order_series(
+    subject: &Subject,
+    curves: &Curves,
+    unit: &str,
+    value: impl Fn(usize) -> f64,
+) -> Vec<Series> {
+    let valued: Vec<_> = curves.points.iter().enumerate().map(|(place, point)| (point, value(place))).collect();
+    let datum = |&(point, y): &(&Point, f64), which: &str| Datum {
+        x: point.heads.len() as f64,
+        y,
+        description: format!("{} masked, {which}: {unit} {}", counted(point.heads.len(), "head"), decimal(y, 2)),
+        target: Some(Target::Mask(subject.base.with(point.heads.iter().copied()))),
+        ..Datum::default()
+    };
+    let line = |name: &str, order, ink| {
+        let data = valued.iter().filter(|point| point.0.order == order).map(|point| datum(point, &name.to_lowercase()));
+        Series { name: name.to_owned(), kind: SeriesKind::Line, ink, data: data.collect() }
+    };
+    let mut random: Vec<_> = valued.iter().filter(|point| matches!(point.0.order, Order::Random(_))).collect();
+    random.sort_by(|a, b| a.0.heads.len().cmp(&b.0.heads.len()).then(a.1.total_cmp(&b.1)));
+    let draws = random.chunk_by(|a, b| a.0.heads.len() == b.0.heads.len());
+    let band = draws.clone().map(|draws| Datum { low: draws[0].1, target: None, ..datum(draws[draws.len() - 1], "") });
+    let middle = draws.map(|draws| datum(draws[draws.len() / 2], "the median random draw"));
+    vec![
+        Series { name: String::new(), kind: SeriesKind::Band, ink: Ink::Grey, data: band.collect() },
+        Series { name: "Random".to_owned(), kind: SeriesKind::Line, ink: Ink::Grey, data: middle.collect() },
+        line("Unimportant first", Order::Unimportant, Ink::Blue),
+        line("Important first", Order::Important, Ink::Orange),
+    ]
+}
+
+pub(super) fn seed_cell(order: Order) -> Cell<'static> {
+    if let Order::Random(seed) = order { Cell::Count(seed as usize) } else { Cell::Blank }
+}
+
+/// Which sentences are behind the curves.
+pub(super) fn progress_note(curves: &Curves) -> String {
+    let so_far = if curves.is_finished { String::new() } else { format!(" So far, {} are scored.", curves.sentences) };
+    format!("{}{so_far}", curves.split)
+}
+
+/// Zhou et al., Fig. 2.
+pub fn curves(subject: &Subject, curves: &Curves) -> Figure {
+    let mask = |point: &Point| subject.base.with(point.heads.iter().copied());
+    let series = order_series(subject, curves, "BLEU", |point| curves.points[point].scores.bleu);
+    let (mut table, points) = (Table::default(), curves.points.iter());
+    table.add_column("order", points.clone().map(|point| Cell::text(point.order.code())));
+    table.add_column("masked", points.clone().map(|point| Cell::Count(point.heads.len())));
+    table.add_column("seed", points.clone().map(|point| seed_cell(point.order)));
+    table.add_column("bleu", points.clone().map(|point| Cell::Number(point.scores.bleu)));
+    table.add_column("chrf", points.clone().map(|point| Cell::Number(point.scores.chrf)));
+    table.add_column("heads", points.map(|point| Cell::Mask(mask(point))));
+
+    let draws = curves.points.iter().filter(|point| matches!(point.order, Order::Random(_)) && point.heads.is_empty());
+    Figure {
+        name: "curves".to_owned(),
+        title: "BLEU as heads are masked".to_owned(),
+        note: format!("{} The band spans {} random orders, around their median.", progress_note(curves), draws.count()),
+        provenance: Provenance::of(subject).with("split", curves.split.clone()),
+        body: Body::Chart(Chart {
+            x_title: "Heads masked".to_owned(),
+            y_title: "BLEU".to_owned(),
+            categories: Vec::new(),
+            series,
+            table,
+        }),
+    }
+}
+
+pub fn search(subject: &Subject, search: &Search) -> Figure {
+    let Search { budget, split, mask, searched, held_out } = search;
+    let (mut table, rows) = (Table::default(), [searched, held_out]);
+    table.add_column("sentences", ["ranking", "scoring"].map(Cell::text));
+    table.add_column("budget", [*budget; 2].map(Cell::Number));
+    table.add_column("masked", [mask.len(); 2].map(Cell::Count));
+    table.add_column("baseline_bleu", rows.map(|scores| Cell::Number(scores[0].bleu)));
+    table.add_column("bleu", rows.map(|scores| Cell::Number(scores[1].bleu)));
+    table.add_column("baseline_chrf", rows.map(|scores| Cell::Number(scores[0].chrf)));
+    table.add_column("chrf", rows.map(|scores| Cell::Number(scores[1].chrf)));
+    table.add_column("heads", [mask, mask].map(HeadMask::clone).map(Cell::Mask));
+    let [searched, held_out] =
+        rows.map(|scores| format!("{} → {}", decimal(scores[0].bleu, 2), decimal(scores[1].bleu, 2)));
+    Figure {
+        name: "budget".to_owned(),
+        title: format!("The largest mask found within {budget} BLEU"),
+        note: format!(
+            "{}: BLEU {held_out} on the scoring sentences, and {searched} on those that the search saw.{}",
+            counted(mask.len(), "head"),
+            if search.is_over_budget() {
+                " It is over the budget on unseen sentences: search on a larger corpus, or lower the budget."
+            } else {
+                ""
+            }
+        ),
+        provenance: Provenance::of(subject).with("split", split.clone()),
+        body: Body::Table(table),
+    }
+}

@@ -1,0 +1,168 @@
+//! A table of results, as CSV or LaTeX.
+
+use std::borrow::Cow;
+use std::io::Write;
+
+use anyhow::Result;
+
+use crate::heads::HeadMask;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Cell<'a> {
+    Text(Cow<'a, str>),
+    Count(usize),
+    Number(f64),
+    /// Written with no more digits than float32 has.
+    Single(f32),
+    Flag(bool),
+    /// Too long for a page, so LaTeX leaves its column out.
+    Mask(HeadMask),
+    Blank,
+}
+
+impl<'a> Cell<'a> {
+    pub fn text(text: impl Into<Cow<'a, str>>) -> Self {
+        Self::Text(text.into())
+    }
+
+    fn for_csv(&self) -> Cow<'_, str> {
+        match self {
+            // A spreadsheet would run these as formulas.
+            Self::Text(text) if text.len() > 1 && text.starts_with(['=', '+', '-', '@', '\t', '\r']) => {
+                format!("'{text}").into()
+            }
+            Self::Text(text) => Cow::Borrowed(text),
+            Self::Count(count) => count.to_string().into(),
+            Self::Number(number) if number.is_finite() => number.to_string().into(),
+            Self::Single(number) => format!("{number:?}").into(),
+            Self::Flag(flag) => if *flag { "true" } else { "false" }.into(),
+            Self::Mask(mask) => mask.to_string().into(),
+            Self::Number(_) | Self::Blank => "".into(),
+        }
+    }
+
+    fn for_latex(&self) -> String {
+        match self {
+            Self::Text(text) => latex_text(text),
+            Self::Number(number) if number.is_finite() => {
+                format!("${number:.*}$", if *number != 0.0 && number.abs() < 0.1 { 4 } else { 2 })
+            }
+            Self::Flag(flag) => if *flag { "yes" } else { "no" }.to_owned(),
+            _ => self.for_csv().into_owned(),
+        }
+    }
+}
+
+fn latex_text(text: &str) -> String {
+    let escaped = |character: char| match character {
+        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{character}"),
+        '\\' => "\\textbackslash{}".to_owned(),
+        '~' => "\\textasciitilde{}".to_owned(),
+        '^' => "\\textasciicircum{}".to_owned(),
+        '<' => "\\textless{}".to_owned(),
+        '>' => "\\textgreater{}".to_owned(),
+        '|' => "\\textbar{}".to_owned(),
+        // At the start of a row, these would be read as part of the line break before it.
+        '[' | '*' => format!("{{{character}}}"),
+        _ if character.is_control() => " ".to_owned(),
+        _ => character.to_string(),
+    };
+    text.chars().map(escaped).collect()
+}
+
+/// A table that is small enough to keep.
+#[derive(Default)]
+pub struct Table {
+    columns: Vec<(String, Vec<Cell<'static>>)>,
+}
+
+impl Table {
+    pub fn add_column(&mut self, name: &str, cells: impl IntoIterator<Item = Cell<'static>>) {
+        self.insert_column(self.columns.len(), name, cells);
+    }
+
+    pub fn insert_column(&mut self, place: usize, name: &str, cells: impl IntoIterator<Item = Cell<'static>>) {
+        self.columns.insert(place, (name.to_owned(), cells.into_iter().collect()));
+    }
+
+    pub fn columns(&self) -> &[(String, Vec<Cell<'static>>)] {
+        &self.columns
+    }
+
+    pub(super) fn sheet(&self) -> Sheet<'_> {
+        let rows = (0..self.columns.first().map_or(0, |column| column.1.len()))
+            .map(|row| self.columns.iter().map(|column| column.1[row].clone()).collect());
+        Sheet::new(&self.columns.iter().map(|column| column.0.as_str()).collect::<Vec<_>>(), rows)
+    }
+}
+
+/// Its rows are made as they are written, since attention can have millions.
+pub struct Sheet<'a> {
+    columns: Vec<String>,
+    rows: Box<dyn Iterator<Item = Vec<Cell<'a>>> + 'a>,
+    constants: Vec<(&'static str, Cell<'a>)>,
+}
+
+impl<'a> Sheet<'a> {
+    pub fn new(columns: &[&str], rows: impl Iterator<Item = Vec<Cell<'a>>> + 'a) -> Self {
+        Self { columns: columns.iter().map(ToString::to_string).collect(), rows: Box::new(rows), constants: Vec::new() }
+    }
+
+    /// Adds columns that are the same in every row.
+    #[must_use]
+    pub fn with_constants(mut self, constants: impl IntoIterator<Item = (&'static str, String)>) -> Self {
+        self.constants.extend(constants.into_iter().map(|(name, value)| (name, Cell::text(value))));
+        self
+    }
+
+    /// One that is longer than a page needs the longtable package. What is the same in every row goes into comments.
+    pub fn write_latex(self, out: &mut dyn Write) -> Result<()> {
+        const ROWS_ON_A_PAGE: usize = 45;
+        for (name, value) in &self.constants {
+            writeln!(out, "% {name}: {}", value.for_csv().replace(char::is_control, " "))?;
+        }
+        let rows: Vec<_> = self.rows.collect();
+        let has = |column: usize, test: fn(&Cell<'_>) -> bool| rows.iter().any(|row| row.get(column).is_some_and(test));
+        let shown: Vec<_> =
+            (0..self.columns.len()).filter(|&column| !has(column, |cell| matches!(cell, Cell::Mask(_)))).collect();
+        let alignment: String = shown
+            .iter()
+            .map(|&column| if has(column, |cell| matches!(cell, Cell::Text(_))) { 'l' } else { 'r' })
+            .collect();
+        let line =
+            |cell: &dyn Fn(usize) -> String| shown.iter().map(|&column| cell(column)).collect::<Vec<_>>().join(" & ");
+        let (environment, end_of_head) =
+            if rows.len() > ROWS_ON_A_PAGE { ("longtable", "\\endhead") } else { ("tabular", "") };
+        let head = line(&|column| latex_text(&self.columns[column].replace('_', " ")));
+        writeln!(out, "\\begin{{{environment}}}{{{alignment}}}\n\\hline\n{head} \\\\\n\\hline{end_of_head}")?;
+        for row in &rows {
+            writeln!(out, "{} \\\\", line(&|column| row.get(column).map(Cell::for_latex).unwrap_or_default()))?;
+        }
+        Ok(writeln!(out, "\\hline\n\\end{{{environment}}}")?)
+    }
+
+    pub fn write_csv(self, out: &mut dyn Write) -> Result<()> {
+        let mut csv = csv::Writer::from_writer(out);
+        csv.write_record(
+            self.columns.iter().map(String::as_str).chain(self.constants.iter().map(|constant| constant.0)),
+        )?;
+        for row in self.rows {
+            for cell in row.iter().chain(self.constants.iter().map(|constant| &constant.1)) {
+                csv.write_field(&*cell.for_csv())?;
+            }
+            csv.write_record(None::<&str>)?;
+        }
+        Ok(csv.flush()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn text_stays_text_in_latex() {
+        assert_eq!(
+            super::latex_text("[a] 5% \\input{x}_&\n</s>"),
+            r"{[}a] 5\% \textbackslash{}input\{x\}\_\& \textless{}/s\textgreater{}"
+        );
+    }
+}

@@ -1,0 +1,199 @@
+//! The attention picture, with its controls, zooming and values.
+
+use std::sync::Arc;
+
+use egui::{Button, CursorIcon, Label, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, vec2};
+
+use super::View;
+use super::canvas::{Canvas, Drawn};
+use super::theme::Palette;
+use super::widgets::{STALE, centred_note, choice, enlarge_button, faint, strong, title_row};
+use crate::analysis::attention::{Axis, HeadMap};
+use crate::figure::build::{AttentionView, Side};
+use crate::figure::{Body, Figure, MapsForm, Spot, Window};
+use crate::same::Same;
+use crate::wording::decimal;
+use crate::workspace::{Action, Tab};
+
+const FORMS: [(MapsForm, &str, &str); 4] = [
+    (MapsForm::Heatmap, "Heatmap", "The pinned head. Scroll to zoom, drag to pan."),
+    (MapsForm::Lines, "Lines", "The pinned head, as lines between words"),
+    (MapsForm::Layer, "Layer", "Every head of the pinned head's layer. Click one to pin it."),
+    (MapsForm::AllHeads, "All heads", "Every head of the model. Click one to pin it."),
+];
+const UNITS: [(bool, &str, &str); 2] = [
+    (false, "Tokens", "The pieces that the model reads and writes"),
+    (true, "Words", "Pieces merged: summed where they are attended to, averaged where they attend"),
+];
+const WEIGHTINGS: [(bool, &str, &str); 2] = [
+    (false, "Raw", "The attention weights"),
+    (true, "Norm-weighted", "Each weight times the length of the vector that it carries (Kobayashi et al. 2020)"),
+];
+const SIDES: [(Side, &str, &str); 3] = [
+    (Side::Full, "Full", "The full model, on its own translation"),
+    (Side::Masked, "Masked", "The masked model, on its own translation"),
+    (Side::Difference, "Difference", "Masked minus full, with both forced through the masked translation"),
+];
+
+#[derive(Default)]
+pub struct AttentionPanel {
+    picture: Picture,
+}
+
+/// Attention that can be zoomed and pointed at.
+#[derive(Default)]
+pub struct Picture {
+    canvas: Canvas<(Same<Figure>, Window)>,
+    window: Window,
+    /// The axes that the zoom was chosen on.
+    zoomed_on: Option<[Arc<Axis>; 2]>,
+}
+
+impl AttentionPanel {
+    pub fn show_brief(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        self.show_with(ui, view, |ui, chosen| {
+            choice(ui, &mut chosen.reading.by_word, &UNITS);
+        });
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let mut chosen = view.state.attention;
+        ui.horizontal_wrapped(|ui| {
+            choice(ui, &mut chosen.form, &FORMS);
+            choice(ui, &mut chosen.reading.by_word, &UNITS);
+            choice(ui, &mut chosen.reading.is_norm_weighted, &WEIGHTINGS);
+            let hides = ui.checkbox(&mut chosen.reading.hides_special, "Hide special tokens");
+            hides.on_hover_text(
+                "Leave out </s>, the start token and any task prefix. The other weights stay as they are.",
+            );
+        });
+        if chosen != view.state.attention {
+            view.act(Action::ViewAttention(chosen));
+        }
+        let is_masking = !view.state.mask.get().is_empty();
+        self.show_with(ui, view, |ui, chosen| {
+            let sides = ui.add_enabled_ui(is_masking, |ui| choice(ui, &mut chosen.side, &SIDES));
+            sides.response.on_disabled_hover_text("Mask a head to compare the two models");
+        });
+    }
+
+    fn show_with(&mut self, ui: &mut Ui, view: &mut View<'_>, controls: impl FnOnce(&mut Ui, &mut AttentionView)) {
+        let (figure, mut chosen) = (view.state.attention_figure(), view.state.attention);
+        let (title, is_brief) =
+            (figure.map_or("Attention", |figure| &figure.0.title), view.state.tab != Tab::Attention);
+        title_row(ui, &if is_brief { title.replace(" self-attention", "") } else { title.to_owned() }, |ui| {
+            if !is_brief {
+                enlarge_button(ui, view);
+            }
+            controls(ui, &mut chosen);
+            if self.picture.window.shown != Window::default().shown && ui.add(Button::new("Reset zoom")).clicked() {
+                self.picture.window = Window::default();
+            }
+        });
+        if chosen != view.state.attention {
+            view.act(Action::ViewAttention(chosen));
+        }
+        let Some((figure, is_current)) = figure else {
+            return centred_note(ui, "Attention appears with the translation");
+        };
+        fade_unless(ui, is_current);
+        ui.add_space(-6.0);
+        ui.add(Label::new(faint(format!("{} ", figure.note))).truncate());
+        self.picture.show(ui, view, figure);
+    }
+}
+
+/// A picture that is replaced within a frame or two should not blink.
+pub fn fade_unless(ui: &mut Ui, is_current: bool) {
+    let staleness =
+        ui.ctx().animate_bool_with_time(ui.scope_id().with("stale"), !is_current, if is_current { 0.0 } else { 0.12 });
+    ui.set_opacity(egui::lerp(1.0..=STALE, staleness));
+}
+
+impl Picture {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, figure: &Arc<Figure>) {
+        let Body::Maps(maps) = &figure.body else { return };
+        let axes = maps.single().map(|map| [map.queries.clone(), map.keys.clone()]);
+        if axes != self.zoomed_on {
+            (self.window, self.zoomed_on) = (Window::default(), axes);
+        }
+        let (room, response) =
+            ui.allocate_exact_size(ui.available_size().max(Vec2::splat(120.0)), Sense::CLICK | Sense::DRAG);
+        response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Picture: {}", figure.title)));
+        let key = (Same(figure.clone()), self.window.clone());
+        let drawn =
+            self.canvas.show(ui, room, key, |(figure, window), scene, room| figure.0.body.draw(scene, room, window));
+        let Some(map) = maps.single() else { return pin_on_click(ui, view, drawn) };
+
+        let before = self.window.clone();
+        self.window.query = None;
+        if let (Some(queries), Some(keys)) = (drawn.place_of(Spot::Queries), drawn.place_of(Spot::Keys)) {
+            let is_lines = maps.form == MapsForm::Lines;
+            steer(&mut self.window, &response, map, queries.union(keys), is_lines);
+            if let Some(at) = response.hover_pos().filter(|&at| queries.contains(at) && !response.dragged()) {
+                let (rows, columns) = before.cells(&map.values);
+                let pitch = queries.size() / vec2(columns.len() as f32, rows.len() as f32);
+                let cell =
+                    ((at - queries.min) / pitch).floor().min(vec2(columns.len() as f32 - 1.0, rows.len() as f32 - 1.0));
+                let (query, key) = (rows.start + cell.y as usize, columns.start + cell.x as usize);
+                if is_lines {
+                    self.window.query = Some(query);
+                } else {
+                    let outline = Rect::from_min_size(queries.min + cell * pitch, pitch);
+                    ui.painter().rect_stroke(outline, 0.0, Stroke::new(1.5, Palette::of(ui).ink), StrokeKind::Outside);
+                }
+                response.on_hover_ui_at_pointer(|ui| describe(ui, map, &maps.unit, query, (!is_lines).then_some(key)));
+            }
+        }
+        if self.window != before {
+            ui.ctx().request_repaint();
+        }
+    }
+}
+
+fn steer(window: &mut Window, response: &Response, map: &HeadMap, cells: Rect, is_lines: bool) {
+    if response.double_clicked() {
+        *window = Window::default();
+    } else if let Some(at) = response.hover_pos().or(response.interact_pointer_pos()) {
+        let factor = response.ctx.input(|input| input.zoom_delta() * (input.smooth_scroll_delta().y / 300.0).exp());
+        // Both ends of the lines run down the picture, so they move together.
+        let shares =
+            |length: Vec2| if is_lines { Vec2::splat(length.y / cells.height()) } else { length / cells.size() };
+        window.steer(&map.values, factor, shares(cells.clamp(at) - cells.min), shares(response.drag_delta()));
+    }
+}
+
+/// Without a `key`, the query's strongest few.
+fn describe(ui: &mut Ui, map: &HeadMap, unit: &str, query: usize, key: Option<usize>) {
+    let values = map.values.row(query);
+    let mut keys: Vec<_> = key.map_or(0..values.len(), |key| key..key + 1).collect();
+    keys.sort_by(|&a, &b| values[b].abs().total_cmp(&values[a].abs()));
+    ui.spacing_mut().item_spacing.y = 3.0;
+    for key in keys.into_iter().take(4) {
+        ui.label(strong(format!(
+            "{} → {}   {}",
+            map.queries.units[query].label,
+            map.keys.units[key].label,
+            decimal(values[key].into(), 4)
+        )));
+    }
+    ui.label(faint(format!("{unit}{}", if map.is_masked { ", not used" } else { "" })));
+}
+
+fn pin_on_click(ui: &Ui, view: &mut View<'_>, drawn: &Drawn) {
+    for (rect, spot) in drawn.spots() {
+        let Spot::Head(head) = spot else { continue };
+        let response =
+            ui.interact(rect, ui.scope_id().with(spot), Sense::CLICK).on_hover_cursor(CursorIcon::PointingHand);
+        response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Pin {head}")));
+        if response.hovered() || view.state.preview.or(view.state.pinned) == Some(head) {
+            ui.painter().rect_stroke(rect, 1.0, Stroke::new(2.0, Palette::of(ui).accent), StrokeKind::Outside);
+        }
+        if response.double_clicked() {
+            view.act(Action::ViewAttention(AttentionView { form: MapsForm::Heatmap, ..view.state.attention }));
+        }
+        if response.on_hover_text(format!("{head}: click to pin, double-click to enlarge")).clicked() {
+            view.act(Action::Pin(head));
+        }
+    }
+}

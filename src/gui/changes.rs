@@ -1,0 +1,79 @@
+//! The sentences that the pinned head changes most.
+
+use egui::{Label, ScrollArea, Ui};
+
+use super::View;
+use super::list_row::{self, ListRow, marked};
+use super::widgets::{centred_note, faint, strong};
+use crate::analysis::importance::Column;
+use crate::figure::importance::column_text;
+use crate::metrics::bootstrap::Estimate;
+use crate::wording::{counted, decimal, percent, signed};
+use crate::workspace::{Action, MaskAction, Tab};
+
+pub fn interval_text(estimate: &Estimate, places: usize) -> String {
+    format!("95% interval {} to {}", signed(estimate.low, places), signed(estimate.high, places))
+}
+
+pub fn significance_text(estimate: &Estimate) -> String {
+    format!(
+        "{}, corrected p = {}",
+        if estimate.is_significant() { "significant" } else { "within noise" },
+        decimal(estimate.corrected_p, 3)
+    )
+}
+
+pub fn show(ui: &mut Ui, view: &mut View<'_>) {
+    let state = view.state;
+    let (Some(studied), Some(head)) =
+        (state.studied().filter(|studied| studied.summary.sentences(Column::Changed) > 0), state.pinned)
+    else {
+        return centred_note(ui, "After the sweep, a head shows the sentences that it changes");
+    };
+    let changes = state.changes().unwrap_or_default();
+    ui.spacing_mut().item_spacing.y = 3.0;
+    ui.label(strong(
+        state.changes().map_or(head.to_string(), |changes| {
+            format!("Masking {head} changes {}", counted(changes.len(), "sentence"))
+        }),
+    ));
+    if let Some(ablation) = studied.summary.ablations.get(&Column::Bleu) {
+        let estimate = &ablation.estimates[&head];
+        let test = if ablation.is_tested() {
+            format!("; {}; {}", interval_text(estimate, 2), significance_text(estimate))
+        } else {
+            String::new()
+        };
+        ui.add(
+            Label::new(faint(format!("{} {}{test}", column_text(Column::Bleu).name, signed(estimate.change, 2))))
+                .wrap(),
+        );
+    }
+    ui.add_space(3.0);
+    ui.spacing_mut().item_spacing.y = 0.0;
+    let (corpus, base) = (&studied.subject().corpus, &studied.subject().base);
+    ScrollArea::vertical().id_salt(head).auto_shrink(false).show_rows(
+        ui,
+        list_row::height(2),
+        changes.len(),
+        |ui, places| {
+            for change in &changes[places] {
+                let lines = [0, 1].map(|side| marked(ui, &change.texts[side].0, &change.texts[side].1, side == 0));
+                let row = ListRow {
+                    corpus,
+                    index: change.row,
+                    badge: percent(change.share.into()),
+                    lines: lines.into(),
+                    is_selected: false,
+                };
+                if row.show(ui, "Changed row").clicked() && state.model.is_some() {
+                    view.actions.extend([
+                        Action::SelectRow(change.row),
+                        Action::Mask(MaskAction::Set(base.with([head]))),
+                        Action::ShowTab(Tab::Translate),
+                    ]);
+                }
+            }
+        },
+    );
+}

@@ -1,0 +1,117 @@
+//! The corpus, with each sentence's translation under the mask.
+
+use std::ops::Range;
+
+use egui::{Label, RichText, ScrollArea, Ui};
+
+use super::View;
+use super::dialogs::Dialog;
+use super::list_row::{self, ListRow, marked, plain};
+use super::theme::Palette;
+use super::widgets::{centred_note, choice, faint, from_right, long_list, text_field};
+use crate::analysis::batch::MANY_UNKNOWN;
+use crate::wording::{counted, grouped, percent};
+use crate::workspace::{Action, Row, Tab, Table};
+
+const ORDERS: [(bool, &str, &str); 2] =
+    [(false, "In order", "As in the file"), (true, "By change", "Those that the mask changes most come first")];
+
+#[derive(Default)]
+pub struct CorpusList {
+    shown: Range<usize>,
+    /// The selected row when the list was last drawn.
+    selected: Option<usize>,
+}
+
+impl CorpusList {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let state = view.state;
+        let Some(table) = state.table() else { return centred_note(ui, "The list needs a model and a corpus") };
+        let mut filter = state.filter.clone();
+        from_right(ui, |ui| {
+            choice(ui, &mut filter.most_changed_first, &ORDERS);
+            text_field(ui, &mut filter.search, "Search", "Search the corpus");
+        });
+        ui.add_space(-4.0);
+        from_right(ui, |ui| {
+            let lost = ui.checkbox(&mut filter.is_lost, faint("Lost word"));
+            lost.on_hover_text("List only the sentences whose translation loses the searched word under the mask");
+            ui.with_layout(egui::Layout::left_to_right(egui::Align::Center), |ui| {
+                ui.add(Label::new(faint(summary(table, state.listed_count()))).truncate())
+            });
+        });
+        ui.add_space(-4.0);
+
+        if let Some(share) = table.unknown_share().filter(|&share| share > MANY_UNKNOWN) {
+            let warning = format!(
+                "{} of the source tokens are unknown. Is this the model's language, or the wrong column?",
+                percent(share)
+            );
+            if ui
+                .add(
+                    Label::new(RichText::new(warning).small().color(Palette::of(ui).warning))
+                        .wrap()
+                        .sense(egui::Sense::click()),
+                )
+                .clicked()
+            {
+                view.dialog = Some(Dialog::Columns);
+            }
+        }
+        let mut list = ScrollArea::vertical();
+        if filter != state.filter {
+            list = list.vertical_scroll_offset(0.0);
+            view.act(Action::SetFilter(filter));
+        } else if std::mem::replace(&mut self.selected, state.sentence.row) != state.sentence.row
+            && let Some(place) = state.selected_place().filter(|place| !self.shown.contains(place))
+        {
+            list = list.vertical_scroll_offset(place.saturating_sub(1) as f32 * list_row::height(1));
+        }
+        long_list(ui, list, list_row::height(1), state.listed_count(), |ui, places| {
+            state.listed_rows(places.clone()).into_iter().for_each(|row| show_row(ui, view, table, row));
+            if std::mem::replace(&mut self.shown, places.clone()) != places {
+                view.act(Action::ShowRows(places));
+            }
+        });
+    }
+}
+
+fn summary(table: &Table, listed: usize) -> String {
+    let total = table.corpus.pairs.len();
+    let count = if listed == total {
+        counted(total, "sentence")
+    } else {
+        format!("{} of {}", grouped(listed), counted(total, "sentence"))
+    };
+    let count = count + &table.unknown_share().map(|share| format!(", {} <unk>", percent(share))).unwrap_or_default();
+    let count =
+        if table.refused() > 0 { format!("{count}, {} not translated", grouped(table.refused())) } else { count };
+    match table.done() {
+        _ if table.mask.is_empty() => count,
+        done if done == total => format!("{} changed; {count}", grouped(table.changed())),
+        done => format!("{} changed of {} so far; {count}", grouped(table.changed()), grouped(done)),
+    }
+}
+
+fn show_row(ui: &mut Ui, view: &mut View<'_>, table: &Table, index: usize) {
+    let (palette, row) = (Palette::of(ui), table.row(index));
+    let badge = match row {
+        Some(row) if row.is_capped => "capped".to_owned(),
+        Some(row) if row.change > 0.0 => percent(row.change.into()),
+        _ => String::new(),
+    };
+    let line = match row {
+        None => plain("…", palette.faint_ink),
+        Some(Row { outcome: Err(cause), .. }) => plain(&format!("Not translated: {cause}"), palette.warning),
+        Some(row) => marked(ui, &row.text, &row.new_words, false),
+    };
+    let is_selected = view.state.sentence.row == Some(index);
+    let response = ListRow { corpus: &table.corpus, index, badge, lines: vec![line], is_selected }.show(ui, "Row");
+    if let Some(full) = table.full().row(index).filter(|_| row.is_some_and(|row| row.change > 0.0)) {
+        response.clone().on_hover_text(format!("Full model: {}", full.text));
+    }
+    if response.clicked() {
+        view.act(Action::SelectRow(index));
+        view.act(Action::ShowTab(Tab::Translate));
+    }
+}

@@ -1,0 +1,239 @@
+//! The dialogs that open models, corpora, results and workspaces, and files dropped on the window.
+
+use egui::{Id, Modal, ScrollArea, TextEdit, Ui};
+use rfd::FileDialog;
+
+use super::export_dialog::ExportDialog;
+use super::path_field::{Entry, PathField};
+use super::widgets::{from_right, primary_button};
+use super::{View, columns, help};
+use crate::annotate::AnnotatorChoice;
+use crate::checkpoint::as_typed;
+use crate::corpus::CorpusSource;
+
+use crate::workspace::{Action, EXTENSION, Export, Exportable, ModelSource, Paths, ProbeSource, ProbeView, sort_paths};
+
+pub enum Dialog {
+    OpenModel,
+    OpenBeside,
+    OpenCorpus,
+    Paste,
+    Columns,
+    OpenWorkspace,
+    SaveWorkspace,
+    OpenResults,
+    ExportModel,
+    Annotator,
+    ExportTexts,
+    ProbeData,
+    /// The figures as they were when it opened.
+    Export(Vec<Exportable>),
+    ExportAll,
+    Help,
+}
+
+#[derive(Default)]
+pub struct Dialogs {
+    open: Option<Dialog>,
+    /// Whether the last dialog has just opened this one.
+    is_replaced: bool,
+    model: PathField,
+    corpus: PathField,
+    references: PathField,
+    results: PathField,
+    workspace: PathField,
+    annotators: [PathField; 2],
+    probe_data: PathField,
+    pasted: String,
+    columns: Vec<usize>,
+    export: ExportDialog,
+}
+
+impl Dialogs {
+    pub fn is_open(&self) -> bool {
+        self.open.is_some()
+    }
+
+    pub fn show(&mut self, ui: &Ui, view: &mut View<'_>) {
+        open_dropped(ui, view);
+        let is_new = view.dialog.is_some() || std::mem::take(&mut self.is_replaced);
+        let Some(dialog) = view.dialog.take().or(self.open.take()) else { return };
+        let frame = egui::Frame::window(ui.style()).inner_margin(18);
+        let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ui.ctx(), |ui| {
+            ui.set_width(if matches!(dialog, Dialog::Columns) { 800.0 } else { 540.0 });
+            match &dialog {
+                Dialog::OpenModel => self.open_model(ui, view, is_new, Action::OpenModel),
+                Dialog::OpenBeside => self.open_model(ui, view, is_new, |source| Action::OpenBeside(Some(source))),
+                Dialog::OpenCorpus => self.open_corpus(ui, view, is_new),
+                Dialog::Export(figures) => self.export.figure(ui, view, figures, is_new),
+                Dialog::ExportAll => self.export.all(ui, view, is_new),
+                Dialog::ExportModel => self.export.model(ui, view, is_new),
+                Dialog::OpenResults => self.open_results(ui, view, is_new),
+                Dialog::Annotator => self.choose_annotator(ui, view, is_new),
+                Dialog::ExportTexts => self.export.texts(ui, view, is_new),
+                Dialog::ProbeData => self.open_probe_data(ui, view, is_new),
+                Dialog::Paste => self.paste(ui, view, is_new),
+                Dialog::Columns => columns::show(ui, view, &mut self.columns, is_new),
+                Dialog::OpenWorkspace => self.open_workspace(ui, view, is_new),
+                Dialog::SaveWorkspace => self.save_workspace(ui, view, is_new),
+                Dialog::Help => help::show(ui),
+            }
+        });
+        self.is_replaced = view.dialog.is_some();
+        self.open = view.dialog.take().or(Some(dialog).filter(|_| !modal.should_close()));
+    }
+
+    fn open_model(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool, open: fn(ModelSource) -> Action) {
+        ui.heading("Open a model");
+        ui.label("Its folder, or its id on the Hugging Face hub: Opus-MT, T5, M2M100, NLLB, BART, mBART or FSMT.");
+        let entry = self
+            .model
+            .show(ui, "Model folder or hub id", "google-t5/t5-small", is_new, || FileDialog::new().pick_folder());
+        if let Some(path) = confirmed(ui, "Open", self.model.path(), entry != Entry::Unfinished, |_| {}) {
+            view.act(open(view.state.model_named(&as_typed(&path.to_string_lossy()))));
+        }
+    }
+
+    fn open_corpus(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
+        let browse = || FileDialog::new().pick_file();
+        ui.heading("Open a corpus");
+        ui.label("TSV, CSV, JSON Lines, CoNLL-U, or one sentence a line; gzipped or not.");
+        let first = self.corpus.show(ui, "Corpus file", "test.tsv", is_new, browse);
+        ui.label("References, if they are in a file of their own:");
+        let second = self.references.show(ui, "Reference file", "optional", false, browse);
+        if let Some(path) = confirmed(ui, "Open", self.corpus.path(), [first, second].contains(&Entry::Entered), |_| {})
+        {
+            let paths: Vec<_> = [path].into_iter().chain(self.references.path()).collect();
+            view.act(Action::OpenCorpus(CorpusSource::files(&paths)));
+        }
+    }
+
+    fn choose_annotator(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
+        let browse = || FileDialog::new().pick_file();
+        ui.heading("Choose an annotator");
+        ui.label("A folder that train-annotator wrote, a CoNLL-U file with the exported texts, or the address of a CoreNLP server. A server is sent the references and the translations.");
+        let first =
+            self.annotators[0].show(ui, "Annotator folder, file or address", "http://localhost:9000", is_new, browse);
+        ui.label("A second CoNLL-U file, if the references are in one of their own:");
+        let second = self.annotators[1].show(ui, "Second CoNLL-U file", "optional", false, browse);
+        let names: Vec<_> =
+            self.annotators.iter().filter_map(|field| Some(field.path()?.to_string_lossy().into_owned())).collect();
+        let choice = AnnotatorChoice::typed(&names).ok().filter(|_| !names.is_empty());
+        if let Some(choice) = confirmed(ui, "Use", choice, [first, second].contains(&Entry::Entered), |_| {}) {
+            view.act(Action::ChooseAnnotator(choice));
+        }
+    }
+
+    fn open_probe_data(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
+        ui.heading("Open words to probe");
+        ui.label(
+            "A CoNLL-U treebank in the model's source language, or MuCoW's key file, which lies beside its text file.",
+        );
+        let entry = self
+            .probe_data
+            .show(ui, "Treebank or key file", "fi_tdt-ud-test.conllu", is_new, || FileDialog::new().pick_file());
+        if let Some(path) = confirmed(ui, "Open", self.probe_data.path(), entry != Entry::Unfinished, |_| {}) {
+            let is_senses =
+                [".key.txt", ".text.txt", ".ref.txt"].iter().any(|ending| path.to_string_lossy().ends_with(ending));
+            let source = if is_senses { ProbeSource::Senses(path) } else { ProbeSource::Treebank(path) };
+            view.act(Action::ViewProbes(ProbeView { source, ..view.state.probes.view.clone() }));
+        }
+    }
+
+    fn paste(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
+        ui.heading("Paste a corpus");
+        ui.label("One sentence a line, with its reference after a tab if it has one.");
+        ScrollArea::vertical().max_height(280.0).show(ui, |ui| {
+            let field = ui
+                .add(
+                    TextEdit::multiline(&mut self.pasted)
+                        .lock_focus(true)
+                        .desired_rows(10)
+                        .desired_width(f32::INFINITY),
+                )
+                .accessible_name("Pasted text");
+            if is_new {
+                field.request_focus();
+            }
+        });
+        if let Some(text) =
+            confirmed(ui, "Open", Some(self.pasted.as_str()).filter(|text| !text.trim().is_empty()), false, |_| {})
+        {
+            view.act(Action::OpenCorpus(CorpusSource { pasted: Some(text.into()), ..CorpusSource::default() }));
+        }
+    }
+
+    fn open_workspace(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
+        ui.heading("Open a workspace");
+        let browse = || FileDialog::new().add_filter("Workspace", &[EXTENSION]).pick_file();
+        let entry = self.workspace.show(ui, "Workspace file", "study.headscope", is_new, browse);
+        if let Some(path) = confirmed(ui, "Open", self.workspace.path(), entry != Entry::Unfinished, |_| {}) {
+            view.act(Action::OpenWorkspace(path));
+        }
+    }
+
+    fn save_workspace(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
+        ui.heading("Save the workspace");
+        ui.label("The masks, settings and results, with where the model and the corpus are. Results include the text of their corpus.");
+        let browse = || FileDialog::new().set_file_name(format!("study.{EXTENSION}")).save_file();
+        let entry = self.workspace.show(ui, "Workspace file", "study.headscope", is_new, browse);
+        let path = self.workspace.path().map(|path| {
+            if path.extension().is_some_and(|found| found == EXTENSION) {
+                path
+            } else {
+                path.with_added_extension(EXTENSION)
+            }
+        });
+        let exists = path.as_ref().is_some_and(|path| path.exists());
+        if let Some(path) =
+            confirmed(ui, if exists { "Replace" } else { "Save" }, path, entry != Entry::Unfinished && !exists, |_| {})
+        {
+            view.act(Action::Export(Export::Workspace(Box::new(view.state.snapshot()), path)));
+        }
+    }
+
+    fn open_results(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
+        ui.heading("Open a result folder");
+        ui.label("The folder that sweep or prune wrote with --out, here or on another machine.");
+        let entry = self.results.show(ui, "Result folder", "results", is_new, || FileDialog::new().pick_folder());
+        if let Some(path) = confirmed(ui, "Open", self.results.path(), entry != Entry::Unfinished, |_| {}) {
+            view.act(Action::OpenResults(path, None));
+        }
+    }
+}
+
+/// A dialog's last row. Closes the dialog and gives `path` back if the user confirms.
+pub fn confirmed<T>(
+    ui: &mut Ui,
+    verb: &str,
+    path: Option<T>,
+    is_entered: bool,
+    more: impl FnOnce(&mut Ui),
+) -> Option<T> {
+    ui.add_space(4.0);
+    let buttons = from_right(ui, |ui| {
+        let is_clicked = ui.add_enabled(path.is_some(), primary_button(ui, verb)).clicked();
+        more(ui);
+        if ui.button("Cancel").clicked() {
+            ui.close();
+        }
+        is_clicked
+    });
+    path.filter(|_| buttons || is_entered).inspect(|_| ui.close())
+}
+
+fn open_dropped(ui: &Ui, view: &mut View<'_>) {
+    let paths: Vec<_> = ui.input(|input| input.raw.dropped_files.iter().map(|file| file.path().to_owned()).collect());
+    let Paths { model, corpus, results, workspace } = sort_paths(&paths);
+    if let Some(workspace) = workspace {
+        return view.act(Action::OpenWorkspace(workspace));
+    }
+    if let Some(results) = results {
+        return view.act(Action::OpenResults(results, model.map(|name| view.state.model_named(&name))));
+    }
+    view.actions.extend(model.map(|name| Action::OpenModel(view.state.model_named(&name))));
+    view.actions.extend(
+        corpus
+            .map(|corpus| Action::OpenCorpus(corpus.sources_first(view.state.setup().map(|setup| setup.languages())))),
+    );
+}

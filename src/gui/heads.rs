@@ -1,0 +1,170 @@
+//! The grid of heads.
+
+use std::collections::BTreeMap;
+
+use egui::{
+    Button, ComboBox, CursorIcon, DragValue, Panel, Rect, Response, Role, ScrollArea, Sense, Stroke, StrokeKind, Ui,
+    WidgetInfo, vec2,
+};
+
+use super::View;
+use super::canvas::Canvas;
+use super::changes::{interval_text, significance_text};
+use super::mask_bar::MaskBar;
+use super::theme::{Palette, figure_style};
+use super::widgets::{centred_note, faint, from_right, lasting_menu, strong};
+use crate::analysis::importance::{Column, HeadRole};
+use crate::figure::{Body, Grid, GridOptions, Spot};
+use crate::heads::{HeadId, HeadLayout};
+use crate::wording::signed;
+use crate::workspace::{Action, Colouring, MaskAction};
+
+#[derive(Default)]
+pub struct HeadsPanel {
+    canvas: Canvas<Grid>,
+    mask_bar: MaskBar,
+    /// The colours last seen, with the grid and the measure that they were for.
+    earlier: Option<((HeadLayout, Colouring), BTreeMap<HeadId, f32>)>,
+    hovered: Option<HeadId>,
+}
+
+impl HeadsPanel {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let Some(Body::Grid(mut grid)) = view.state.grid_figure().map(|figure| figure.0.body) else {
+            return centred_note(
+                ui,
+                if view.state.opening.is_some() { "Opening the model…" } else { "No model is open" },
+            );
+        };
+        // A sweep's figure shows the mask that it was made under, and the window the current one.
+        if let Some(setup) = view.state.setup() {
+            grid.mask = setup.model.with_removed(view.state.mask.get());
+        }
+        colouring_row(ui, view, &grid);
+        Panel::bottom("mask")
+            .frame(egui::Frame::NONE)
+            .show_separator_line(false)
+            .show(ui, |ui| self.mask_bar.show(ui, view));
+
+        let subject = (grid.layout, view.state.colouring());
+        self.earlier.take_if(|earlier| {
+            earlier.0 != subject
+                || matches!(subject.1, Colouring::Corpus(_) | Colouring::Category)
+                || view.state.question().is_none()
+                || view.state.refusal().is_some()
+        });
+        let (earlier, scale) = (&mut self.earlier.get_or_insert((subject, BTreeMap::new())).1, grid.scale());
+        earlier.extend(grid.values.iter().map(|(&head, &value)| (head, scale.strength(value))));
+        grid.earlier.clone_from(earlier);
+
+        let height = (ui.available_height() - 4.0).max(grid.least_height(&figure_style(ui)));
+        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
+            let (_, room) = ui.allocate_space(vec2(ui.available_width(), height));
+            self.show_grid(ui, view, room, &grid);
+        });
+    }
+
+    fn show_grid(&mut self, ui: &Ui, view: &mut View<'_>, room: Rect, grid: &Grid) {
+        let drawn = self.canvas.show(ui, room, grid.clone(), |grid, scene, room| grid.draw(scene, room));
+        let (palette, mut hovered) = (Palette::of(ui), None);
+        for (rect, spot) in drawn.spots() {
+            let (name, heads): (_, Vec<_>) = match spot {
+                Spot::Head(head) => (head.to_string(), vec![head]),
+                Spot::Layer(layer) => (format!("layer {layer}"), grid.layout.heads_of(layer).collect()),
+                Spot::Column(column) => {
+                    (format!("column {column}"), grid.layout.heads().filter(|head| head.index == column).collect())
+                }
+                Spot::Queries | Spot::Keys => continue,
+            };
+            let is_masked = heads.iter().all(|&head| grid.mask.contains(head));
+            let response =
+                ui.interact(rect, ui.scope_id().with(spot), Sense::CLICK).on_hover_cursor(CursorIcon::PointingHand);
+            response.widget_info(|| WidgetInfo::selected(Role::CheckBox, true, is_masked, &name));
+            if response.hovered() {
+                ui.painter().rect_stroke(rect, 3.0, Stroke::new(1.5, palette.faint_ink), StrokeKind::Middle);
+            }
+            if let Spot::Head(head) = spot {
+                hovered = hovered.or(response.hovered().then_some(head));
+                respond_to_head(response, view, grid, head);
+            } else if response
+                .on_hover_text(format!("{} all of {name}", if is_masked { "Unmask" } else { "Mask" }))
+                .clicked()
+            {
+                view.act(Action::Mask(MaskAction::Toggle(heads)));
+            }
+        }
+        if let Some(rect) = view.state.pinned.and_then(|head| drawn.place_of(Spot::Head(head))) {
+            ui.painter().rect_stroke(rect, 3.0, Stroke::new(2.0, palette.accent), StrokeKind::Outside);
+        }
+        if std::mem::replace(&mut self.hovered, hovered) != hovered {
+            view.act(Action::Preview(hovered));
+        }
+    }
+}
+
+fn respond_to_head(response: Response, view: &mut View<'_>, grid: &Grid, head: HeadId) {
+    if response.clicked() && !response.ctx.input(|input| input.modifiers.shift) {
+        view.act(Action::Mask(MaskAction::Toggle(vec![head])));
+    }
+    if response.clicked() || response.secondary_clicked() {
+        view.act(Action::Pin(head));
+    }
+    response.on_hover_ui(|ui| {
+        let is_masked = grid.mask.contains(head);
+        ui.spacing_mut().item_spacing.y = 3.0;
+        ui.label(strong(format!("{head}{}", if is_masked { ", masked" } else { "" })));
+        if let Some(&value) = grid.values.get(&head) {
+            ui.label(format!("{}: {}", grid.unit, signed(value, grid.scale().places() + 1)));
+        }
+        if let Some(estimate) = grid.estimates.get(&head) {
+            let test = grid.dots.as_ref().map(|_| format!("; {}", significance_text(estimate))).unwrap_or_default();
+            ui.label(interval_text(estimate, grid.scale().places() + 1) + &test);
+        }
+        if let Some(text) = view.state.translation_if_toggled(head) {
+            ui.label(format!("{} it gives this sentence as: {text}", if is_masked { "Unmasking" } else { "Masking" }));
+        }
+        ui.label(faint("Click to toggle, right-click to pin"));
+    });
+}
+
+fn colouring_row(ui: &mut Ui, view: &mut View<'_>, grid: &Grid) {
+    let (state, current) = (view.state, view.state.colouring());
+    from_right(ui, |ui| {
+        lasting_menu(ui, "Options", |ui| {
+            let options = edited_options(ui, grid);
+            if options != state.grid_options {
+                view.act(Action::SetGridOptions(options));
+            }
+        });
+        let menu = ComboBox::from_id_salt("colouring").selected_text(current.name()).truncate().height(520.0);
+        let menu = menu.width(ui.available_width()).show_ui(ui, |ui| {
+            ui.spacing_mut().item_spacing.y = 2.0;
+            for colouring in Colouring::all() {
+                if [Column::Bleu, Column::Role(HeadRole::Confidence)].map(Colouring::Corpus).contains(&colouring) {
+                    ui.separator();
+                }
+                let item =
+                    ui.add_enabled(state.offers(colouring), Button::selectable(colouring == current, colouring.name()));
+                if item.on_hover_text(colouring.explanation()).on_disabled_hover_text(colouring.explanation()).clicked()
+                {
+                    view.act(Action::ColourBy(colouring));
+                }
+            }
+        });
+        menu.response.accessible_name("Colour by").on_hover_text(current.explanation());
+    });
+}
+
+fn edited_options(ui: &mut Ui, grid: &Grid) -> GridOptions {
+    let mut options = grid.options;
+    ui.checkbox(&mut options.prints_values, "Print the values");
+    ui.checkbox(&mut options.numbers_rows, format!("Number the rows 0 to {}", grid.layout.layers().count() - 1));
+    ui.horizontal(|ui| {
+        let (mut is_fixed, mut limit) = (options.limit.is_some(), grid.scale().limit);
+        ui.checkbox(&mut is_fixed, "Fix the colour range at");
+        ui.add_enabled(is_fixed, DragValue::new(&mut limit).range(1e-4..=1e4).speed(0.02))
+            .accessible_name("Colour range");
+        options.limit = is_fixed.then_some(limit);
+    });
+    options
+}

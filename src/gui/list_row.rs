@@ -1,0 +1,90 @@
+//! One sentence in a list: its number, its source, and translations with their changes marked.
+
+use std::ops::Range;
+
+use egui::text::{LayoutJob, TextWrapping};
+use egui::{Align2, Color32, Rect, Response, Role, Sense, Stroke, TextFormat, Ui, WidgetInfo, vec2};
+
+use super::theme::{Palette, figure_style, font};
+use crate::corpus::Corpus;
+use crate::figure::Scale;
+
+const LINE: f32 = 18.0;
+
+pub struct ListRow<'a> {
+    pub corpus: &'a Corpus,
+    pub index: usize,
+    pub badge: String,
+    /// Under the source.
+    pub lines: Vec<LayoutJob>,
+    pub is_selected: bool,
+}
+
+pub fn height(lines: usize) -> f32 {
+    10.0 + LINE * (1 + lines) as f32
+}
+
+impl ListRow<'_> {
+    pub fn show(self, ui: &mut Ui, name: &str) -> Response {
+        let source = plain(&self.corpus.pairs[self.index].source, Palette::of(ui).ink);
+        self.show_as(ui, name, source)
+    }
+
+    /// With the source set as `first_line`.
+    pub fn show_as(self, ui: &mut Ui, name: &str, first_line: LayoutJob) -> Response {
+        let (palette, source, number) = (Palette::of(ui), &self.corpus.pairs[self.index].source, self.index + 1);
+        let (rect, response) =
+            ui.allocate_exact_size(vec2(ui.available_width(), height(self.lines.len())), Sense::CLICK);
+        response.widget_info(|| {
+            WidgetInfo::selected(Role::Button, true, self.is_selected, format!("{name} {number}: {source}"))
+        });
+        let painter = ui.painter();
+        if self.is_selected || response.hovered() {
+            painter.rect_filled(
+                rect,
+                5.0,
+                if self.is_selected { palette.selection.gamma_multiply(0.6) } else { palette.field },
+            );
+        }
+        let digits = self.corpus.pairs.len().ilog10() + 1;
+        let text = Rect::from_min_max(rect.min + vec2(14.0 + 7.0 * digits as f32, 5.0), rect.max - vec2(12.0, 0.0));
+        painter.text(text.min + vec2(-8.0, 2.0), Align2::RIGHT_TOP, number, font(11.0, false), palette.faint_ink);
+        let badge = painter.text(
+            text.right_top() + vec2(0.0, 1.0),
+            Align2::RIGHT_TOP,
+            self.badge,
+            font(11.5, true),
+            palette.warning,
+        );
+        for (line, mut job) in [first_line].into_iter().chain(self.lines).enumerate() {
+            job.wrap = TextWrapping::truncate_at_width(
+                if line == 0 { badge.left() - 6.0 } else { text.right() } - text.left(),
+            );
+            painter.galley(text.min + vec2(0.0, LINE * line as f32), painter.layout_job(job), palette.ink);
+        }
+        response
+    }
+}
+
+pub fn plain(text: &str, colour: Color32) -> LayoutJob {
+    // Only the start of a very long line can be seen.
+    LayoutJob::simple_singleline(text[..text.floor_char_boundary(600)].to_owned(), font(13.5, false), colour)
+}
+
+/// With the words at `spans` struck through if they are lost, and else underlined.
+pub fn marked(ui: &Ui, text: &str, spans: &[Range<usize>], are_lost: bool) -> LayoutJob {
+    let (palette, style, sign) = (Palette::of(ui), figure_style(ui), if are_lost { -1.0 } else { 1.0 });
+    let kept = TextFormat::simple(font(13.5, false), palette.faint_ink);
+    let mut changed =
+        TextFormat { color: palette.ink, background: Scale::colour_at(0.22 * sign, &style), ..kept.clone() };
+    *(if are_lost { &mut changed.strikethrough } else { &mut changed.underline }) =
+        Stroke::new(1.0, Scale::colour_at(0.8 * sign, &style));
+    let (mut job, mut written) = (LayoutJob::default(), 0);
+    for span in spans {
+        job.append(&text[written..span.start], 0.0, kept.clone());
+        job.append(&text[span.clone()], 0.0, changed.clone());
+        written = span.end;
+    }
+    job.append(&text[written..], 0.0, kept);
+    job
+}

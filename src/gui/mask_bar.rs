@@ -1,0 +1,125 @@
+//! The mask as a count and as text, with undo and redo.
+
+use egui::{Button, Label, RichText, Ui};
+
+use super::View;
+use super::widgets::{faint, from_right, lasting_menu, text_field, title_row};
+use crate::heads::HeadMask;
+use crate::wording::{counted, decimal, grouped};
+use crate::workspace::{Action, MaskAction, State};
+
+#[derive(Default)]
+pub struct MaskBar {
+    /// What the user is typing, until they leave the field.
+    typed: Option<String>,
+    name: String,
+}
+
+impl MaskBar {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let history = &view.state.mask;
+        let mask = history.get();
+        scores(ui, view.state);
+        if let Some(removed) =
+            view.state.setup().map(|setup| setup.model.network.removed.len()).filter(|&count| count > 0)
+        {
+            ui.label(faint(format!("{} crossed out for good, by pruning", counted(removed, "head"))));
+        }
+        title_row(ui, &format!("{} masked", mask.len()), |ui| {
+            ui.spacing_mut().item_spacing.x = 4.0;
+            let buttons = [
+                ("Clear", !mask.is_empty(), MaskAction::Set(HeadMask::default())),
+                ("Redo", history.can_redo(), MaskAction::Redo),
+                ("Undo", history.can_undo(), MaskAction::Undo),
+            ];
+            for (name, is_enabled, action) in buttons {
+                if ui.add_enabled(is_enabled, Button::new(name)).clicked() {
+                    view.act(Action::Mask(action));
+                }
+            }
+        });
+        from_right(ui, |ui| {
+            ui.spacing_mut().item_spacing.x = 4.0;
+            if ui
+                .add_enabled(!mask.is_empty(), Button::new("Copy"))
+                .on_hover_text("Copy the mask, as --mask takes it")
+                .clicked()
+            {
+                ui.ctx().copy_text(mask.to_string());
+            }
+            self.named_masks(ui, view);
+            let mut text = self.typed.clone().unwrap_or_else(|| mask.to_string());
+            let field = text_field(ui, &mut text, "Mask", "Type, as cross.5.1");
+            if field.changed() {
+                self.typed = Some(text);
+            }
+            if let Some(typed) = self.typed.take_if(|_| !field.has_focus()) {
+                view.act(Action::Mask(MaskAction::Parse(typed)));
+            }
+        });
+    }
+
+    fn named_masks(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let state = view.state;
+        lasting_menu(ui, "Saved", |ui| {
+            ui.set_width(250.0);
+            for (name, mask) in &state.named_masks {
+                from_right(ui, |ui| {
+                    if ui.button("×").accessible_name(format!("Forget {name}")).clicked() {
+                        view.act(Action::Mask(MaskAction::Forget(name.clone())));
+                    }
+                    let item = Button::selectable(mask == state.mask.get(), name)
+                        .right_text(faint(counted(mask.len(), "head")));
+                    if ui.add(item.truncate().min_size(ui.available_size())).accessible_name(name).clicked() {
+                        view.act(Action::Mask(MaskAction::Set(mask.clone())));
+                    }
+                });
+            }
+            from_right(ui, |ui| {
+                let can_keep = !state.mask.get().is_empty() && !self.name.trim().is_empty();
+                let is_clicked = ui.add_enabled(can_keep, Button::new("Keep")).clicked();
+                let is_entered = text_field(ui, &mut self.name, "Name of the mask", "Name the current mask")
+                    .lost_focus()
+                    && ui.input(|input| input.key_pressed(egui::Key::Enter));
+                if can_keep && (is_clicked || is_entered) {
+                    view.act(Action::Mask(MaskAction::Name(std::mem::take(&mut self.name).trim().to_owned())));
+                }
+            });
+        });
+    }
+}
+
+/// The corpus under the full model and under the mask.
+fn scores(ui: &mut Ui, state: &State) {
+    let Some(table) = state.table() else { return };
+    let (done, total) = (table.done(), table.corpus.pairs.len());
+    ui.horizontal(|ui| {
+        let Some(scores) = table.scores() else {
+            return drop(ui.weak(if state.corpus.as_ref().is_some_and(|open| open.has_references) {
+                "Scoring the corpus…"
+            } else {
+                "No references to score against"
+            }));
+        };
+        let pair = |name: &str, [full, masked]: [f64; 2]| {
+            if table.mask.is_empty() {
+                format!("{name} {}", decimal(full, 1))
+            } else {
+                format!("{name} {} → {}", decimal(full, 1), decimal(masked, 1))
+            }
+        };
+        let text = RichText::new(format!(
+            "{}    {}",
+            pair("BLEU", scores.map(|scores| scores.bleu)),
+            pair("chrF", scores.map(|scores| scores.chrf))
+        ));
+        ui.add(Label::new(if done < total { text.weak().italics() } else { text }).truncate()).on_hover_ui(|ui| {
+            ui.label(format!(
+                "The corpus under the full model, and under the mask: {} of {} rows are done.",
+                grouped(done),
+                grouped(total)
+            ));
+            ui.label(faint(format!("As sacreBLEU scores it, with the {} tokenizer.", table.tokenize.name())));
+        });
+    });
+}

@@ -1,0 +1,100 @@
+//! What is going on, and what went wrong.
+
+use egui::{Frame, Label, Margin, ProgressBar, RichText, Sides, Ui};
+
+use super::View;
+use super::dialogs::Dialog;
+use super::theme::Palette;
+use super::widgets::faint;
+use crate::analysis::lab::Progress;
+use crate::wording::{duration, grouped};
+use crate::workspace::{Action, Tab};
+
+pub fn show(ui: &mut Ui, view: &mut View<'_>) {
+    let state = view.state;
+    ui.horizontal(|ui| {
+        ui.spacing_mut().item_spacing.x = 18.0;
+        if let Some(opening) = &state.opening {
+            if progress(ui, &opening.message, opening.progress) {
+                view.act(Action::CancelOpening);
+            }
+        } else if state.question().is_some() && state.refusal().is_none() {
+            ui.label(faint(match state.latency.filter(|_| state.answer().is_some()) {
+                Some(latency) if latency.as_micros() < 1000 => "Translated in under 1 ms".to_owned(),
+                Some(latency) => format!("Translated in {} ms", latency.as_millis()),
+                None => "Translating…".to_owned(),
+            }));
+        }
+        if let Some(table) = state.table().filter(|table| table.done() < table.corpus.pairs.len()) {
+            ui.label(faint(format!("Corpus {} of {}", grouped(table.done()), grouped(table.corpus.pairs.len()))));
+        }
+        if let Some(tally) = state.tally(0).filter(|tally| state.tab == Tab::Characters && !tally.is_finished()) {
+            ui.label(faint(format!(
+                "Characters {} of {}",
+                grouped(tally.rows_done),
+                grouped(tally.corpus.pairs.len())
+            )));
+        }
+        if state.is_exporting() {
+            ui.label(faint("Exporting…"));
+        }
+        if !state.study.tasks.is_empty() && long_run(ui, state.study.progress.as_ref()) {
+            view.act(Action::CancelTasks);
+        }
+        if state.probes.progress.as_ref().is_some_and(|progress| long_run(ui, Some(progress))) {
+            view.act(Action::CancelProbes);
+        }
+        if let Some(notice) = state.notice.as_ref().filter(|notice| !notice.is_error) {
+            ui.add(Label::new(RichText::new(&notice.text).small().color(Palette::of(ui).accent)).truncate());
+        }
+    });
+}
+
+fn long_run(ui: &mut Ui, reported: Option<&Progress>) -> bool {
+    let Some(Progress { stage, done, total, time_left }) = reported else { return progress(ui, "Starting", None) };
+    let left = time_left.map(|time| format!(", {} left", duration(time))).unwrap_or_default();
+    progress(
+        ui,
+        &format!("{stage}: {} of {}{left}", grouped(*done), grouped(*total)),
+        Some(*done as f32 / (*total).max(1) as f32),
+    )
+}
+
+/// True if the user cancels.
+fn progress(ui: &mut Ui, message: &str, share: Option<f32>) -> bool {
+    ui.label(faint(message));
+    if let Some(share) = share {
+        ui.add(ProgressBar::new(share).desired_width(140.0).desired_height(6.0).fill(Palette::of(ui).accent))
+            .accessible_name(message);
+    }
+    ui.small_button("Cancel").clicked()
+}
+
+/// An error stays until it is dismissed, and what a workspace lacks until it is found.
+pub fn notices(ui: &mut Ui, view: &mut View<'_>) {
+    let state = view.state;
+    if state.notice.as_ref().is_some_and(|notice| notice.is_error && banner(ui, &notice.text, "Dismiss")) {
+        view.act(Action::DismissNotice);
+    }
+    if state.missing.model.as_ref().is_some_and(|missing| {
+        banner(ui, &format!("The workspace's model did not open: {}", missing.1), "Locate the model…")
+    }) {
+        view.dialog = Some(Dialog::OpenModel);
+    }
+    if state.missing.corpus.as_ref().is_some_and(|missing| {
+        banner(ui, &format!("The workspace's corpus did not open: {}", missing.1), "Locate the corpus…")
+    }) {
+        view.dialog = Some(Dialog::OpenCorpus);
+    }
+}
+
+/// True if its button is clicked.
+fn banner(ui: &mut Ui, text: &str, button: &str) -> bool {
+    let palette = Palette::of(ui);
+    let frame = Frame::new()
+        .fill(palette.card.lerp_to_gamma(palette.warning, 0.14))
+        .corner_radius(8)
+        .inner_margin(Margin::symmetric(12, 6));
+    let text = |ui: &mut Ui| ui.add(Label::new(text).wrap().selectable(true));
+    frame.show(ui, |ui| Sides::new().shrink_left().wrap().show(ui, text, |ui| ui.button(button)).1.clicked()).inner
+}

@@ -1,0 +1,126 @@
+//! Fonts, colours and spacing, light and dark.
+
+use std::sync::Arc;
+
+use egui::{
+    Color32, Context, CornerRadius, FontData, FontDefinitions, FontFamily, FontId, Stroke, TextStyle, Theme, Ui,
+    Visuals, vec2,
+};
+
+use crate::figure::{Style, fonts};
+
+const BOLD: &str = "bold";
+
+#[derive(Clone, Copy)]
+pub struct Palette {
+    pub desk: Color32,
+    pub card: Color32,
+    pub field: Color32,
+    pub control: Color32,
+    pub ink: Color32,
+    pub faint_ink: Color32,
+    pub rule: Color32,
+    pub accent: Color32,
+    pub selection: Color32,
+    pub warning: Color32,
+}
+
+const fn rgb(hex: u32) -> Color32 {
+    Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
+}
+
+const LIGHT: Palette = Palette {
+    desk: rgb(0xF1F3F6),
+    card: rgb(0xFFFFFF),
+    field: rgb(0xF6F7F9),
+    control: rgb(0xEBEEF2),
+    ink: rgb(0x1A1D23),
+    faint_ink: rgb(0x5C626E),
+    rule: rgb(0xD9DDE3),
+    accent: rgb(0x1F5FAD),
+    selection: rgb(0xD9E8F8),
+    warning: rgb(0xB4440E),
+};
+
+const DARK: Palette = Palette {
+    desk: rgb(0x14161A),
+    card: rgb(0x1D2026),
+    field: rgb(0x16181D),
+    control: rgb(0x2C3039),
+    ink: rgb(0xE8EAEE),
+    faint_ink: rgb(0x9DA4B0),
+    rule: rgb(0x353A44),
+    accent: rgb(0x8CC2F5),
+    selection: rgb(0x244064),
+    warning: rgb(0xF5A564),
+};
+
+impl Palette {
+    pub fn of(ui: &Ui) -> Self {
+        if ui.visuals().dark_mode { DARK } else { LIGHT }
+    }
+
+    fn applied_to(self, mut visuals: Visuals) -> Visuals {
+        (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (self.card, self.card, self.field);
+        (visuals.weak_text_color, visuals.hyperlink_color) = (Some(self.faint_ink), self.accent);
+        (visuals.warn_fg_color, visuals.error_fg_color, visuals.faint_bg_color) =
+            (self.warning, self.warning, self.field);
+        (visuals.selection.bg_fill, visuals.selection.stroke) = (self.selection, Stroke::new(1.0, self.accent));
+        (visuals.window_stroke, visuals.window_corner_radius) = (Stroke::new(1.0, self.rule), CornerRadius::same(10));
+        let widgets = &mut visuals.widgets;
+        let states = [
+            (&mut widgets.noninteractive, 0.0),
+            (&mut widgets.inactive, 0.0),
+            (&mut widgets.hovered, 0.08),
+            (&mut widgets.open, 0.08),
+            (&mut widgets.active, 0.16),
+        ];
+        for (widget, emphasis) in states {
+            let fill = self.control.lerp_to_gamma(self.ink, emphasis);
+            (widget.bg_fill, widget.weak_bg_fill, widget.expansion) = (fill, fill, 0.0);
+            (widget.fg_stroke.color, widget.corner_radius) = (self.ink, CornerRadius::same(5));
+            widget.bg_stroke = Stroke::new(1.0, self.rule);
+        }
+        widgets.active.bg_stroke.color = self.accent;
+        visuals
+    }
+}
+
+pub fn install(context: &Context) {
+    let mut definitions = FontDefinitions::default();
+    for (name, bytes) in [("regular", fonts::REGULAR), (BOLD, fonts::BOLD), ("fallback", fonts::FALLBACK)] {
+        definitions.font_data.insert(name.to_owned(), Arc::new(FontData::from_static(bytes)));
+    }
+    let symbols = definitions.families.get(&FontFamily::Proportional).cloned().unwrap_or_default();
+    for (family, first) in [(FontFamily::Proportional, "regular"), (FontFamily::Name(BOLD.into()), BOLD)] {
+        definitions.families.insert(family, [vec![first.to_owned(), "fallback".to_owned()], symbols.clone()].concat());
+    }
+    context.set_fonts(definitions);
+    context.set_visuals_of(Theme::Light, LIGHT.applied_to(Visuals::light()));
+    context.set_visuals_of(Theme::Dark, DARK.applied_to(Visuals::dark()));
+    context.all_styles_mut(|style| {
+        let sizes = [(TextStyle::Small, 12.0), (TextStyle::Body, 13.5), (TextStyle::Button, 13.5)];
+        style.text_styles.extend(sizes.map(|(text, size)| (text, font(size, false))));
+        style.text_styles.insert(TextStyle::Heading, font(17.0, true));
+        (style.spacing.item_spacing, style.spacing.button_padding) = (vec2(8.0, 8.0), vec2(9.0, 4.0));
+        style.spacing.interact_size.y = 24.0;
+        style.spacing.tooltip_width = 360.0;
+        // Otherwise nothing shows that there is more to scroll to.
+        style.spacing.scroll.dormant_handle_opacity = 0.4;
+        style.interaction.selectable_labels = false;
+        style.interaction.tooltip_delay = 0.25;
+        style.animation_time = 0.0;
+        // A blinking cursor would keep an idle window drawing.
+        style.visuals.text_cursor.blink = false;
+    });
+}
+
+pub fn font(size: f32, is_bold: bool) -> FontId {
+    FontId::new(size, if is_bold { FontFamily::Name(BOLD.into()) } else { FontFamily::Proportional })
+}
+
+pub fn figure_style(ui: &Ui) -> Style {
+    let Palette { card, ink, faint_ink, rule, .. } = Palette::of(ui);
+    let (is_dark, pixel) = (ui.visuals().dark_mode, ui.pixels_per_point().recip());
+    Style { paper: card, ink, faint_ink, rule, is_dark, text: 13.0, pixel, is_print: false, fills_width: false }
+}

@@ -1,0 +1,218 @@
+//! The menus that choose the model, the corpus and the decoding, and the row of tabs.
+
+use std::collections::HashSet;
+
+use egui::{Button, Label, RichText, Sides, Theme, Ui};
+
+use super::View;
+use super::dialogs::Dialog;
+
+use super::widgets::strong;
+use crate::corpus::CorpusSource;
+use crate::decode::{Decoding, Setup};
+use crate::kernels::DeviceChoice;
+use crate::language::{self, Languages};
+use crate::wording::{grouped, shortened};
+use crate::workspace::{Action, Tab};
+
+const SUGGESTED_MODELS: [(&str, &str); 3] = [
+    ("Helsinki-NLP/opus-mt-zh-en", "Chinese to English; about 310 MB"),
+    ("Helsinki-NLP/opus-mt-fi-en", "Finnish to English; about 300 MB"),
+    ("google-t5/t5-small", "English to German, French or Romanian; 242 MB"),
+];
+const BEAMS: [usize; 6] = [1, 2, 4, 5, 8, 12];
+
+pub const TABS: [(Tab, &str, &str); 6] = [
+    (Tab::Translate, "Translate", "Click a head to mask it."),
+    (Tab::Attention, "Attention", "Point at a head, or at a word."),
+    (Tab::Importance, "Importance", "Which heads matter, and which can go."),
+    (Tab::Characters, "Characters", "Attention on characters and separators."),
+    (Tab::Linguistics, "Linguistics", "Which words the heads carry."),
+    (Tab::Probes, "Probes", "What the encoder knows of a word."),
+];
+
+pub fn show(ui: &mut Ui, view: &mut View<'_>) {
+    ui.horizontal(|ui| {
+        file_menu(ui, view);
+        model_menu(ui, view);
+        corpus_menu(ui, view);
+        decoding_menus(ui, view);
+        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
+            if ui.button("Help").clicked() {
+                view.dialog = Some(Dialog::Help);
+            }
+            let (name, other) = if ui.visuals().dark_mode { ("Light", Theme::Light) } else { ("Dark", Theme::Dark) };
+            if ui.button(name).on_hover_text("Switch the colours").clicked() {
+                ui.ctx().set_theme(other);
+            }
+            if ui.add_enabled(view.state.layout().is_some(), Button::new("Export…")).clicked() {
+                view.dialog = Some(Dialog::Export(view.state.exportable()));
+            }
+        });
+    });
+}
+
+pub fn tabs(ui: &mut Ui, view: &mut View<'_>) {
+    let current = view.state.tab;
+    let hint = TABS.iter().find(|tab| tab.0 == current).map_or("", |tab| tab.2);
+    let has_dots = current == Tab::Translate && !view.state.colouring().is_of_corpus();
+    let hint = if has_dots { "Click a dotted head to change the text." } else { hint };
+    let buttons = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing.x = 2.0;
+        for (tab, name, _) in TABS {
+            if ui.add(Button::selectable(tab == current, strong(name))).clicked() {
+                view.act(Action::ShowTab(tab));
+            }
+        }
+    };
+    Sides::new()
+        .shrink_right()
+        .truncate()
+        .show(ui, buttons, |ui| ui.add(Label::new(RichText::new(hint).weak()).truncate()));
+}
+
+pub fn menu(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) {
+    let menu = egui::ComboBox::from_id_salt(ui.next_auto_id())
+        .selected_text(title)
+        .width(0.0)
+        .height(ui.ctx().content_rect().height() - 80.0);
+    let contents = |ui: &mut Ui| {
+        ui.spacing_mut().item_spacing.y = 2.0;
+        contents(ui);
+    };
+    menu.show_ui(ui, contents).response.accessible_name(title);
+}
+
+fn model_menu(ui: &mut Ui, view: &mut View<'_>) {
+    let state = view.state;
+    let open = state.setup().map(|setup| setup.model.checkpoint.name.as_str());
+    menu(ui, &format!("Model: {}", shortened(open.unwrap_or("none"), 22)), |ui| {
+        let bundled = view.options.library.bundled.iter().map(|model| (model.name, model.description));
+        let (recent, cached) = (
+            state.shelf.recent.iter().map(|name| (&**name, "recent")),
+            state.shelf.cached.iter().map(|name| (&**name, "downloaded")),
+        );
+        let mut listed = HashSet::new();
+        for group in [bundled.collect(), recent.chain(cached).collect(), SUGGESTED_MODELS.to_vec()] {
+            let is_first = listed.is_empty();
+            let group: Vec<_> = group.into_iter().filter(|model| listed.insert(model.0)).collect();
+            if !is_first && !group.is_empty() {
+                ui.separator();
+            }
+            for (name, description) in group {
+                let item = Button::selectable(open == Some(name), name).right_text(RichText::new(description).weak());
+                if ui.add(item).accessible_name(name).clicked() {
+                    view.act(Action::OpenModel(state.model_named(name)));
+                }
+            }
+        }
+        ui.separator();
+        if ui.selectable_label(false, "Open a folder or a hub id…").clicked() {
+            view.dialog = Some(Dialog::OpenModel);
+        }
+    });
+}
+
+fn corpus_menu(ui: &mut Ui, view: &mut View<'_>) {
+    let open = view.state.corpus.as_ref();
+    let name = open.map(|open| format!("{} ({})", shortened(&open.corpus.name, 18), grouped(open.corpus.pairs.len())));
+    menu(ui, &format!("Corpus: {}", name.as_deref().unwrap_or("none")), |ui| {
+        let is_demo = open.is_some_and(|open| open.source.as_ref().is_some_and(|source| source.is_demo()));
+        let about = RichText::new("model-written, in Chinese, Finnish, German and English").weak();
+        if ui.add(Button::selectable(is_demo, "demo").right_text(about)).clicked() {
+            view.act(Action::OpenCorpus(CorpusSource::default()));
+        }
+        ui.separator();
+        let has_columns = open.is_some_and(|open| open.source.is_some());
+        let dialogs = [
+            ("Open a corpus…", Dialog::OpenCorpus),
+            ("Paste text…", Dialog::Paste),
+            ("Choose or swap columns…", Dialog::Columns),
+        ];
+        for (name, dialog) in dialogs.into_iter().take(if has_columns { 3 } else { 2 }) {
+            if ui.selectable_label(false, name).clicked() {
+                view.dialog = Some(dialog);
+            }
+        }
+    });
+}
+
+fn file_menu(ui: &mut Ui, view: &mut View<'_>) {
+    menu(ui, "File", |ui| {
+        let dialogs = [
+            ("Save the workspace…", Dialog::SaveWorkspace),
+            ("Open a workspace…", Dialog::OpenWorkspace),
+            ("Open a result folder…", Dialog::OpenResults),
+            ("Export all…", Dialog::ExportAll),
+        ];
+        for (name, dialog) in dialogs {
+            if ui.selectable_label(false, name).clicked() {
+                view.dialog = Some(dialog);
+            }
+        }
+        if let Some(last) = view.options.session.as_ref().map(|session| session.last())
+            && ui.add_enabled(last.exists(), Button::selectable(false, "Reopen the last workspace")).clicked()
+        {
+            view.act(Action::OpenWorkspace(last));
+        }
+    });
+}
+
+fn language_menus(ui: &mut Ui, view: &mut View<'_>, setup: &Setup) {
+    for (side, chosen) in setup.model.tags.iter().flatten().enumerate() {
+        menu(ui, &format!("{} {}", ["From", "To"][side], language::bare(chosen)), |ui| {
+            let mut choices: Vec<_> =
+                setup.model.language_choices().iter().map(|tag| (language::described(tag), tag)).collect();
+            choices.sort();
+            for (name, tag) in choices {
+                if ui.selectable_label(tag == chosen, name).clicked() {
+                    let [source, target] = [0, 1].map(|other| (other == side).then(|| tag.clone()));
+                    view.act(Action::SetLanguages(Languages { source, target }));
+                }
+            }
+        });
+    }
+}
+
+fn decoding_menus(ui: &mut Ui, view: &mut View<'_>) {
+    let state = view.state;
+    let Some(model) = &state.model else { return };
+    let setup = &model.setup;
+    if !setup.model.tasks.is_empty() || !setup.prefix.is_empty() {
+        let name = |prefix: &str| if prefix.is_empty() { "No prefix".to_owned() } else { prefix.trim().to_owned() };
+        menu(ui, &shortened(name(&setup.prefix).trim_start_matches("translate "), 22), |ui| {
+            for prefix in setup.model.tasks.iter().map(|task| task.prefix.as_str()).chain([""]) {
+                if ui.selectable_label(prefix == setup.prefix, name(prefix)).clicked() {
+                    view.act(Action::SetPrefix(prefix.to_owned()));
+                }
+            }
+        });
+    }
+    let switch =
+        setup.model.switched_word_level().map_or("", |is_on| if is_on { ", word-level" } else { ", not word-level" });
+    language_menus(ui, view, setup);
+    let (current, generation) = (setup.decoding(), &setup.model.generation);
+    menu(ui, &format!("{}{switch}", current.search_name().replace("length penalty", "penalty")), |ui| {
+        let own = generation.preset.map(|preset| (preset, "the model's own"));
+        for ((beam, length_penalty), whose) in BEAMS.into_iter().map(|beam| ((beam, 1.0), "")).chain(own) {
+            let other = Decoding { beam, length_penalty, ..current.clone() };
+            if ui
+                .add(Button::selectable(other == current, other.search_name()).right_text(RichText::new(whose).weak()))
+                .clicked()
+            {
+                view.act(Action::SetBeam(beam, length_penalty));
+            }
+        }
+        if !generation.unapplied.is_empty() {
+            ui.separator();
+            ui.weak(format!("Its settings that are not applied:\n{}", generation.unapplied.join("\n")));
+        }
+    });
+    menu(ui, setup.model.backend.name(), |ui| {
+        for device in DeviceChoice::available() {
+            if ui.selectable_label(device == model.source.device, device.name()).clicked() {
+                view.act(Action::OpenModel(model.moved_to(device, state.mask.get())));
+            }
+        }
+    });
+}

@@ -1,0 +1,23 @@
+//! Headscope looks inside translation models. `docs/architecture.md` explains how the modules fit.
+
+pub mod analysis;
+pub mod annotate;
+pub mod checkpoint;
+pub mod cli;
+pub mod control;
+pub mod corpus;
+pub mod decode;
+pub mod figure;
+pub mod files;
+#[cfg(feature = "gui")]
+pub mod gui;
+pub mod heads;
+pub mod kernels;
+pub mod language;
+pub mod metrics;
+pub mod model;
+mod same;
+pub mod text;
+pub mod train;
+pub mod wording;
+pub mod workspace;

@@ -1,0 +1,161 @@
+//! Loads T5: norms before each block, no biases, and attention biased by distance.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use candle_core::Tensor;
+use rayon::prelude::*;
+
+use super::embedding::Embedding;
+use super::heads::{Projections, joined_linear};
+use super::network::{Body, Parts};
+use super::stack::{Block, FeedForward, Residual, Stack};
+use super::transformer::Transformer;
+use super::{MOST_POSITIONS, check_layout, layers_in_running_order};
+use crate::checkpoint::{T5Config, Weights};
+use crate::heads::{HeadKind, HeadLayout, HeadMask, LayerId};
+use crate::kernels::{Attention, Backend, Linear, Norm, PositionBias};
+
+const OUTPUT: &str = "lm_head.weight";
+
+struct Loader<'a> {
+    config: &'a T5Config,
+    removed: &'a HeadMask,
+    weights: &'a Weights,
+    backend: &'a Backend,
+    layout: HeadLayout,
+}
+
+pub(super) fn load(config: &T5Config, removed: &HeadMask, weights: &Weights, backend: &Backend) -> Result<Parts> {
+    let layout = HeadLayout {
+        encoder_layers: config.num_layers,
+        encoder_heads: config.num_heads,
+        decoder_layers: config.num_decoder_layers.unwrap_or(config.num_layers),
+        decoder_heads: config.num_heads,
+        is_cross_only: false,
+    };
+    check_layout(layout, config.d_model.min(config.d_kv))?;
+    let loader = Loader { config, removed, weights, backend, layout };
+
+    let shape = [config.vocab_size, config.d_model];
+    let table = |name| Linear::new(&weights.get(name, &shape)?, None, backend).map(Arc::new);
+    let tokens = table(weights.first_of(&[
+        "shared.weight",
+        "encoder.embed_tokens.weight",
+        "decoder.embed_tokens.weight",
+        OUTPUT,
+    ]))?;
+    let embedding =
+        Embedding { tokens: tokens.clone(), scale: 1.0, positions: None, norm: None, dropout: backend.dropout() };
+    let is_tied =
+        config.model_type != "mt5" && config.scale_decoder_outputs.or(config.tie_word_embeddings).unwrap_or(true);
+    let output_scale = if is_tied { (config.d_model as f64).sqrt().recip() } else { 1.0 };
+    Ok(Parts {
+        layout,
+        max_positions: MOST_POSITIONS,
+        output: if weights.has(OUTPUT) { table(OUTPUT)? } else { tokens },
+        body: Body::Transformer(Box::new(Transformer {
+            encoder: loader.stack("encoder", HeadKind::Encoder, embedding.clone(), 1.0)?,
+            decoder: loader.stack("decoder", HeadKind::Decoder, embedding, output_scale)?,
+        })),
+    })
+}
+
+impl Loader<'_> {
+    fn stack(&self, side: &str, kind: HeadKind, embedding: Embedding, output_scale: f64) -> Result<Stack> {
+        let bias = self.position_bias(side, kind == HeadKind::Encoder)?;
+        let blocks = layers_in_running_order(self.layout, kind).into_par_iter().map(|layer| self.block(layer, &bias));
+        let final_norm = self.norm(&format!("{side}.final_layer_norm"), output_scale)?;
+        Ok(Stack {
+            embedding,
+            blocks: blocks.collect::<Vec<_>>().into_iter().collect::<Result<_>>()?,
+            final_norm: Some(final_norm),
+        })
+    }
+
+    fn block(&self, layer: LayerId, bias: &PositionBias) -> Result<Block> {
+        let attention = Attention {
+            heads: self.config.num_heads,
+            head_width: self.config.d_kv,
+            scale: 1.0,
+            is_causal: layer.kind == HeadKind::Decoder,
+            bias: (layer.kind != HeadKind::Cross).then(|| bias.clone()),
+            backend: self.backend.clone(),
+        };
+        Ok(Block {
+            layer,
+            residual: self.residual(&sublayer(layer, 0))?,
+            heads: projections(self.config, layer).load(layer, attention, self.removed, self.weights, self.backend)?,
+            feed_forward: (layer.kind != HeadKind::Decoder)
+                .then(|| self.feed_forward(&sublayer(layer, 1)))
+                .transpose()?,
+        })
+    }
+
+    fn feed_forward(&self, path: &str) -> Result<FeedForward> {
+        let T5Config { d_model: width, d_ff: hidden, feed_forward_proj: kind, .. } = self.config;
+        let linear = |name: &str, shape| {
+            joined_linear(self.weights, &[&format!("{path}.DenseReluDense.{name}")], shape, false, self.backend)
+        };
+        let up = |name: &str| linear(name, [*hidden, *width]);
+        Ok(FeedForward {
+            residual: self.residual(path)?,
+            up: up(if kind.gated { "wi_0" } else { "wi" })?,
+            activation: kind.activation.try_into()?,
+            linear_up: kind.gated.then(|| up("wi_1")).transpose()?,
+            down: linear("wo", [*width, *hidden])?,
+        })
+    }
+
+    /// The first layer's table serves every layer.
+    fn position_bias(&self, side: &str, looks_ahead: bool) -> Result<PositionBias> {
+        let buckets = self.config.relative_attention_num_buckets.unwrap_or(32);
+        ensure!(buckets >= 4, "it has only {buckets} position buckets");
+        let name = format!("{side}.block.0.layer.0.SelfAttention.relative_attention_bias.weight");
+        let table: Vec<Vec<f32>> = self.weights.get(&name, &[buckets, self.config.num_heads])?.t()?.to_vec2()?;
+        let farthest = self.config.relative_attention_max_distance.unwrap_or(128);
+        let reach = MOST_POSITIONS as isize;
+        let chosen: Vec<_> = (-reach..=reach).map(|offset| bucket(offset, buckets, farthest, looks_ahead)).collect();
+        let by_head = table.iter().map(|head| chosen.iter().map(|&bucket| head[bucket]).collect()).collect();
+        Ok(PositionBias { by_head, reach: MOST_POSITIONS })
+    }
+
+    fn residual(&self, path: &str) -> Result<Residual> {
+        self.norm(&format!("{path}.layer_norm"), 1.0).map(Residual::NormBefore)
+    }
+
+    fn norm(&self, name: &str, factor: f64) -> Result<Norm> {
+        let scale: Tensor = (self.weights.get(&format!("{name}.weight"), &[self.config.d_model])? * factor)?;
+        Norm::new(&scale, None, self.config.layer_norm_epsilon.unwrap_or(1e-6), self.backend)
+    }
+}
+
+/// The path of a layer's attention, or of what lies `after` places past it.
+fn sublayer(layer: LayerId, after: usize) -> String {
+    let side = if layer.kind == HeadKind::Encoder { "encoder" } else { "decoder" };
+    format!("{side}.block.{}.layer.{}", layer.index, usize::from(layer.kind == HeadKind::Cross) + after)
+}
+
+pub(super) fn projections(config: &T5Config, layer: LayerId) -> Projections {
+    let attention = if layer.kind == HeadKind::Cross { "EncDecAttention" } else { "SelfAttention" };
+    let [queries, keys, values, output] =
+        ["q", "k", "v", "o"].map(|name| format!("{}.{attention}.{name}", sublayer(layer, 0)));
+    Projections { queries, keys, values, output, has_biases: false, width: config.d_model, head_width: config.d_kv }
+}
+
+/// Near keys have a bucket each, and far ones share buckets on a logarithmic scale.
+fn bucket(key_offset: isize, buckets: usize, farthest: usize, looks_ahead: bool) -> usize {
+    let per_side = if looks_ahead { buckets / 2 } else { buckets };
+    let (first, distance) = match key_offset {
+        ..=0 => (0, key_offset.unsigned_abs()),
+        _ if looks_ahead => (per_side, key_offset.unsigned_abs()),
+        _ => (0, 0),
+    };
+    let exact = per_side / 2;
+    if distance < exact {
+        return first + distance;
+    }
+    // In float32, as in transformers, since distances such as 16 and 64 lie on a bucket's edge.
+    let along = (distance as f32 / exact as f32).ln() / (farthest as f64 / exact as f64).ln() as f32;
+    first + exact.saturating_add((along * (per_side - exact) as f32) as usize).min(per_side - 1)
+}

@@ -1,0 +1,230 @@
+//! Moses' tokenisation as FSMT models use it, and its reverse.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+
+pub(super) const WORD_END: &str = "</w>";
+const PREFIXES: &str = include_str!("../../assets/moses-prefixes.json");
+const ESCAPES: [(&str, &str); 8] = [
+    ("&", "&amp;"),
+    ("|", "&#124;"),
+    ("<", "&lt;"),
+    (">", "&gt;"),
+    ("'", "&apos;"),
+    ("\"", "&quot;"),
+    ("[", "&#91;"),
+    ("]", "&#93;"),
+];
+const WIDE: &str = "，、”“∶：？《》）！（；」「０１２３４５６７８９～’━〈〉【】％";
+const NARROW: &str = ",,\"\"::?\"\")!(;\"\"0123456789~'-<>[]%";
+/// Stands for each dot of an ellipsis while single dots are split off. Control characters are gone by then.
+const DOT: &str = "\u{1}";
+
+pub(super) struct Moses {
+    language: String,
+    /// Applied in order: first the normalisation, then the splitting.
+    rules: Vec<(Regex, &'static str)>,
+    splitting: Vec<(Regex, &'static str)>,
+    ellipsis: Regex,
+    currency: Regex,
+    abbreviations: HashSet<String>,
+    before_numbers: HashSet<String>,
+}
+
+fn normalisation(language: &str) -> Vec<(&'static str, &'static str)> {
+    let mut rules = vec![
+        (r"[。．]\s*", ". "),
+        ("…", "..."),
+        ("\r", ""),
+        (r"\(", " ("),
+        (r"\)", ") "),
+        (" +", " "),
+        (r"\) ([.!:?;,])", ")$1"),
+        (r"\( ", "("),
+        (r" \)", ")"),
+        (r"(\d) %", "$1%"),
+        (" ([:;])", "$1"),
+        ("`", "'"),
+        ("''", " \" "),
+        ("„", "\""),
+        ("–", "-"),
+        ("—", " - "),
+        (" +", " "),
+        ("[´‘‚]", "'"),
+        ("''", "\""),
+        ("\u{a0}«\u{a0}|«\u{a0}?", "\""),
+        ("\u{a0}»\u{a0}|\u{a0}?»", "\""),
+        ("\u{a0}([%:?!;])", "$1"),
+        ("(nº|,)\u{a0}", "$1 "),
+        ("\u{a0}(ºC|cm)", " $1"),
+        (" +", " "),
+    ];
+    rules.extend_from_slice(match language {
+        "en" => &[("\"([,.]+)", "$1\"")],
+        "de" | "es" | "fr" => &[(",\"", "\","), (r#"(\.+)"(\s*[^<])"#, "\"$1$2")],
+        _ => &[],
+    });
+    rules.push(("(\\d)\u{a0}(\\d)", if ["de", "es", "cs", "fr"].contains(&language) { "$1,$2" } else { "$1.$2" }));
+    // With no looking ahead, the rule for hyphens has to run twice.
+    let hyphen = (r"([\p{Alphabetic}\d])-([\p{Alphabetic}\d])", "$1 @-@ $2");
+    rules.extend([
+        (r"\p{C}", ""),
+        (r"\s+", " "),
+        ("^ | $", ""),
+        (r"[^\p{Alphabetic}\d\s.'`,\-]", " $0 "),
+        hyphen,
+        hyphen,
+    ]);
+    rules
+}
+
+fn splitting(language: &str) -> Vec<(&'static str, &'static str)> {
+    let mut rules = vec![(r"(\PN),", "$1 , "), (r",(\PN)", " , $1"), (r"(\pN),$", "$1 , ")];
+    let (alone, after_word) = ((r"(\PL)'(\PL)", "$1 ' $2"), (r"(\pL)'(\PL)", "$1 ' $2"));
+    rules.extend(match language {
+        "en" => vec![
+            alone,
+            (r"([^\pL\pN])'(\pL)", "$1 ' $2"),
+            after_word,
+            (r"(\pL)'(\pL)", "$1 '$2"),
+            (r"(\pN)'s", "$1 's"),
+        ],
+        "fr" | "it" => vec![alone, (r"(\PL)'(\pL)", "$1 ' $2"), after_word, (r"(\pL)'(\pL)", "$1' $2")],
+        _ => vec![("'", " ' ")],
+    });
+    rules
+}
+
+impl Moses {
+    pub fn new(language: &str) -> Result<Self> {
+        let compile = |rules: Vec<(&str, &'static str)>| {
+            rules.into_iter().map(|(pattern, to)| Ok((Regex::new(pattern)?, to))).collect::<Result<_>>()
+        };
+        let mut prefixes: HashMap<String, [String; 2]> = serde_json::from_str(PREFIXES)?;
+        let lists = prefixes
+            .remove(language)
+            .with_context(|| format!("Headscope lacks Moses' rules for the language {language}"))?;
+        let [abbreviations, before_numbers] = lists.map(|list| list.split_whitespace().map(str::to_owned).collect());
+        let (rules, splitting) = (compile(normalisation(language))?, compile(splitting(language))?);
+        let (ellipsis, currency) = (Regex::new(r"\.{2,}")?, Regex::new(r"^[\p{Sc}(\[{¿¡]+$")?);
+        Ok(Self { language: language.to_owned(), rules, splitting, ellipsis, currency, abbreviations, before_numbers })
+    }
+
+    pub fn words(&self, text: &str) -> Vec<String> {
+        let apply = |rules: &[(Regex, &str)], text: String| {
+            rules.iter().fold(text, |text, (rule, to)| rule.replace_all(&text, *to).into_owned())
+        };
+        let narrowed =
+            text.chars().map(|c| WIDE.chars().zip(NARROW.chars()).find(|pair| pair.0 == c).map_or(c, |pair| pair.1));
+        let text = apply(&self.rules, narrowed.collect());
+        let text = apply(
+            &self.splitting,
+            self.ellipsis
+                .replace_all(&text, |dots: &regex::Captures<'_>| format!(" {} ", DOT.repeat(dots[0].len())))
+                .into_owned(),
+        );
+        let words: Vec<_> = text.split_whitespace().collect();
+        let parted = words.iter().enumerate().map(|(place, &word)| {
+            match word.strip_suffix('.').filter(|stem| !stem.is_empty()) {
+                Some(stem) if !self.keeps_dot(stem, words.get(place + 1).and_then(|next| next.chars().next())) => {
+                    format!("{stem} .")
+                }
+                _ => word.to_owned(),
+            }
+        });
+        let text = parted.collect::<Vec<_>>().join(" ");
+        let text = text.strip_suffix(".'").map_or(text.clone(), |before| format!("{before} . '")).replace(DOT, ".");
+        ESCAPES
+            .iter()
+            .fold(text, |text, (plain, escaped)| text.replace(plain, escaped))
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect()
+    }
+
+    fn keeps_dot(&self, stem: &str, next: Option<char>) -> bool {
+        (stem.contains('.') && stem.contains(char::is_alphabetic))
+            || self.abbreviations.contains(stem)
+            || next.is_some_and(|next| {
+                next.is_lowercase() || (next.is_ascii_digit() && self.before_numbers.contains(stem))
+            })
+    }
+
+    /// From words with spaces between them.
+    pub fn text(&self, spaced: &str) -> String {
+        let plain = unescaped(&format!(" {spaced} ").replace(" @-@ ", "-"));
+        let words: Vec<_> = plain.split_whitespace().collect();
+        let (mut text, mut open_quotes, mut is_glued) = (String::new(), HashSet::new(), true);
+        let (is_english, elides) = (self.language == "en", ["fr", "it"].contains(&&*self.language));
+        for (place, &word) in words.iter().enumerate() {
+            let is_all = |marks: &str| word.chars().all(|c| marks.contains(c));
+            let is_elision = word.strip_suffix('\'').is_some_and(|stem| stem.ends_with(char::is_alphabetic));
+            let (joins_last, joins_next) = if self.currency.is_match(word) {
+                (false, true)
+            } else if is_all(",.?!:;\\%}])") {
+                (!(self.language == "fr" && word.len() == 1 && is_all("?!:;\\%")), false)
+            } else if is_english
+                && place > 0
+                && word.strip_prefix('\'').is_some_and(|rest| rest.starts_with(char::is_alphabetic))
+            {
+                (true, false)
+            } else if elides
+                && is_elision
+                && words.get(place + 1).is_some_and(|next| next.starts_with(char::is_alphabetic))
+            {
+                (false, true)
+            } else if is_all("'\"„“`") {
+                let kind = if is_all("„“") { "\"" } else { word };
+                let closes = open_quotes.remove(kind)
+                    || (is_english && word == "'" && place > 0 && words[place - 1].ends_with('s'));
+                open_quotes.extend((!closes).then_some(kind));
+                (closes, !closes)
+            } else {
+                (false, false)
+            };
+            text += if is_glued || joins_last { "" } else { " " };
+            text += word;
+            is_glued = joins_next;
+        }
+        text
+    }
+}
+
+fn unescaped(text: &str) -> String {
+    ESCAPES.iter().rev().fold(text.to_owned(), |text, (plain, escaped)| text.replace(escaped, plain))
+}
+
+/// Where each piece lies in `text`. Moses rewrites punctuation, so any mark may stand for another.
+pub(super) fn align(pieces: &[&str], text: &str) -> Vec<Range<usize>> {
+    let (mut spans, mut at) = (Vec::new(), 0);
+    for word in pieces.split_inclusive(|piece| piece.ends_with(WORD_END)) {
+        let (mut spelled, mut placed) = (String::new(), 0);
+        for (number, piece) in word.iter().enumerate() {
+            spelled += piece.trim_end_matches(WORD_END);
+            let shown = unescaped(&spelled).replace("@-@", "-");
+            // An escape that is cut between pieces is placed when it is whole.
+            let shown = if number + 1 < word.len() {
+                shown.rfind(['&', '@']).map_or(&*shown, |cut| &shown[..cut])
+            } else {
+                &shown
+            };
+            at = text.len() - text[at..].trim_start().len();
+            let start = at;
+            for wanted in shown.chars().skip(placed) {
+                let mut ahead = text[at..].char_indices().take(3);
+                let found = if wanted.is_alphanumeric() {
+                    ahead.find(|next| next.1.is_alphanumeric())
+                } else {
+                    ahead.next().filter(|next| !next.1.is_alphanumeric() && !next.1.is_whitespace())
+                };
+                at += found.map_or(0, |(offset, next)| offset + next.len_utf8());
+                placed += 1;
+            }
+            spans.push(start..at);
+        }
+    }
+    spans
+}

@@ -1,0 +1,166 @@
+//! Splits text into pieces as a SentencePiece model file says.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use anyhow::{Context, Result, anyhow, bail};
+use prost::Message;
+use tokenizers::models::unigram::Unigram;
+
+use super::normalizer::Normalizer;
+
+/// The fields of `sentencepiece_model.proto` that splitting needs.
+#[derive(Message)]
+struct ModelFile {
+    #[prost(message, repeated, tag = "1")]
+    pieces: Vec<PieceEntry>,
+    #[prost(message, optional, tag = "2")]
+    trainer: Option<TrainerSpec>,
+    #[prost(message, optional, tag = "3")]
+    normalizer: Option<NormalizerSpec>,
+}
+
+#[derive(Message)]
+struct PieceEntry {
+    #[prost(string, tag = "1")]
+    piece: String,
+    #[prost(float, tag = "2")]
+    score: f32,
+    #[prost(int32, optional, tag = "3", default = "1")]
+    kind: Option<i32>,
+}
+
+#[derive(Message)]
+struct TrainerSpec {
+    #[prost(int32, optional, tag = "3", default = "1")]
+    algorithm: Option<i32>,
+    #[prost(bool, tag = "35")]
+    byte_fallback: bool,
+}
+
+#[derive(Message)]
+struct NormalizerSpec {
+    #[prost(bytes, tag = "2")]
+    character_map: Vec<u8>,
+    #[prost(bool, optional, tag = "3", default = "true")]
+    add_dummy_prefix: Option<bool>,
+    #[prost(bool, optional, tag = "4", default = "true")]
+    remove_extra_whitespaces: Option<bool>,
+}
+
+const NORMAL_PIECE: i32 = 1;
+const UNKNOWN_PIECE: i32 = 2;
+const CONTROL_PIECE: i32 = 3;
+const USER_DEFINED_PIECE: i32 = 4;
+const UNIGRAM: i32 = 1;
+const BPE: i32 = 2;
+const CHARACTERS: i32 = 4;
+
+pub(super) const CONTROL_PIECES: [&str; 2] = ["</s>", "<unk>"];
+
+/// A model of characters, or of subwords in the order of their merges.
+pub(super) fn model_file(pieces: &[String], has_subwords: bool, character_map: Vec<u8>) -> Vec<u8> {
+    let kinds = CONTROL_PIECES
+        .into_iter()
+        .zip([CONTROL_PIECE, UNKNOWN_PIECE])
+        .chain(pieces.iter().map(|piece| (&**piece, NORMAL_PIECE)));
+    let entry = |(rank, (piece, kind)): (usize, (&str, _))| PieceEntry {
+        piece: piece.to_owned(),
+        score: -(rank as f32),
+        kind: Some(kind),
+    };
+    ModelFile {
+        pieces: kinds.enumerate().map(entry).collect(),
+        trainer: Some(TrainerSpec {
+            algorithm: Some(if has_subwords { BPE } else { CHARACTERS }),
+            byte_fallback: false,
+        }),
+        normalizer: Some(NormalizerSpec {
+            character_map,
+            add_dummy_prefix: Some(has_subwords),
+            remove_extra_whitespaces: Some(true),
+        }),
+    }
+    .encode_to_vec()
+}
+
+pub(super) struct SentencePiece {
+    normalizer: Normalizer,
+    splitter: Splitter,
+    /// In the file's order.
+    pub pieces: Vec<String>,
+    pub has_byte_fallback: bool,
+}
+
+enum Splitter {
+    Unigram(Box<Unigram>),
+    Merges(HashMap<String, f32>),
+}
+
+impl SentencePiece {
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let file = ModelFile::decode(bytes)
+            .ok()
+            .filter(|file| !file.pieces.is_empty())
+            .context("it is not a SentencePiece model")?;
+        let (trainer, spec) = (file.trainer.unwrap_or_default(), file.normalizer.unwrap_or_default());
+        let usable = file.pieces.iter().filter(|entry| [NORMAL_PIECE, USER_DEFINED_PIECE].contains(&entry.kind()));
+        let scored = usable.map(|entry| (entry.piece.clone(), entry.score));
+        let splitter = match trainer.algorithm() {
+            // With single characters for pieces, the likeliest split is the only one.
+            UNIGRAM | CHARACTERS => {
+                // No text matches this stand-in for `<unk>`, since spaces have become separators.
+                let pieces =
+                    [(" ".to_owned(), 0.0)].into_iter().chain(scored.map(|(piece, score)| (piece, score.into())));
+                let mut unigram = Unigram::from(pieces.collect(), Some(0), false).map_err(|error| anyhow!(error))?;
+                unigram.resize_cache(0);
+                Splitter::Unigram(Box::new(unigram))
+            }
+            BPE => Splitter::Merges(scored.collect()),
+            _ => bail!("it splits text into whole words, which is not supported"),
+        };
+        Ok(Self {
+            normalizer: Normalizer::new(&spec.character_map, spec.add_dummy_prefix(), spec.remove_extra_whitespaces())?,
+            splitter,
+            has_byte_fallback: trainer.byte_fallback,
+            pieces: file.pieces.into_iter().map(|entry| entry.piece).collect(),
+        })
+    }
+
+    /// Each piece with the bytes of `text` that it stands for. A run of unknown characters is one piece.
+    pub fn split(&self, text: &str) -> Result<Vec<(String, Range<usize>)>> {
+        let normalized = self.normalizer.normalize(text);
+        let pieces = match &self.splitter {
+            Splitter::Unigram(unigram) => unigram.encode(&normalized.text).map_err(|error| anyhow!(error))?,
+            Splitter::Merges(scores) => merge_pairs(&normalized.text, scores),
+        };
+        let mut end = 0;
+        let placed = pieces.into_iter().map(|piece| {
+            end += piece.len();
+            let origin = normalized.origin(end - piece.len()..end);
+            (piece, origin)
+        });
+        Ok(placed.collect())
+    }
+}
+
+/// Byte-pair encoding: joins the best-scoring neighbours, leftmost first, while any form a piece.
+fn merge_pairs(text: &str, scores: &HashMap<String, f32>) -> Vec<String> {
+    let mut cuts: Vec<_> = text.char_indices().map(|(start, _)| start).chain([text.len()]).collect();
+    let score_without =
+        |cuts: &[usize], cut: usize| scores.get(&text[cuts[cut.checked_sub(1)?]..*cuts.get(cut + 1)?]).copied();
+    let mut gains: Vec<_> = (0..cuts.len()).map(|cut| score_without(&cuts, cut)).collect();
+    while let Some((cut, _)) = gains
+        .iter()
+        .enumerate()
+        .rev()
+        .filter_map(|(cut, gain)| Some((cut, (*gain)?)))
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+    {
+        cuts.remove(cut);
+        gains.remove(cut);
+        (cut - 1..=cut).for_each(|neighbour| gains[neighbour] = score_without(&cuts, neighbour));
+    }
+    let pieces: Vec<_> = cuts.windows(2).map(|ends| &text[ends[0]..ends[1]]).collect();
+    pieces.chunk_by(|a, b| !scores.contains_key(*a) && !scores.contains_key(*b)).map(<[_]>::concat).collect()
+}

@@ -1,0 +1,82 @@
+//! Figures and models on their way to a file or to the clipboard.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::rows::Table;
+use super::worker::Job;
+use super::{Event, Snapshot, Studied};
+use crate::analysis::linguistics::texts_to_annotate;
+use crate::analysis::pruned;
+use crate::figure::export::{self, Page};
+use crate::figure::{Figure, Paper};
+use crate::files::write_lines;
+use crate::wording::{counted, grouped};
+
+pub enum Export {
+    File(Arc<Figure>, Paper, PathBuf),
+    /// With an index page.
+    Folder(Vec<Arc<Figure>>, Paper, PathBuf),
+    Clipboard(Arc<Figure>, Paper),
+    Workspace(Box<Snapshot>, PathBuf),
+    /// The references and outputs of these, for another annotator.
+    Texts(Option<Arc<Studied>>, Option<Arc<Table>>, PathBuf),
+    /// The table gives the model, the mask, and the corpus to time it on.
+    Model {
+        table: Arc<Table>,
+        removes: bool,
+        folder: PathBuf,
+    },
+}
+
+/// Opaque pixels, four bytes each.
+pub struct Image {
+    pub size: [usize; 2],
+    pub rgba: Vec<u8>,
+}
+
+pub(super) fn export_job(export: Arc<Export>) -> Job {
+    Box::new(move |reporter| {
+        let (message, image) = match &*export {
+            Export::Folder(figures, paper, folder) => {
+                anyhow::ensure!(!figures.is_empty(), "no figure is finished yet");
+                export::save_with_index(&Vec::from_iter(figures.iter().map(|figure| &**figure)), *paper, folder)?;
+                (format!("Saved {} and index.html in {}", counted(figures.len(), "result"), folder.display()), None)
+            }
+            Export::File(figure, paper, path) => {
+                (export::save(figure, *paper, path).map(|()| format!("Saved {}", path.display()))?, None)
+            }
+            Export::Model { table, removes, folder } => {
+                let report = pruned::export(&table.setup, &table.corpus, &table.mask, *removes, folder, reporter)?;
+                let (saved, speed) = (grouped(report.parameters_saved), report.speed_up);
+                let change = match removes {
+                    true => format!("{saved} parameters fewer, measured at {speed:.2} times the speed"),
+                    false => format!("the weights of {} are zero", counted(table.mask.len(), "head")),
+                };
+                (format!("Saved {}: {change}", folder.display()), None)
+            }
+            Export::Workspace(snapshot, path) => {
+                (snapshot.write(path).map(|()| format!("Saved {}", path.display()))?, None)
+            }
+            Export::Texts(studied, table, path) => {
+                let mut texts = studied.as_ref().map(|studied| texts_to_annotate(&studied.results)).unwrap_or_default();
+                texts.extend(
+                    table
+                        .iter()
+                        .flat_map(|table| table.with_references())
+                        .flat_map(|row| row.1)
+                        .filter(|text| !text.is_empty()),
+                );
+                let message = format!("Saved {} in {}", counted(texts.len(), "text"), path.display());
+                (write_lines(path, texts).map(|()| message)?, None)
+            }
+            Export::Clipboard(figure, paper) => {
+                let pixels = Page::new(figure, *paper).pixels()?;
+                let size = [pixels.width() as usize, pixels.height() as usize];
+                ("Copied the figure".to_owned(), Some(Image { size, rgba: pixels.take() }))
+            }
+        };
+        reporter.send(Event::Exported(message, image));
+        Ok(())
+    })
+}

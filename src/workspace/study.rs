@@ -1,0 +1,184 @@
+//! The long runs over the corpus, and what they have found.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::worker::{Job, Reporter};
+use super::{Event, State};
+use crate::analysis::importance::{Curves, Pass, Results, Search, Split, Subject, Summary, Sweep, default_counts};
+use crate::analysis::lab::{Lab, Progress};
+use crate::analysis::linguistics::paper_counts;
+use crate::analysis::store::Store;
+use crate::corpus::Corpus;
+use crate::decode::Setup;
+use crate::figure::importance::Findings;
+use crate::figure::{Figure, Provenance, pruning};
+use crate::heads::HeadMask;
+use crate::metrics::bootstrap::RESAMPLES;
+
+/// While a pass runs, its intervals come from this few resamples,
+const LIVE_RESAMPLES: usize = 1000;
+/// and it works this many times as long as it sums up.
+const WORK_PER_SUMMARY: u32 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Task {
+    Pass(Pass),
+    Curves {
+        same_split: bool,
+    },
+    /// The shorter ones of the linguistic analysis.
+    CategoryCurves {
+        same_split: bool,
+    },
+    Search {
+        same_split: bool,
+        budget: f64,
+    },
+}
+
+/// Results with their sums and charts, which are made once, off the UI thread.
+pub struct Studied {
+    pub results: Results,
+    pub summary: Summary,
+    pub(super) provenance: Provenance,
+    pub layer_charts: [Option<Arc<Figure>>; 2],
+    pub gradient_chart: Option<Arc<Figure>>,
+    pub curves_chart: Option<Arc<Figure>>,
+    pub search_table: Option<Arc<Figure>>,
+}
+
+impl Studied {
+    pub(super) fn new(results: Results, summary: Summary) -> Arc<Self> {
+        let (findings, subject) = (Findings { sweep: &results.sweep, summary: &summary }, &results.sweep.subject);
+        Arc::new(Self {
+            provenance: Provenance::of(subject),
+            layer_charts: [findings.layer_sums(), findings.layer_extremes()].map(|chart| chart.map(Arc::new)),
+            gradient_chart: findings.gradient_scatter().map(Arc::new),
+            curves_chart: results.curves.as_ref().map(|curves| pruning::curves(subject, curves).into()),
+            search_table: results.search.as_ref().map(|search| pruning::search(subject, search).into()),
+            results,
+            summary,
+        })
+    }
+
+    pub fn findings(&self) -> Findings<'_> {
+        Findings { sweep: &self.results.sweep, summary: &self.summary }
+    }
+
+    pub fn subject(&self) -> &Subject {
+        &self.results.sweep.subject
+    }
+}
+
+#[derive(Default)]
+pub struct Study {
+    /// The first is running.
+    pub tasks: VecDeque<Task>,
+    pub progress: Option<Progress>,
+    /// For earlier settings too, so that going back finds them. The newest is last.
+    pub(super) found: Vec<Arc<Studied>>,
+}
+
+impl Study {
+    const KEPT: usize = 4;
+
+    /// A task goes before those that are waiting, which take up their work afterwards.
+    pub(super) fn start(&mut self, task: Task) {
+        self.tasks.retain(|waiting| *waiting != task);
+        self.tasks.push_front(task);
+    }
+
+    pub(super) fn keep(&mut self, studied: Arc<Studied>) {
+        self.found.retain(|old| !Arc::ptr_eq(&old.results.sweep.subject, &studied.results.sweep.subject));
+        self.found.drain(..self.found.len().saturating_sub(Self::KEPT - 1));
+        self.found.push(studied);
+    }
+}
+
+impl State {
+    /// What is known of the open model and corpus. Results opened from a folder are shown without their model too.
+    pub fn studied(&self) -> Option<&Arc<Studied>> {
+        let is_current = |studied: &&Arc<Studied>| {
+            let Subject { run, corpus, .. } = studied.subject();
+            self.corpus.as_ref().is_some_and(|open| Arc::ptr_eq(&open.corpus, corpus))
+                && self.setup().is_none_or(|setup| run.is_of(setup))
+        };
+        self.study.found.iter().rfind(is_current)
+    }
+
+    pub fn can_start(&self, task: Task) -> bool {
+        self.table().is_some() && !self.study.tasks.contains(&task)
+    }
+
+    pub(super) fn task_job(&self, task: Task, setup: Setup, corpus: Arc<Corpus>, store: Store) -> Job {
+        let (known, tokenize) = (self.studied().cloned(), self.tokenize);
+        Box::new(move |reporter| {
+            let (results, summary) = match known {
+                Some(known) => (known.results.clone(), known.summary.clone()),
+                None => (
+                    Results::new(Sweep::new(Subject::new(&setup, &corpus, HeadMask::NONE, tokenize))),
+                    Summary::default(),
+                ),
+            };
+            let report = |progress| reporter.send(Event::Progressed(progress));
+            run(
+                task,
+                Lab { setup: &setup, store: &store, control: reporter, report: &report },
+                results,
+                summary,
+                reporter,
+            )
+        })
+    }
+}
+
+fn run(task: Task, lab: Lab<'_>, mut results: Results, mut summary: Summary, reporter: &Reporter) -> Result<()> {
+    let subject = results.sweep.subject.clone();
+    let send =
+        |results: Results, summary: &Summary| reporter.send(Event::Studied(Studied::new(results, summary.clone())));
+    match task {
+        Task::Pass(pass) => {
+            let (before, mut due) = (results.clone(), Instant::now());
+            results.sweep.extend(lab, pass, &subject.all_rows(), |sweep| {
+                let started = Instant::now();
+                // A finished sweep is never shown with the rough intervals.
+                if started >= due && !sweep.is_finished(pass) {
+                    summary.update(sweep, pass, LIVE_RESAMPLES);
+                    send(before.with_sweep(sweep), &summary);
+                    due = Instant::now()
+                        + Duration::max(started.elapsed() * WORK_PER_SUMMARY, Duration::from_millis(100));
+                }
+            })?;
+            summary.update(&results.sweep, pass, RESAMPLES);
+        }
+        Task::Curves { same_split } | Task::CategoryCurves { same_split } | Task::Search { same_split, .. } => {
+            let split = Split::of(&subject, same_split)?;
+            let ranking = split.rank(lab, &mut results.sweep)?.1;
+            summary.update(&results.sweep, Pass::Translations, RESAMPLES);
+            send(results.clone(), &summary);
+            if let Task::Search { budget, .. } = task {
+                results.search = Some(Search::run(lab, &mut results.sweep, &subject, &split, budget)?);
+            } else {
+                let by_category = matches!(task, Task::CategoryCurves { .. });
+                let counts = if by_category { paper_counts } else { default_counts }(ranking.0.len());
+                let with = |curves: Curves| {
+                    let mut results = results.clone();
+                    *(if by_category { &mut results.category_curves } else { &mut results.curves }) = Some(curves);
+                    results
+                };
+                let unscored = Curves::new(&subject, &split, &ranking, &counts)?;
+                results = with(
+                    unscored
+                        .measure(lab, &subject, &split, by_category, |curves| send(with(curves.clone()), &summary))?,
+                );
+            }
+        }
+    }
+    send(results, &summary);
+    reporter.send(Event::TaskDone);
+    Ok(())
+}
