@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# Times each command on a small input and on ten times as much, with nothing stored.
+#
+#   time_features.sh BINARY ZH-EN.tsv FI-EN.tsv
+set -euo pipefail
+binary=$1 chinese=$2 finnish=$3
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
+
+both() {
+  local rows=$1 corpus=$2
+  printf '%-52s' "${*:3} ($rows)"
+  for limit in "$rows" $((10 * rows)); do
+    # The last rows, which the other benchmarks leave alone.
+    tail -n "$limit" "$corpus" >"$out/corpus.tsv"
+    /usr/bin/time -o "$out/time" -f '%e s, %M kB' "$binary" "${@:3}" --corpus "$out/corpus.tsv" --no-cache --out "$out/$RANDOM" >/dev/null 2>&1
+    printf '%24s' "$(cat "$out/time")"
+  done
+  echo
+}
+
+both 200 "$chinese" translate
+both 200 "$chinese" translate --beam 4
+both 1 "$chinese" trace
+both 40 "$chinese" sweep
+both 40 "$chinese" sweep --measures loss
+both 40 "$chinese" sweep --measures gradient
+both 40 "$chinese" prune
+both 40 "$chinese" linguistics
+both 200 "$chinese" export-model --mask dec.0.1 --remove
+both 200 "$finnish" characters --model fi-en-char
+both 200 "$finnish" characters --model fi-en-char-d7
+both 200 "$finnish" probe --model fi-en-char-d7 --tasks pos --layers 3 --usual

@@ -1,0 +1,33 @@
+//! One test binary, since each takes long to link. Ignored tests need a download or a graphics driver.
+
+#[cfg(feature = "bundled")]
+mod annotators;
+mod bad_models;
+#[cfg(feature = "bundled")]
+mod characters;
+#[cfg(feature = "bundled")]
+mod commands;
+mod families;
+mod figures;
+mod hub;
+#[cfg(feature = "bundled")]
+mod importance;
+#[cfg(feature = "bundled")]
+mod linguistics;
+mod parity;
+#[cfg(feature = "bundled")]
+mod probes;
+mod pruned;
+#[cfg(feature = "bundled")]
+mod reproduce;
+mod saved;
+#[cfg(feature = "bundled")]
+mod scores;
+mod stress;
+mod support;
+#[cfg(feature = "bundled")]
+mod training;
+mod why;
+#[cfg(feature = "gui")]
+mod window;
+mod workspace;

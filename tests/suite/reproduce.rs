@@ -1,0 +1,176 @@
+//! Every result of the window, made again by the command that the window gives for it.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use headscope::analysis::attention::Reading;
+use headscope::analysis::characters::{Choices, Group, Place};
+use headscope::analysis::importance::{Column, Pass};
+use headscope::analysis::probes::{Comparison, Pooling};
+use headscope::analysis::store::Store;
+use headscope::annotate::AnnotatorChoice;
+use headscope::corpus::CorpusSource;
+use headscope::figure::build::{AttentionView, Side};
+use headscope::figure::export::save;
+use headscope::figure::linguistics::LossMeasure;
+use headscope::figure::{GridOptions, MapsForm, Paper};
+use headscope::workspace::*;
+
+use crate::commands::command;
+use crate::support::*;
+use crate::workspace::{masking, settle};
+
+struct Bench(Workspace, tempfile::TempDir);
+
+impl Bench {
+    /// The commands share the window's store, where any other setting would find nothing.
+    fn new(model: &str, rows: usize) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store { folder: Some(folder.path().join("cache")) };
+        let mut workspace = Workspace::new(Options { store, ..Options::new(offline_library()) }, || {});
+        let model = ModelSource::named(in_repository(model).to_str().unwrap());
+        let corpus = CorpusSource { limit: Some(rows), ..CorpusSource::default() };
+        settle(&mut workspace, [Action::OpenModel(model), Action::OpenCorpus(corpus)]);
+        Self(workspace, folder)
+    }
+
+    #[track_caller]
+    fn reproduces(&mut self, actions: impl IntoIterator<Item = Action>, among_them: &[&str]) {
+        let (found, folder) = (settle(&mut self.0, actions).exportable(), self.1.path());
+        let names: Vec<_> = found.iter().map(|found| found.figure.name.as_str()).collect();
+        assert!(among_them.iter().all(|name| names.iter().any(|found| found.starts_with(name))), "{names:?}");
+        let mut last = String::new();
+        for Exportable { figure, command: wanted } in &found {
+            let line = wanted.line(Paper::default()).unwrap();
+            if line != std::mem::replace(&mut last, line.clone()) {
+                let _ = std::fs::remove_dir_all(folder.join("figures"));
+                let output = command(folder, "").args(&shlex::split(&line).unwrap()[1..]).output().unwrap();
+                assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+            }
+            save(figure, Paper::default(), &folder.join("window.csv")).unwrap();
+            let made = ["figures", "figures/row-1"].map(|place| folder.join(format!("{place}/{}.csv", figure.name)));
+            let made = made.iter().find(|file| file.exists()).unwrap_or_else(|| panic!("{line}: no {}", figure.name));
+            assert_eq!(numbers(made), numbers(&folder.join("window.csv")), "{line}: {}", figure.name);
+        }
+    }
+}
+
+/// A command is given a sentence as text, not as a row, and trains the control task for every probe.
+fn numbers(file: &Path) -> Vec<HashMap<String, String>> {
+    let mut rows = read_csv(file);
+    rows.iter_mut().for_each(|row| row.retain(|column, _| column != "corpus" && column != "control"));
+    rows
+}
+
+#[test]
+fn a_sentences_figures() {
+    let mut bench = Bench::new("models/zh-en", 2);
+    let reading = Reading { by_word: true, is_norm_weighted: true, hides_special: true };
+    let settings = [
+        Action::EditSource("-\"她\"的猫和他的猫 $HOME".to_owned()),
+        Action::SetBeam(2, 0.5),
+        masking("enc.0.3,cross.5.1"),
+        Action::ShowTab(Tab::Attention),
+        Action::Pin("dec.2.5".parse().unwrap()),
+        Action::ViewAttention(AttentionView { form: MapsForm::Lines, side: Side::Difference, reading }),
+        Action::SetGridOptions(GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.5) }),
+        Action::CompareWith("It's a cat.".to_owned()),
+    ];
+    bench.reproduces(settings, &["lines", "translation", "contrast"]);
+    let again =
+        [Action::EditSource("我想我爱你。".to_owned()), Action::ShowTab(Tab::Translate), Action::SetBeam(1, 1.0)];
+    let words = &settle(&mut bench.0, again).answer().unwrap().words;
+    let second = words.iter().filter(|word| word.label == "I").nth(1).cloned();
+    assert!(second.is_some());
+    bench.reproduces([Action::PickWord(second)], &["effects"]);
+}
+
+#[test]
+fn importance_and_linguistics_and_all_of_them_in_a_folder() {
+    let mut bench = Bench::new("models/zh-en", 4);
+    let tasks = [
+        Task::Pass(Pass::Translations),
+        Task::Pass(Pass::Gradient),
+        Task::Curves { same_split: false },
+        Task::Search { same_split: true, budget: 0.0 },
+    ];
+    let actions = tasks.map(Action::Start).into_iter();
+    let view = [Action::ShowTab(Tab::Importance), Action::ColourBy(Colouring::Corpus(Column::Chrf))];
+    bench.reproduces(actions.chain(view), &["curves", "budget", "layers", "heads-chrf", "gradient"]);
+    let actions = [
+        Action::ShowTab(Tab::Linguistics),
+        Action::ChooseAnnotator(AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")])),
+        Action::ViewCategories(CategoryView { category: "pos:PRP".parse().unwrap(), loss: LossMeasure::Relative }),
+        Action::Start(Task::CategoryCurves { same_split: false }),
+        Action::ColourBy(Colouring::Category),
+        masking("cross.5.3"),
+    ];
+    bench.reproduces(actions, &["heads-pos-PRP", "accuracy-pos-PRP", "loss-pos-relative", "correlation-pos-PRP"]);
+
+    let folder = bench.1.path().join("all");
+    let typed = [Action::EditReference("<script>".to_owned()), Action::CompareWith("<script>".to_owned())];
+    settle(&mut bench.0, typed);
+    assert_eq!(settle(&mut bench.0, [Action::ExportAll(Paper::default(), folder.clone())]).tab, Tab::Linguistics);
+    let index = std::fs::read_to_string(folder.join("index.html")).unwrap();
+    let mut linked: Vec<_> =
+        index.split("href=\"").skip(1).map(|rest| folder.join(rest.split('"').next().unwrap())).collect();
+    let mut written: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    linked.push(folder.join("index.html"));
+    [&mut linked, &mut written].into_iter().for_each(|paths| paths.sort());
+    assert_eq!(linked, written);
+    assert!(["curves.pdf", "accuracy-pos-PRP.svg", "translation.png"].iter().all(|name| folder.join(name).exists()));
+    assert!(!index.contains("<script") && !index.contains(env!("CARGO_MANIFEST_DIR")));
+}
+
+#[test]
+fn characters_and_probes() {
+    let mut bench = Bench::new("models/fi-en-char", 3);
+    let choices = Choices { is_norm_weighted: true, short_only: false };
+    let actions = [
+        Action::ShowTab(Tab::Characters),
+        Action::SetWordLevel(true),
+        masking("enc.5.0,cross.5.1"),
+        Action::OpenBeside(Some(ModelSource::named(in_repository("models/fi-en-bpe-d7").to_str().unwrap()))),
+        Action::ViewCharacters(CharacterView { reach: Reach::Layer, choices, group: Some(Group::Place(Place::Last)) }),
+        Action::ColourBy(Colouring::Separators),
+    ];
+    bench.reproduces(actions, &["character-attention", "weight-distribution", "heads-separators"]);
+    let view = |comparison| ProbeView {
+        source: ProbeSource::SampleSenses,
+        task: Some("sense-in-domain".to_owned()),
+        pooling: Some(Pooling::First),
+        layer: Some(2),
+        comparison,
+        ..ProbeView::default()
+    };
+    let start = [Action::ShowTab(Tab::Probes), Action::ViewProbes(view(None)), Action::StartProbes];
+    bench.reproduces(start, &["confusion"]);
+    bench.reproduces([Action::ViewProbes(view(Some(Comparison::Positions)))], &["by-position"]);
+}
+
+#[test]
+fn a_model_of_another_language_beside_and_importance_under_a_mask() {
+    let mut bench = Bench::new("models/fi-en-char", 2);
+    let choices = Choices { is_norm_weighted: false, short_only: true };
+    let actions = [
+        Action::ShowTab(Tab::Characters),
+        Action::Start(Task::Pass(Pass::Translations)),
+        masking("enc.0.0,cross.5.1"),
+        Action::EditSource("Tämä lause on hyvin pitkä. ".repeat(3)),
+        Action::OpenBeside(Some(ModelSource::named(in_repository("models/zh-en").to_str().unwrap()))),
+    ];
+    bench.reproduces(actions, &["character-attention", "separators-against-ablation"]);
+    bench.reproduces(
+        [Action::ViewCharacters(CharacterView { choices, ..CharacterView::default() })],
+        &["character-attention"],
+    );
+}
+
+#[test]
+fn pasted_text_has_no_command_and_says_so() {
+    let mut bench = Bench::new("models/zh-en", 1);
+    let pasted = CorpusSource { pasted: Some("你好\tHello".into()), ..CorpusSource::default() };
+    settle(&mut bench.0, [Action::OpenCorpus(pasted)]);
+    let found = settle(&mut bench.0, [Action::Start(Task::Pass(Pass::Translations))]).exportable();
+    assert!(found[0].command.line(Paper::default()).unwrap_err().contains("pasted text"));
+}
