@@ -76,7 +76,7 @@ pub fn curves(subject: &Subject, curves: &Curves) -> Figure {
 }
 
 pub fn search(subject: &Subject, search: &Search) -> Figure {
-    let Search { budget, split, mask, searched, held_out } = search;
+    let Search { budget, split, mask, searched, held_out, .. } = search;
     let (mut table, rows) = (Table::default(), [searched, held_out]);
     table.add_column("sentences", ["ranking", "scoring"].map(Cell::text));
     table.add_column("budget", [*budget; 2].map(Cell::Number));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::command::Command;
 use super::{Colouring, ProbeSource, State, Tab};
 use crate::analysis::characters::Group;
-use crate::analysis::importance::{Pass, Split};
+use crate::analysis::importance::Pass;
 use crate::analysis::probes::{Comparison, Encoder};
 use crate::corpus::CorpusSource;
 use crate::figure::Figure;
@@ -91,8 +91,8 @@ impl State {
             found.extend(all(studied.curves_chart.clone(), &command));
         }
         if let Some(search) = &results.search {
-            let is_same = Split::of(studied.subject(), true).is_ok_and(|same| same.description == search.split);
-            let command = self.studying("prune").switch("same-split", is_same).with("budget", [search.budget]);
+            let command =
+                self.studying("prune").switch("same-split", !search.is_held_out).with("budget", [search.budget]);
             found.extend(all(studied.search_table.clone(), &command));
         }
         let passes = Pass::ALL.into_iter().filter(|&pass| results.sweep.is_finished(pass));

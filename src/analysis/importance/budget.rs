@@ -18,6 +18,7 @@ const HEADS_PER_STEP: usize = 12;
 pub struct Search {
     pub budget: f64,
     pub split: String,
+    pub is_held_out: bool,
     pub mask: HeadMask,
     /// Before and after, on the sentences that the search saw.
     pub searched: [Scores; 2],
@@ -60,6 +61,7 @@ impl Search {
         Ok(Self {
             budget,
             split: split.description.clone(),
+            is_held_out: split.is_held_out,
             mask,
             searched: [baseline, reached],
             held_out: [held_out[0], held_out[1]],

@@ -24,7 +24,7 @@ pub struct Split {
     pub score_rows: Vec<usize>,
     /// For a caption.
     pub description: String,
-    is_held_out: bool,
+    pub(super) is_held_out: bool,
 }
 
 impl Split {
@@ -122,7 +122,6 @@ pub struct Curves {
     pub split: String,
     pub sentences: usize,
     pub is_finished: bool,
-    #[serde(default)]
     pub is_held_out: bool,
     /// One order after another, each from the fewest heads to the most.
     pub points: Vec<Point>,
