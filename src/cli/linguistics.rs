@@ -19,6 +19,7 @@ use crate::figure::linguistics::{LossMeasure, Report, under_mask};
 use crate::figure::{Figure, Provenance, syntax};
 use crate::files::write_lines;
 use crate::heads::HeadMask;
+use crate::text::TokenId;
 use crate::wording::counted;
 
 #[derive(Args)]
@@ -97,13 +98,15 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
 
 fn this_mask(opened: &Opened, linguist: &Linguist, categories: &[Category]) -> Result<Vec<Figure>> {
     let Opened { setup, corpus, mask, .. } = opened;
-    let sentences: Vec<_> = corpus.pairs.iter().map(|pair| (pair.source.as_str(), &[][..])).collect();
-    let texts = |mask| -> Result<Vec<_>> {
-        let outputs =
-            translate_all(setup, &sentences, mask, &Uninterrupted)?.into_iter().map(Result::unwrap_or_default);
-        Ok(outputs.map(|tokens| (!tokens.is_empty()).then(|| setup.model.tokenizer.decode(&tokens).text)).collect())
+    let translate = |mask, drafts: &[Vec<TokenId>]| -> Result<Vec<_>> {
+        let sentences = corpus.pairs.iter().zip(drafts).map(|(pair, draft)| (pair.source.as_str(), &draft[..]));
+        let outcomes = translate_all(setup, &Vec::from_iter(sentences), mask, &Uninterrupted)?;
+        Ok(outcomes.into_iter().map(Result::unwrap_or_default).collect())
     };
-    let (full, masked) = (texts(HeadMask::NONE)?, texts(mask)?);
+    let full = translate(HeadMask::NONE, &vec![Vec::new(); corpus.pairs.len()])?;
+    let masked = if mask.is_empty() { full.clone() } else { translate(mask, &full)? };
+    let text = |tokens: &Vec<_>| (!tokens.is_empty()).then(|| setup.model.tokenizer.decode(tokens).text);
+    let [full, masked] = [full, masked].map(|outputs| Vec::from_iter(outputs.iter().map(text)));
     let row = |row: usize| {
         let reference = corpus.pairs[row].references.first().map_or("", String::as_str);
         Some((row, [reference, full[row].as_ref()?, masked[row].as_ref()?]))
