@@ -63,7 +63,7 @@ impl Window {
         let figure = state.attention_figure().context("there is no picture")?.0;
         for &format in figure.formats() {
             let started = Instant::now();
-            save(figure, Paper::default(), &folder.path().join(figure.file_name(format)))?;
+            save(figure, Paper::default(), &folder.path().join(format.file_name(&figure.name)))?;
             println!("export, {name}, {format:?}: {:.0} ms", milliseconds(started));
         }
         Ok(())

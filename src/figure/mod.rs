@@ -94,10 +94,6 @@ impl Figure {
         }
     }
 
-    pub fn file_name(&self, format: Format) -> String {
-        format!("{}.{}", self.name, format.extension())
-    }
-
     /// The numbers behind the picture.
     pub fn sheet(&self) -> Sheet<'_> {
         match &self.body {

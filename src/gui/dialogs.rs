@@ -133,9 +133,7 @@ impl Dialogs {
             .probe_data
             .show(ui, "Treebank or key file", "fi_tdt-ud-test.conllu", is_new, || FileDialog::new().pick_file());
         if let Some(path) = confirmed(ui, "Open", self.probe_data.path(), entry != Entry::Unfinished, |_| {}) {
-            let is_senses =
-                [".key.txt", ".text.txt", ".ref.txt"].iter().any(|ending| path.to_string_lossy().ends_with(ending));
-            let source = if is_senses { ProbeSource::Senses(path) } else { ProbeSource::Treebank(path) };
+            let source = ProbeSource::file(path);
             view.act(Action::ViewProbes(ProbeView { source, ..view.state.probes.view.clone() }));
         }
     }

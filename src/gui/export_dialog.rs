@@ -68,7 +68,7 @@ impl ExportDialog {
         let is_other_figure = is_new || self.figure != before;
         if ui.horizontal(|ui| choice(ui, &mut format, &offered)).inner || is_other_figure {
             path = if is_other_figure {
-                path.with_file_name(figure.file_name(format))
+                path.with_file_name(format.file_name(&figure.name))
             } else {
                 path.with_extension(format.extension())
             };
@@ -76,7 +76,7 @@ impl ExportDialog {
         }
         let browser = FileDialog::new()
             .set_directory(path.parent().unwrap_or(Path::new(".")))
-            .set_file_name(figure.file_name(format));
+            .set_file_name(format.file_name(&figure.name));
         let entry = self.file.show(ui, "File to write", "figure.pdf", is_new, move || browser.save_file());
         if self.file.path().is_some_and(|path| path.exists()) {
             ui.label(faint("This file exists."));

@@ -95,7 +95,7 @@ fn scores(ui: &mut Ui, state: &State) {
     let (done, total) = (table.done(), table.corpus.pairs.len());
     ui.horizontal(|ui| {
         let Some(scores) = table.scores() else {
-            return drop(ui.weak(if state.corpus.as_ref().is_some_and(|open| open.has_references) {
+            return drop(ui.weak(if state.has_references() {
                 "Scoring the corpus…"
             } else {
                 "No references to score against"

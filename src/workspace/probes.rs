@@ -35,6 +35,12 @@ pub enum ProbeSource {
     SampleSenses,
 }
 
+impl ProbeSource {
+    pub fn file(path: PathBuf) -> Self {
+        if Senses::are_in(&path) { Self::Senses(path) } else { Self::Treebank(path) }
+    }
+}
+
 /// What is not chosen is as in the paper, for each model.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProbeView {

@@ -18,6 +18,10 @@ pub struct Senses {
     keys: Vec<String>,
 }
 
+fn prefix_of(file: &str) -> Option<&str> {
+    [".text.txt", ".key.txt", ".ref.txt"].iter().find_map(|ending| file.strip_suffix(ending))
+}
+
 impl Senses {
     pub fn sample() -> Self {
         let lines = |text: &str| text.lines().map(str::to_owned).collect();
@@ -26,13 +30,15 @@ impl Senses {
         Self { name: "model-written sample".to_owned(), texts: lines(texts), keys: lines(keys) }
     }
 
+    /// Whether `file` is named as one of MuCoW's.
+    pub fn are_in(file: &Path) -> bool {
+        prefix_of(&file.to_string_lossy()).is_some()
+    }
+
     /// From `PREFIX.text.txt` and `PREFIX.key.txt`. The path of one of the files serves as well.
     pub fn read(prefix: &Path) -> Result<Self> {
         let whole = prefix.to_string_lossy();
-        let prefix = [".text.txt", ".key.txt", ".ref.txt", "."]
-            .iter()
-            .find_map(|ending| whole.strip_suffix(ending))
-            .unwrap_or(&whole);
+        let prefix = prefix_of(&whole).or(whole.strip_suffix('.')).unwrap_or(&whole);
         let [texts, keys] = ["text", "key"].map(|part| read_lines(format!("{prefix}.{part}.txt").as_ref()));
         let (name, texts, keys) = (file_name(prefix.as_ref()), texts?, keys?);
         ensure_aligned((&format!("{name}.text.txt"), &texts), (&format!("{name}.key.txt"), &keys))?;

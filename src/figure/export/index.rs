@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::svg::escaped;
-use super::{Format, save};
+use super::{Format, save_all_as};
 use crate::figure::{Figure, Paper};
 use crate::files::write_whole;
 
@@ -24,22 +24,19 @@ pub fn save_with_index(figures: &[&Figure], paper: Paper, folder: &Path) -> Resu
         [figure.name.clone()].into_iter().chain(numbered).find(|name| taken.insert(name.to_lowercase()))
     };
     let named: Vec<_> = figures.iter().filter_map(name_of).zip(figures).collect();
-    let file = |name: &str, format: Format| format!("{name}.{}", format.extension());
-    named.par_iter().try_for_each(|(name, figure)| {
-        figure.formats().iter().try_for_each(|&format| save(figure, paper, &folder.join(file(name, format))))
-    })?;
+    named.par_iter().try_for_each(|(name, figure)| save_all_as(name, figure, paper, folder))?;
     write_whole(&folder.join("index.html"), |out| {
         writeln!(out, "{HEAD}")?;
         for (name, figure) in &named {
             writeln!(out, "<section>\n<h2>{}</h2>", escaped(&figure.title))?;
             let has_picture = figure.formats().contains(&Format::Svg);
             if has_picture {
-                writeln!(out, "<img src=\"{}\" alt=\"\">", file(name, Format::Svg))?;
+                writeln!(out, "<img src=\"{}\" alt=\"\">", Format::Svg.file_name(name))?;
             }
             if paper.is_bare || !has_picture {
                 writeln!(out, "<p>{}</p>\n<p>{}</p>", escaped(&figure.note), escaped(&figure.provenance.caption()))?;
             }
-            let link = |&format: &Format| format!("<a href=\"{0}\">{0}</a>", file(name, format));
+            let link = |&format: &Format| format!("<a href=\"{0}\">{0}</a>", format.file_name(name));
             writeln!(out, "<p>{}</p>\n</section>", String::from_iter(figure.formats().iter().map(link)))?;
         }
         Ok(())

@@ -40,6 +40,10 @@ impl Format {
         }
     }
 
+    pub fn file_name(self, name: &str) -> String {
+        format!("{name}.{}", self.extension())
+    }
+
     /// One of those that `figure` has.
     pub fn of(path: &Path, figure: &Figure) -> Result<Self> {
         let is_its = |format: &&Self| {
@@ -70,7 +74,11 @@ pub fn save(figure: &Figure, paper: Paper, path: &Path) -> Result<()> {
 
 /// Writes `folder/<figure's name>` in every format.
 pub fn save_all(figure: &Figure, paper: Paper, folder: &Path) -> Result<()> {
-    figure.formats().par_iter().try_for_each(|&format| save(figure, paper, &folder.join(figure.file_name(format))))
+    save_all_as(&figure.name, figure, paper, folder)
+}
+
+fn save_all_as(name: &str, figure: &Figure, paper: Paper, folder: &Path) -> Result<()> {
+    figure.formats().par_iter().try_for_each(|format| save(figure, paper, &folder.join(format.file_name(name))))
 }
 
 static OWN_FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {

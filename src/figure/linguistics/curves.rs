@@ -1,6 +1,6 @@
 //! Accuracy by category as more heads are masked.
 
-use super::{Report, caveat, name_columns, slug};
+use super::{LossMeasure, Report, caveat, name_columns, slug};
 use crate::analysis::importance::{Curves, Order};
 use crate::analysis::linguistics::Count;
 use crate::annotate::{Category, Level};
@@ -33,12 +33,10 @@ impl Report<'_> {
             .flat_map(|category| (0..curves.points.len()).map(move |point| (category, point)))
             .collect();
         let mut table = name_columns(rows.iter().map(|row| row.0));
-        let mut add = |name, cell: &dyn Fn(usize, Count, f64) -> Cell<'static>| {
+        let mut add = |name, cell: &dyn Fn(usize, Count, Count) -> Cell<'static>| {
             table.add_column(
                 name,
-                rows.iter().map(|&(category, point)| {
-                    cell(point, self.count(category, point), self.count(category, 0).accuracy())
-                }),
+                rows.iter().map(|&(category, point)| cell(point, self.count(category, point), self.count(category, 0))),
             );
         };
         add("order", &|point, _, _| Cell::text(curves.points[point].order.code()));
@@ -47,8 +45,8 @@ impl Report<'_> {
         add("total", &|_, count, _| Cell::Count(count.total));
         add("seed", &|point, _, _| seed_cell(curves.points[point].order));
         add("accuracy", &|_, count, _| Cell::Number(count.accuracy()));
-        add("loss", &|_, count, baseline| Cell::Number(baseline - count.accuracy()));
-        add("relative_loss", &|_, count, baseline| Cell::Number(100.0 * (1.0 - count.accuracy() / baseline)));
+        add("loss", &|_, count, baseline| Cell::Number(LossMeasure::Points.lost(baseline, count)));
+        add("relative_loss", &|_, count, baseline| Cell::Number(LossMeasure::Relative.lost(baseline, count)));
         add("unclipped", &|_, count, _| Cell::Count(count.unclipped));
         add("precision", &|_, count, _| Cell::Number(count.precision()));
         add("length_ratio", &|point, _, _| Cell::Number(self.counted.by_point[point].length_ratio()));

@@ -39,7 +39,7 @@ impl LossMeasure {
         }
     }
 
-    fn lost(self, before: Count, after: Count) -> f64 {
+    pub(super) fn lost(self, before: Count, after: Count) -> f64 {
         (self.level(before) - self.level(after)) / if self == Self::Relative { self.level(before) / 100.0 } else { 1.0 }
     }
 }
