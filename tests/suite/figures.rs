@@ -5,7 +5,7 @@ use std::path::Path;
 use headscope::analysis::attention::Reading;
 use headscope::control::Uninterrupted;
 use headscope::figure::build::{AttentionView, Side, Traces};
-use headscope::figure::export::{save, save_all};
+use headscope::figure::export::{save, save_all, save_with_index};
 use headscope::figure::{Figure, GridOptions, MapsForm, Mark, Measure, Paper, Provenance, Width};
 use headscope::heads::{HeadLayout, HeadMask};
 
@@ -169,6 +169,11 @@ fn a_users_text_stays_text() {
     save_all(&sentence_figures("<script>\u{1}&")[0], Paper::default(), folder.path()).unwrap();
     assert!(svg_texts(&folder.path().join("translation.svg")).contains(&"<script>\u{fffd}&".to_owned()));
     assert_eq!(read_csv(&folder.path().join("translation.csv"))[1]["text"], "'=SUM(1) <i>");
+
+    let titled = Figure { title: "\" onload=\"<b>".to_owned(), ..grid(ZH_EN.model.layout(), GridOptions::default()) };
+    save_with_index(&[&titled], Paper::default(), folder.path()).unwrap();
+    let index = std::fs::read_to_string(folder.path().join("index.html")).unwrap();
+    assert!(index.contains("alt=\"&quot; onload=&quot;&lt;b&gt;\">") && !index.contains("<h2>"));
 }
 
 #[test]

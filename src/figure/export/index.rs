@@ -13,7 +13,7 @@ use crate::files::write_whole;
 
 const HEAD: &str = "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<title>Figures</title>\n<style>\
     body { font: 16px/1.4 sans-serif; max-width: 46em; margin: 2em auto; padding: 0 1em; color: #1a1d23; background: white } \
-    section { border-top: 1px solid #cdd1d8; margin-top: 2em } img { max-width: 100%; zoom: 1.3 } a { margin-right: 1em }\
+    section { border-top: 1px solid #cdd1d8; margin-top: 2em; padding-top: 1em } img { max-width: 100%; zoom: 1.3 } a { margin-right: 1em }\
     </style>\n<h1>Figures</h1>";
 
 /// Writes each figure in every format, and `index.html`. Figures of one name are numbered.
@@ -28,13 +28,15 @@ pub fn save_with_index(figures: &[&Figure], paper: Paper, folder: &Path) -> Resu
     write_whole(&folder.join("index.html"), |out| {
         writeln!(out, "{HEAD}")?;
         for (name, figure) in &named {
-            writeln!(out, "<section>\n<h2>{}</h2>", escaped(&figure.title))?;
-            let has_picture = figure.formats().contains(&Format::Svg);
-            if has_picture {
-                writeln!(out, "<img src=\"{}\" alt=\"\">", Format::Svg.file_name(name))?;
-            }
+            let (title, has_picture) = (escaped(&figure.title), figure.formats().contains(&Format::Svg));
+            writeln!(out, "<section>")?;
+            // Any other picture has these in it.
             if paper.is_bare || !has_picture {
-                writeln!(out, "<p>{}</p>\n<p>{}</p>", escaped(&figure.note), escaped(&figure.provenance.caption()))?;
+                let [note, caption] = [&figure.note, &figure.provenance.caption()].map(|text| escaped(text));
+                writeln!(out, "<h2>{title}</h2>\n<p>{note}</p>\n<p>{caption}</p>")?;
+            }
+            if has_picture {
+                writeln!(out, "<img src=\"{}\" alt=\"{title}\">", Format::Svg.file_name(name))?;
             }
             let link = |&format: &Format| format!("<a href=\"{0}\">{0}</a>", format.file_name(name));
             writeln!(out, "<p>{}</p>\n</section>", String::from_iter(figure.formats().iter().map(link)))?;

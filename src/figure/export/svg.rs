@@ -56,7 +56,7 @@ pub(super) fn content_of(document: &str) -> Result<&str> {
 }
 
 pub(super) fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;")
 }
 
 pub(super) fn png_encoder<W: Write>(out: W, width: u32, height: u32) -> png::Encoder<'static, W> {
