@@ -1,13 +1,12 @@
 //! Chooses vector instructions at run time.
 
-use std::sync::LazyLock;
-
 use rten_simd::ops::BitOps;
 use rten_simd::{Isa, SimdOp};
 
 /// `HEADSCOPE_SIMD=avx2` lets one machine test and time both x86 paths.
-pub(super) static AVX2_ONLY: LazyLock<bool> =
-    LazyLock::new(|| std::env::var_os("HEADSCOPE_SIMD").is_some_and(|value| value == "avx2"));
+#[cfg(target_arch = "x86_64")]
+static AVX2_ONLY: std::sync::LazyLock<bool> =
+    std::sync::LazyLock::new(|| std::env::var_os("HEADSCOPE_SIMD").is_some_and(|value| value == "avx2"));
 
 #[inline]
 pub(super) fn run<Op: SimdOp>(op: Op) -> Op::Output {
