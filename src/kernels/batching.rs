@@ -22,6 +22,10 @@ impl Batching {
             Device::Metal(_) => 16,
             Device::Cuda(_) => 128,
         };
+        Self::scaled(backend, scale)
+    }
+
+    pub fn scaled(backend: &Backend, scale: usize) -> Self {
         Self { scale: scale.into(), backend: backend.clone() }
     }
 
@@ -67,7 +71,7 @@ mod tests {
 
     #[test]
     fn batches_shrink_until_they_fit_and_only_for_want_of_memory() {
-        let batching = Batching { scale: 128.into(), backend: Backend::Tuned };
+        let batching = Batching::scaled(&Backend::Tuned, 128);
         let fitting_in = |room: usize| {
             batching.fitting(|| {
                 ensure!(batching.scale() <= room, EXHAUSTED);

@@ -9,11 +9,11 @@ use headscope::analysis::importance::{Column, Pass, Ranking, Results, Subject, S
 use headscope::analysis::lab::Lab;
 use headscope::analysis::store::Store;
 use headscope::control::{Control, Uninterrupted};
-use headscope::decode::Setup;
+use headscope::decode::{Setup, Translator};
 use headscope::figure::GridOptions;
 use headscope::figure::importance::Findings;
 use headscope::heads::{HeadId, HeadMask};
-use headscope::kernels::Backend;
+use headscope::kernels::{Backend, Batching};
 use headscope::metrics::Scores;
 use headscope::workspace::{Action, Colouring, Filter, ModelSource, Tab, Task};
 use serde::Deserialize;
@@ -169,6 +169,36 @@ fn sweep_within(setup: &Setup, base: &str, store: Option<&Path>, most: usize) ->
     let lab = Lab { setup, store: &Store { folder: store.map(Path::to_owned) }, control: &steps, report: &|_| {} };
     let outcome = sweep.extend(lab, Pass::Translations, &[0, 1, 2, 3, 4], |_| {});
     (outcome.map(|()| serde_json::to_string(&sweep).unwrap()), steps.0.into_inner())
+}
+
+/// Fails as a GPU does, in the middle of six passes.
+struct ScarceMemory(AtomicUsize);
+
+impl Control for ScarceMemory {
+    fn proceed(&self) -> anyhow::Result<()> {
+        let step = self.0.fetch_add(1, Ordering::Relaxed);
+        anyhow::ensure!(![8, 40, 120, 200, 280, 400].contains(&step), "CUDA_ERROR_OUT_OF_MEMORY");
+        Ok(())
+    }
+}
+
+#[test]
+fn a_sweep_in_a_gpus_batches_loses_nothing_when_they_must_shrink() {
+    let mut model = Translator::clone(&open(&in_repository("models/zh-en"), Backend::Plain(Device::Cpu)).model);
+    model.network.batching = Batching::scaled(&model.backend, 128).into();
+    let (setup, control) = (&Setup::new(model), &ScarceMemory(0.into()));
+    let mut sweep = Sweep::new(Subject::new(setup, &demo(12).into(), HeadMask::NONE, None));
+    let (lab, rows) =
+        (Lab { setup, store: &Store { folder: None }, control, report: &|_| {} }, sweep.subject.all_rows());
+    sweep.extend(lab, Pass::Translations, &rows, |_| {}).unwrap();
+
+    assert_eq!(setup.model.network.batching.scale(), 2);
+    let (expected, Ranking(found)) = (fixture::<Fixture>("sweep").heads, sweep.rank(&rows).1);
+    assert_eq!(found.len(), 144);
+    for (head, scores) in found {
+        let expected = &expected[&head.to_string()];
+        assert_near(&[scores.bleu, scores.chrf], &[expected["bleu"], expected["chrf"]], 1e-3);
+    }
 }
 
 fn files_under(folder: &Path) -> Vec<std::path::PathBuf> {
