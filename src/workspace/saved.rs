@@ -192,6 +192,10 @@ fn folder_of(file: &Path) -> PathBuf {
 }
 
 impl Snapshot {
+    pub(super) fn is_blank(&self) -> bool {
+        self.settings.model.is_none() && self.corpus.is_none()
+    }
+
     pub fn write(&self, path: &Path) -> Result<()> {
         ensure!(
             path.extension().is_some_and(|found| found == EXTENSION),

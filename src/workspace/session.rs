@@ -74,7 +74,10 @@ impl Session {
     /// If the last workspace cannot be written, the copy stays, as after a crash.
     pub(super) fn end(&self, snapshot: &Snapshot) -> Result<()> {
         let mut lock = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
-        snapshot.write(&self.last())?;
+        // A window that is closed while it starts must not replace what it was about to restore.
+        if !snapshot.is_blank() {
+            snapshot.write(&self.last())?;
+        }
         *lock = None;
         [self.copy.clone(), self.copy.with_extension("lock")]
             .iter()

@@ -148,3 +148,17 @@ fn only_a_crashed_window_is_recovered_and_only_once() {
     assert_eq!(settle(&mut blank(), [Action::OpenWorkspace(recovered.unwrap())]).mask.get(), &mask("dec.1.1"));
     assert_eq!(next.recover(), None);
 }
+
+#[test]
+fn a_window_closed_before_anything_opened_keeps_the_last_workspace() {
+    let home = tempfile::tempdir().unwrap();
+    let session = Arc::new(Session::begin(home.path()).unwrap());
+    let mut earlier = opened(1);
+    settle(&mut earlier, [masking("dec.1.1")]);
+    save(&mut earlier, &session.last());
+
+    let options = Options { session: Some(session.clone()), ..Options::new(offline_library()) };
+    Workspace::new(options, || {}).close().unwrap();
+    assert_eq!(settle(&mut blank(), [Action::OpenWorkspace(session.last())]).mask.get(), &mask("dec.1.1"));
+    assert_eq!(home.path().read_dir().unwrap().count(), 1, "its lock is gone");
+}
