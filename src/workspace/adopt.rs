@@ -8,7 +8,7 @@ use super::state::{Notice, OpenCorpus, OpenModel, Sentence};
 use super::{Colouring, History, ModelSource, State, Studied, Tab};
 use crate::analysis::importance::{Column, Run, Subject};
 use crate::corpus::{Corpus, CorpusSource};
-use crate::decode::Setup;
+use crate::decode::{Setup, Translator};
 use crate::figure::GridOptions;
 use crate::files::file_name;
 use crate::language::Languages;
@@ -52,8 +52,15 @@ impl State {
     pub(super) fn adopt_workspace(&mut self, restored: Restored) {
         let Restored { settings, model, beside, corpus, results, probes, note } = restored;
         let (shelf, exports) = (std::mem::take(&mut self.shelf), std::mem::take(&mut self.exports));
-        *self =
-            Self { shelf, exports, named_masks: settings.named_masks, tokenize: settings.tokenize, ..Self::default() };
+        let visible = self.visible.clone();
+        *self = Self {
+            shelf,
+            exports,
+            visible,
+            named_masks: settings.named_masks,
+            tokenize: settings.tokenize,
+            ..Self::default()
+        };
         (self.mask, self.notice) = (History::new(settings.mask), note.map(|text| Notice { text, is_error: false }));
         self.missing.model = settings.model.map(|saved| (saved, String::new()));
         match model {
@@ -130,8 +137,9 @@ impl State {
         {
             self.notice = Some(Notice { text: format!("{}: {note}", corpus.name), is_error: false });
         }
+        self.listed.take_if(|_| self.corpus.as_ref().is_none_or(|old| !Arc::ptr_eq(&old.corpus, &corpus)));
         let open = OpenCorpus { source, has_references: corpus.has_references(), languages, corpus };
-        (self.corpus, self.wanted_corpus, self.listed) = (Some(open), None, None);
+        (self.corpus, self.wanted_corpus) = (Some(open), None);
         // What the user typed is not replaced just because the columns were chosen again.
         if !(is_same_file && is_typed) {
             self.select_row(row);
@@ -163,7 +171,10 @@ impl State {
         self.adopt_corpus(None, Languages::default(), subject.corpus.clone());
         self.study.keep(studied.clone());
         match kept.filter(|kept| kept.setup.model.fingerprint == subject.run.fingerprint) {
-            Some(OpenModel { source, setup }) => self.adopt_model(source, setup),
+            // Jobs know a model by its address, and must start again since what they found is gone.
+            Some(OpenModel { source, setup }) => {
+                self.adopt_model(source, Setup { model: Arc::new(Translator::clone(&setup.model)), ..setup })
+            }
             None if model.is_some() => self.wanted_model = model,
             None => {
                 let text = format!("These results are for {}. Open that model to mask heads.", subject.run.model);

@@ -3,7 +3,7 @@
 use headscope::analysis::importance::Pass;
 use headscope::corpus::CorpusSource;
 use headscope::heads::HeadMask;
-use headscope::workspace::{Action, Filter, MaskAction, ModelSource, Options, State, Task, Workspace};
+use headscope::workspace::{Action, Filter, MaskAction, ModelSource, Options, State, Tab, Task, Workspace};
 
 use crate::support::*;
 
@@ -111,4 +111,20 @@ fn a_sweep_comes_back_with_its_corpus_and_takes_over_the_grid() {
     let state = settle(&mut workspace, [corpus(2)]);
     assert!(state.studied().is_some_and(|studied| studied.results.sweep.is_finished(Pass::Translations)));
     assert!(state.grid_figure().is_some_and(|(grid, is_whole)| is_whole && grid.name == "heads-bleu"));
+}
+
+#[test]
+fn results_of_the_open_model_and_sentence_leave_it_translated() {
+    let mut workspace = opened(2);
+    let state =
+        settle(&mut workspace, [Action::OpenResults(in_repository("tests/fixtures/format-1.headscope.json"), None)]);
+    assert_eq!(state.answer().unwrap().translation.text, plain_text(FIRST_SOURCE, HeadMask::NONE));
+    assert!(settle(&mut workspace, [Action::ShowTab(Tab::Translate)]).attention_figure().unwrap().1);
+}
+
+#[test]
+fn a_swept_corpus_that_is_opened_again_stays_filtered() {
+    let (mut workspace, filter) = (opened(3), Filter { search: "blue cup".to_owned(), ..Filter::default() });
+    settle(&mut workspace, [Action::Start(Task::Pass(Pass::Translations)), Action::SetFilter(filter)]);
+    assert_eq!(settle(&mut workspace, opening_actions(3).pop()).listed_rows(0..3), [1]);
 }
