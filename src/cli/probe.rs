@@ -188,7 +188,8 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
         })?;
         Ok((probed, probes))
     };
-    let full = flags.with_full.then(|| Opened { mask: HeadMask::default(), ..opened.clone() });
+    let masks_encoder = !Probed::new(&opened.setup, &opened.mask, Effort::default()).mask.is_empty();
+    let full = (flags.with_full && masks_encoder).then(|| Opened { mask: HeadMask::default(), ..opened.clone() });
     let found = [opened].into_iter().chain(&full).chain(&others).map(probe).collect::<Result<Vec<_>>>()?;
     if found[0].0.mask.len() < opened.mask.len() {
         eprintln!("note: only the encoder's heads change its states, so the mask's others are left out");
@@ -224,9 +225,12 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
         comparisons
             .into_iter()
             .filter(|wanted| wanted.1)
-            .filter_map(|(comparison, _)| match tasks[..] {
-                [task] => compared.comparison(comparison, task),
-                _ => compared.panels(comparison),
+            .filter_map(|(comparison, _)| {
+                let shown = if comparison.is_across_models() { compared } else { Sides { all: &all[..1], ..sides } };
+                match tasks[..] {
+                    [task] => shown.comparison(comparison, task),
+                    _ => shown.panels(comparison),
+                }
             })
             .chain(sides.last_layers()),
     );

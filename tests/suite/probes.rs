@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use headscope::analysis::probes::{ProbeData, Senses, Split, fit};
+use headscope::analysis::probes::{ProbeData, Senses, Split, fit, task_name};
 use headscope::annotate::read_conllu;
 use headscope::control::Uninterrupted;
 use headscope::workspace::{Action, Export, ModelSource, ProbeSource, ProbeView, Tab};
@@ -177,4 +177,25 @@ fn a_workspace_keeps_its_probes_and_shows_none_of_another_mask() {
     let errors = Action::ViewProbes(ProbeView { comparison: None, ..view });
     settle(&mut reopened, [errors]).probe_figures().iter().for_each(assert_labels_are_clear);
     assert!(settle(&mut reopened, [masking("enc.0.0")]).probe_figures().is_empty());
+}
+
+#[test]
+fn the_full_model_is_added_only_where_there_is_one_to_compare() {
+    let written = |flags: &str, chart: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let probes = "--tasks sense-in-domain --layers 1 --poolings first,last --seeds 1 --epochs 2";
+        run_in(folder.path(), &format!("probe --model fi-en-char --mucow sample {probes} --out out {flags}"), "")
+            .unwrap();
+        read_csv(&folder.path().join(format!("out/{chart}-sense-in-domain.csv")))
+    };
+    for (mask, chart) in [("--mask enc.0.0,enc.0.1", "by-composition"), ("--mask dec.0.0", "by-layer")] {
+        assert_eq!(written(&format!("{mask} --with-full"), chart), written(mask, chart));
+    }
+    assert_eq!(written("--mask enc.0.0,enc.0.1 --with-full", "by-layer").len(), 2);
+}
+
+#[test]
+fn a_task_is_found_by_its_title() {
+    let typed = ["Grammatical case", "locative_case", "Locative-Case", " UPOS", "Word sense", "Case"];
+    assert_eq!(typed.map(task_name), ["grammatical", "locative", "locative", "pos", "sense", "Case"]);
 }

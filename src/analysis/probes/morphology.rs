@@ -17,10 +17,10 @@ const LOCATIVE_CASES: [&str; 8] = ["Ine", "Ela", "Ill", "Ade", "Abl", "All", "Es
 
 /// A task's own name, from one that a user might write. A key of FEATS, such as `Case`, stays as it is.
 pub fn task_name(typed: &str) -> String {
-    let plain = typed.trim().replace(['_', ' '], "-");
-    match &*plain.to_lowercase() {
+    match &*typed.trim().replace(['_', ' '], "-").to_lowercase() {
         "pos" | "upos" => "pos",
-        "grammatical-case" | "locative-case" => plain.trim_end_matches("-case"),
+        "grammatical-case" => "grammatical",
+        "locative-case" => "locative",
         "wsd" | "word-sense" => "sense",
         _ => typed.trim(),
     }
