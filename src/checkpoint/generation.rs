@@ -38,13 +38,11 @@ impl Generation {
             "repetition_penalty": 1.0, "return_dict_in_generate": false, "suppress_tokens": null, "temperature": 1.0, "top_k": 50, "top_p": 1.0, "typical_p": 1.0,
         });
         let older = config.as_object().into_iter().flatten().filter(|(name, _)| defaults.get(name).is_some());
-        let is_set =
-            |(name, value): &(&String, &Value)| !value.is_null() && !name.starts_with('_') && defaults[name] != **value;
         let mut settings: Map<_, _> = older
             .chain(generation.as_object().into_iter().flatten())
-            .filter(is_set)
             .map(|(name, value)| (name.clone(), value.clone()))
             .collect();
+        settings.retain(|name, value| !value.is_null() && !name.starts_with('_') && defaults[name] != *value);
         if config["model_type"] == "marian" && settings.get("bad_words_ids") == Some(&json!([[config["pad_token_id"]]]))
         {
             settings.remove("bad_words_ids");
@@ -68,5 +66,17 @@ impl Generation {
     pub fn note(&self) -> Option<String> {
         (!self.unapplied.is_empty())
             .then(|| format!("These generation settings of the model are not applied: {}", self.unapplied.join(", ")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_newer_file_can_switch_a_setting_off() {
+        let older = json!({"num_beams": 4, "no_repeat_ngram_size": 3, "min_length": 5});
+        let read = Generation::read(&json!({"num_beams": 1, "no_repeat_ngram_size": 0}), &older);
+        assert_eq!(read, Generation { preset: None, unapplied: vec!["min_length=5".to_owned()] });
     }
 }
