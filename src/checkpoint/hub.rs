@@ -208,7 +208,7 @@ fn cached_folder(repository: &Path) -> Option<PathBuf> {
         &["merges.txt", "vocab.json"],
         &["merges.txt", "vocab-src.json", "vocab-tgt.json"],
     ];
-    let needs_none = checkpoint.json::<serde_json::Value>(CONFIG_FILE).ok()?["tokenizer_class"] == "ByT5Tokenizer";
+    let needs_none = checkpoint.tokenizer_class().ok()?.starts_with("ByT5");
     let has_tokenizer = needs_none || tokenizers.iter().any(|files| files.iter().all(|file| checkpoint.has(file)));
     (has_tokenizer && checkpoint.weight_files().ok()?.iter().all(|file| checkpoint.has(file))).then_some(folder)
 }

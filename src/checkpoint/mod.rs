@@ -23,6 +23,8 @@ pub use weights::Weights;
 
 pub const CONFIG_FILE: &str = "config.json";
 pub const WEIGHTS_FILE: &str = "model.safetensors";
+/// Where a model that was made from another keeps that one's card, whose scores are not its own.
+pub const ORIGINAL_CARD: &str = "ORIGINAL-README.md";
 /// The first of these that a model has holds its weights, or lists the shards that do.
 const WEIGHT_ENTRIES: [&str; 4] =
     [WEIGHTS_FILE, "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"];
@@ -189,6 +191,17 @@ impl Checkpoint {
     /// Whether any of a model's files is there, so that writing another would lose it.
     pub fn holds_model(&self) -> bool {
         self.weight_files().is_ok() || [CONFIG_FILE].into_iter().chain(SMALL_FILES).any(|file| self.has(file))
+    }
+
+    /// It has the credits and the licence, which go with the weights.
+    pub fn card(&self) -> Result<Option<Vec<u8>>> {
+        [ORIGINAL_CARD, "README.md"].into_iter().find(|file| self.has(file)).map(|file| self.bytes(file)).transpose()
+    }
+
+    /// Empty if its files name none.
+    pub fn tokenizer_class(&self) -> Result<String> {
+        let files: [serde_json::Value; 2] = [self.optional_json("tokenizer_config.json")?, self.json(CONFIG_FILE)?];
+        Ok(files.iter().find_map(|file| file["tokenizer_class"].as_str()).unwrap_or_default().to_owned())
     }
 
     pub fn has(&self, file: &str) -> bool {

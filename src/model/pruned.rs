@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::{bart, t5};
 use crate::checkpoint::{
-    Architecture, CONFIG_FILE, Checkpoint, Config, PRUNING_FIELD, PRUNING_VERSION, SMALL_FILES, WEIGHTS_FILE, Weights,
+    Architecture, CONFIG_FILE, Checkpoint, Config, ORIGINAL_CARD, PRUNING_FIELD, PRUNING_VERSION, SMALL_FILES,
+    WEIGHTS_FILE, Weights,
 };
 use crate::files::write_whole;
 use crate::heads::{HeadLayout, HeadMask};
@@ -73,7 +74,7 @@ pub fn write_pruned(
         json!({"version": PRUNING_VERSION, "from": checkpoint.name, "zeroed_heads": zeroed, "removed_heads": removed});
     let write = |file: &str, bytes: &[u8]| write_whole(&folder.join(file), |out| Ok(out.write_all(bytes)?));
     // Old weights go first and new ones come last, so that a folder cut short never opens as a model.
-    for old in [WEIGHTS_FILE, "training.json"]
+    for old in [WEIGHTS_FILE, "training.json", ORIGINAL_CARD]
         .into_iter()
         .chain(SMALL_FILES)
         .map(|file| folder.join(file))
@@ -85,10 +86,7 @@ pub fn write_pruned(
     for file in SMALL_FILES.into_iter().chain(["training.json"]).filter(|file| checkpoint.has(file)) {
         write(file, &checkpoint.bytes(file)?)?;
     }
-    if checkpoint.has("README.md") {
-        // The card has the credits and the licence, which go with the weights, but its scores are the original's.
-        write("ORIGINAL-README.md", &checkpoint.bytes("README.md")?)?;
-    }
+    checkpoint.card()?.iter().try_for_each(|card| write(ORIGINAL_CARD, card))?;
     let views =
         tensors.iter().map(|(name, (dtype, shape, bytes))| Ok((name, TensorView::new(*dtype, shape.clone(), bytes)?)));
     let format = HashMap::from([("format".to_owned(), "pt".to_owned())]);

@@ -43,10 +43,8 @@ pub(super) struct Loaded {
 }
 
 pub(super) fn load(checkpoint: &Checkpoint, config: &Config) -> Result<Loaded> {
-    let (settings, described): (Value, Value) =
-        (checkpoint.optional_json("tokenizer_config.json")?, checkpoint.json(CONFIG_FILE)?);
-    let class =
-        [&settings, &described].into_iter().find_map(|file| file["tokenizer_class"].as_str()).unwrap_or_default();
+    let settings: Value = checkpoint.optional_json("tokenizer_config.json")?;
+    let class = checkpoint.tokenizer_class()?;
     let files = Files { checkpoint, settings: &settings };
     match &config.architecture {
         Architecture::Lstm(_) => Ok(Loaded { special: HashSet::new(), ..files.marian()? }),
@@ -55,7 +53,7 @@ pub(super) fn load(checkpoint: &Checkpoint, config: &Config) -> Result<Loaded> {
         Architecture::Bart(bart) => match bart.model_type {
             Family::Marian => files.marian(),
             Family::Bart => files.bart(),
-            Family::Fsmt => files.fsmt(&described),
+            Family::Fsmt => files.fsmt(&checkpoint.json(CONFIG_FILE)?),
             Family::M2m100 if class.starts_with("M2M100") || !checkpoint.has(JSON) => files.m2m100(),
             Family::M2m100 => files.tagged_json(if settings["legacy_behaviour"] == true {
                 Framing::TagLast

@@ -7,7 +7,8 @@ use serde_json::{Map, Value, json};
 
 use super::Design;
 use crate::checkpoint::{
-    Architecture, BartConfig, CONFIG_FILE, Checkpoint, Config, Family, PRUNING_FIELD, SMALL_FILES, Weights,
+    Architecture, BartConfig, CONFIG_FILE, Checkpoint, Config, Family, ORIGINAL_CARD, PRUNING_FIELD, SMALL_FILES,
+    Weights,
 };
 use crate::heads::HeadMask;
 use crate::kernels::Backend;
@@ -121,13 +122,7 @@ impl Start {
                 files.retain(|file| file.0 != TOKENIZER_FILE);
                 files.push(with_languages(from.optional_json(TOKENIZER_FILE)?, languages));
                 files.push((CONFIG_FILE, pretty(&settings)));
-                // The card has the credits and the licence, which go with the weights.
-                files.extend(
-                    copied(model, &["ORIGINAL-README.md", "README.md"])?
-                        .into_iter()
-                        .take(1)
-                        .map(|card| ("ORIGINAL-README.md", card.1)),
-                );
+                files.extend(model.card()?.map(|card| (ORIGINAL_CARD, card)));
                 let (config, tokenizer) = opened(&files, scratch.path())?;
                 let described = json!({"from": model.name, "fingerprint": model.fingerprint()?});
                 Ok(Started { files, config, tokenizer, stored: Some(Weights::open(&from)?), mask: zeroed, described })

@@ -83,3 +83,13 @@ fn a_download_is_whole_or_absent_and_then_works_offline() {
     assert!(first.get() + 2 >= size / 2, "it went on from where it broke");
     assert_eq!(offline.hub.cached(), ["owner/tiny"]);
 }
+
+#[test]
+fn a_cached_byte_model_needs_no_vocabulary() {
+    let (cache, model) = (tempfile::tempdir().unwrap(), copy_of("tests/fixtures/families/byt5"));
+    let repository = cache.path().join("models--owner--bytes");
+    ["refs", "snapshots"].iter().for_each(|folder| std::fs::create_dir_all(repository.join(folder)).unwrap());
+    std::fs::write(repository.join("refs/main"), "abc123").unwrap();
+    std::fs::rename(model.path(), repository.join("snapshots/abc123")).unwrap();
+    assert_eq!(Hub { cache: cache.path().to_owned(), ..offline_library().hub }.cached(), ["owner/bytes"]);
+}

@@ -64,3 +64,16 @@ fn an_export_never_replaces_a_model() {
         assert_eq!(open(folder.path(), Backend::Tuned).model.fingerprint, setup.model.fingerprint);
     }
 }
+
+#[test]
+fn the_card_goes_with_the_weights_and_with_no_others() {
+    let [first, second] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let card_after = |from: &std::path::Path| {
+        export(&open(from, Backend::Tuned), &demo(1), &mask("enc.0.0"), false, second.path(), &Uninterrupted).unwrap();
+        std::fs::read(second.path().join("ORIGINAL-README.md")).ok()
+    };
+    export(&ZH_EN, &demo(1), &mask("enc.0.1"), false, first.path(), &Uninterrupted).unwrap();
+    let card = std::fs::read(in_repository("models/zh-en/README.md")).unwrap();
+    assert!(card_after(first.path()) == Some(card));
+    assert_eq!(card_after(&in_repository("tests/fixtures/tiny-t5")), None);
+}
