@@ -52,8 +52,9 @@ pub(super) fn run(opened: &Opened, flags: &SentenceFlags, inputs: &Inputs) -> Re
 fn write_figures(opened: &Opened, row: usize, masked: &Trace, flags: &SentenceFlags, inputs: &Inputs) -> Result<()> {
     let Some(folder) = &inputs.out else { return Ok(()) };
     let Opened { setup, corpus, .. } = opened;
-    let full = Trace::translating(setup, &masked.source.text, HeadMask::NONE, &Uninterrupted)?;
-    let traces = Traces { full: &full, masked, origin: &corpus.row_name(row) };
+    let unmasked = || Trace::translating(setup, &masked.source.text, HeadMask::NONE, &Uninterrupted);
+    let full = (!opened.mask.is_empty()).then(unmasked).transpose()?;
+    let traces = Traces { full: full.as_ref().unwrap_or(masked), masked, origin: &corpus.row_name(row) };
     flags.write(
         traces,
         corpus.pairs[row].references.first().map_or("", String::as_str),

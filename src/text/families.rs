@@ -249,16 +249,15 @@ impl Files<'_> {
                 .into_iter()
                 .find_map(|file| file["langs"][which].as_str())
                 .context("its files name no langs")?;
+            let moses = Arc::new(Moses::new(language)?);
             let splitter = Splitter::Moses {
-                moses: Box::new(Moses::new(language)?),
+                moses: moses.clone(),
                 ranks: ranks.clone(),
                 lowers: self.settings["do_lower_case"] == true,
             };
-            let vocabulary = Vocabulary::new(
-                self.checkpoint.json(file)?,
-                Spelling::Moses(Box::new(Moses::new(language)?)),
-                |piece| special.iter().any(|other| other == piece),
-            )?;
+            let vocabulary = Vocabulary::new(self.checkpoint.json(file)?, Spelling::Moses(moses), |piece| {
+                special.iter().any(|other| other == piece)
+            })?;
             Ok(Side { splitter: splitter.into(), vocabulary: vocabulary.into() })
         };
         Ok(Loaded {

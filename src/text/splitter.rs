@@ -15,7 +15,7 @@ pub(super) enum Splitter {
     SentencePiece(SentencePiece),
     Json(Box<tokenizers::Tokenizer>),
     Bytes,
-    Moses { moses: Box<Moses>, ranks: Arc<Ranks>, lowers: bool },
+    Moses { moses: Arc<Moses>, ranks: Arc<Ranks>, lowers: bool },
 }
 
 impl Splitter {

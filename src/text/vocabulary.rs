@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
@@ -31,7 +32,7 @@ pub(super) enum Spelling {
     /// Each character of a piece stands for a byte: by its number, or as GPT-2 maps them.
     Bytes,
     MappedBytes,
-    Moses(Box<Moses>),
+    Moses(Arc<Moses>),
 }
 
 /// GPT-2 moves the bytes that do not print to U+0100 and on.

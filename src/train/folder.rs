@@ -41,7 +41,7 @@ pub(super) struct Folder {
 
 impl Folder {
     /// Fails if it holds a model, unless that is an unfinished run's.
-    pub fn open(path: &Path, files: Files, settings: &Value) -> Result<Self> {
+    pub fn open(path: &Path, files: Files, settings: &impl Serialize) -> Result<Self> {
         let existing = Checkpoint::folder(path);
 
         ensure!(

@@ -88,7 +88,7 @@ pub fn train(
     let trainer = Trainer { backend: device.start(parameters.count())?, config, parameters, mask, word_level };
 
     let mut record = json!({"version": 1, "start": described, "plan": plan, "pairs": pairs.len(), "longest": pairs.iter().map(length).max()});
-    let folder = Folder::open(out, files, &json!([record, pairs, dev]))?;
+    let folder = Folder::open(out, files, &(&record, &pairs, &dev))?;
     let mut optimiser = Optimiser::new(&trainer.parameters);
     let Reached { step: first, mut best } = folder.restore(&trainer.parameters, &mut optimiser)?;
     if first > 0 {

@@ -13,7 +13,7 @@ use crate::checkpoint::Library;
 use crate::control::Cancelled;
 use crate::corpus::Corpus;
 use crate::figure::linguistics::{LossMeasure, Report, under_mask};
-use crate::figure::{Figure, GridOptions, Provenance, syntax};
+use crate::figure::{Figure, Provenance, syntax};
 use crate::same::Same;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -201,7 +201,7 @@ impl State {
     pub(super) fn category_job(&self, key: CategoryKey) -> Job {
         let last =
             self.linguistics.charts.as_ref().filter(|last| last.0.0 == key.0).and_then(|last| last.1.clone().ok());
-        let (studied, options) = (self.studied().cloned(), self.grid_options);
+        let studied = self.studied().cloned();
         job(key, Finding::Charts, move |((linguist, ..), view), reporter| {
             let count = |studied: Arc<Studied>| {
                 Counted::new(linguist.0.clone(), studied.results.clone(), reporter).map(Arc::new)
@@ -209,7 +209,6 @@ impl State {
             Ok(charts(
                 last.map(|last| Ok(last.counted.clone())).or_else(|| studied.map(count)).ok_or(Cancelled)??,
                 view,
-                options,
             ))
         })
     }
@@ -256,11 +255,7 @@ pub(super) fn mask_job(key: MaskKey) -> Job {
     })
 }
 
-fn charts(
-    counted: Arc<Counted>,
-    CategoryView { category, loss }: &CategoryView,
-    options: GridOptions,
-) -> CategoryCharts {
+fn charts(counted: Arc<Counted>, CategoryView { category, loss }: &CategoryView) -> CategoryCharts {
     let (categories, all_categories) =
         (category.among(category.level.categories()), category.among(counted.linguist.usual_categories()));
     let report = Report { counted: &counted, categories: &categories };
@@ -271,12 +266,7 @@ fn charts(
         losses: report.losses(category.level, *loss).map(Arc::new),
         correlations: whole.correlations().into(),
         scatter: report.scatter(category).map(Arc::new),
-        others: whole
-            .figures(options)
-            .into_iter()
-            .filter(|figure| !matches!(figure.body, crate::figure::Body::Grid(_)))
-            .map(Arc::new)
-            .collect(),
+        others: whole.tables_and_charts().into_iter().map(Arc::new).collect(),
         categories,
         all_categories,
         counted,

@@ -100,13 +100,11 @@ impl<'a> Measurer<'a> {
         };
         let (missing, tokens): (Vec<_>, Vec<Tokens>) =
             (0..pairs.len()).filter(|&index| numbers[index].is_empty()).filter_map(tokens).unzip();
-        for (index, measured) in missing.into_iter().zip(self.compute(&tokens)?) {
-            // A reference with a banned token, such as `<pad>`, has no finite loss.
-            if measured.iter().all(|number| number.is_finite()) {
-                store.put(setup, &key(index), &measured)?;
-                numbers[index] = measured;
-            }
-        }
+        let mut found: Vec<_> = missing.into_iter().zip(self.compute(&tokens)?).collect();
+        // A reference with a banned token, such as `<pad>`, has no finite loss.
+        found.retain(|(_, measured)| measured.iter().all(|number| number.is_finite()));
+        found.par_iter().try_for_each(|(index, measured)| store.put(setup, &key(*index), measured))?;
+        found.into_iter().for_each(|(index, measured)| numbers[index] = measured);
         Ok(numbers)
     }
 

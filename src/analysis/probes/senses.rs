@@ -1,6 +1,6 @@
 //! The word-sense tasks, from files in MuCoW's format (Raganato, Scherrer and Tiedemann 2019).
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -56,7 +56,7 @@ impl Senses {
             format!("{} senses", self.name),
             self.texts.iter().filter(|text| !text.is_empty()).map(String::as_str),
         );
-        let mut all = Vec::new();
+        let (mut all, mut patterns) = (Vec::new(), HashMap::new());
         for ((text, key), line) in self.texts.iter().zip(&self.keys).zip(1..).filter(|line| !line.0.1.is_empty()) {
             let [_, origin, word, right, wrong] = key.split('\t').map(str::trim).collect::<Vec<_>>()[..] else {
                 bail!(
@@ -64,9 +64,12 @@ impl Senses {
                     self.name
                 )
             };
-            let find = |edge: &str| {
-                regex::Regex::new(&format!("(?i){edge}{}{edge}", regex::escape(word)))
-                    .ok()?
+            let mut find = |edge: &'static str| {
+                let compile = || regex::Regex::new(&format!("(?i){edge}{}{edge}", regex::escape(word))).ok();
+                patterns
+                    .entry((word, edge))
+                    .or_insert_with(compile)
+                    .as_ref()?
                     .find(text)
                     .filter(|found| !found.is_empty())
             };

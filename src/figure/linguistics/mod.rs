@@ -56,7 +56,7 @@ impl Report<'_> {
     }
 
     /// The accuracy table comes first.
-    pub fn figures(&self, options: GridOptions) -> Vec<Figure> {
+    pub fn tables_and_charts(&self) -> Vec<Figure> {
         let tables = [self.accuracy_table(), Some(self.counts()), Some(self.correlations()), self.examples()];
         let by_level = Level::ALL.into_iter().flat_map(|level| {
             [
@@ -66,12 +66,13 @@ impl Report<'_> {
                 self.scatter_panels(level),
             ]
         });
-        let grids = self
-            .categories
-            .iter()
-            .filter(|category| self.counted.baseline(category).total > 0)
-            .map(|category| self.grid(category, options));
-        tables.into_iter().chain(by_level).flatten().chain(grids).collect()
+        tables.into_iter().chain(by_level).flatten().collect()
+    }
+
+    /// Its tables and charts, and then a grid for each category.
+    pub fn figures(&self, options: GridOptions) -> Vec<Figure> {
+        let found = self.categories.iter().filter(|category| self.counted.baseline(category).total > 0);
+        self.tables_and_charts().into_iter().chain(found.map(|category| self.grid(category, options))).collect()
     }
 
     /// Zhou et al., Table 4.
