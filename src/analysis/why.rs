@@ -10,7 +10,7 @@ use super::trace::Trace;
 use crate::control::Control;
 use crate::decode::{Request, Setup};
 use crate::heads::HeadId;
-use crate::text::{SEPARATOR, Word};
+use crate::text::Word;
 
 /// Another word for a place in the translation.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,7 +25,7 @@ pub struct Alternative {
 /// The likeliest other first pieces for `word`, each completed by greedy search; likeliest first.
 pub fn alternatives(trace: &Trace, word: &Word, control: &dyn Control) -> Result<Vec<Alternative>> {
     let (base, model) = (&trace.recording, &trace.setup.model);
-    let is_separator = |position: &usize| trace.target.tokens[*position].piece.chars().all(|c| c == SEPARATOR);
+    let is_separator = |position: &usize| trace.target.tokens[*position].is_bare_separator();
     let step = word.tokens.clone().find(|position| !is_separator(position)).unwrap_or(word.tokens.start);
     let others = trace.candidates[step].iter().filter(|candidate| candidate.token != base.target[step]);
     let starts: Vec<_> = others.map(|candidate| [&base.target[..step], &[candidate.token]].concat()).collect();

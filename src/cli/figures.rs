@@ -33,12 +33,11 @@ pub(super) fn replace(
     folder: Option<&Path>,
 ) -> Result<()> {
     deliver(figures, paper, folder)?;
+    let Some(folder) = folder else { return Ok(()) };
     let stale =
         own.into_iter().map(|name| name.to_string()).filter(|name| figures.iter().all(|figure| figure.name != *name));
-    let files = stale.flat_map(|name| {
-        Format::ALL.map(|format| folder.map(|folder| folder.join(format!("{name}.{}", format.extension()))))
-    });
-    Ok(files.flatten().filter(|path| path.is_file()).try_for_each(std::fs::remove_file)?)
+    let files = stale.flat_map(|name| Format::ALL.map(|format| folder.join(format.file_name(&name))));
+    Ok(files.filter(|path| path.is_file()).try_for_each(std::fs::remove_file)?)
 }
 
 /// The figures in `folder` whose names begin with one of `prefixes`. A user's own copy lacks some of the formats.

@@ -67,7 +67,7 @@ impl Measure {
             title: "Attention on separators".to_owned(),
             note: note.unwrap_or_default(),
             unit: separator_unit(is_norm_weighted).to_owned(),
-            scale: Scale::covering(values.values().copied().fold(0.0, f64::max), false),
+            scale: Scale::fitting(values.values(), false),
             values,
             dots: None,
             estimates: BTreeMap::new(),

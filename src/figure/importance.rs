@@ -149,12 +149,12 @@ impl Findings<'_> {
 
     pub fn measure(&self, column: Column) -> Measure {
         let (blank, values) = (Measure::blank(column), self.summary.values(column));
-        let largest = values.values().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+        let limit = Scale::fitting(values.values(), true).limit;
         let ablation = self.summary.ablations.get(&column).filter(|ablation| ablation.is_tested());
         Measure {
             note: format!("{} {}", blank.note, self.basis(column)),
             values,
-            scale: Scale { limit: Scale::covering(largest, true).limit, ..blank.scale },
+            scale: Scale { limit, ..blank.scale },
             dots: blank.dots.map(|dots| (dots.0, ablation.map(|ablation| ablation.significant()).unwrap_or_default())),
             estimates: ablation.map(|ablation| ablation.estimates.clone()).unwrap_or_default(),
             ..blank

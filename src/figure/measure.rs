@@ -22,8 +22,7 @@ pub struct Measure {
 
 impl Measure {
     fn of_toggles(name: &'static str, title: String, note: String, unit: &str, values: BTreeMap<HeadId, f64>) -> Self {
-        let largest = values.values().fold(0.0, |largest: f64, value| largest.max(value.abs()));
-        let scale = Scale { is_square_root: true, ..Scale::covering(largest, true) };
+        let scale = Scale { is_square_root: true, ..Scale::fitting(values.values(), true) };
         Self {
             name: name.to_owned(),
             title,

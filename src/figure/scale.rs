@@ -39,6 +39,10 @@ impl Scale {
         Self { limit, is_diverging, is_square_root: false, is_reversed: false }
     }
 
+    pub(super) fn fitting<'a>(values: impl Iterator<Item = &'a f64>, is_diverging: bool) -> Self {
+        Self::covering(values.fold(0.0, |largest, value| value.abs().max(largest)), is_diverging)
+    }
+
     pub fn clamps(&self, value: f64) -> bool {
         value.abs() > self.limit * (1.0 + 1e-6)
     }

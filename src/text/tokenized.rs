@@ -26,6 +26,12 @@ pub struct Token {
     pub role: Role,
 }
 
+impl Token {
+    pub fn is_bare_separator(&self) -> bool {
+        self.piece.chars().all(|character| character == SEPARATOR)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Tokenized {
     pub text: String,
@@ -59,7 +65,7 @@ impl Tokenized {
         let mut first = 0;
         for (index, token) in self.tokens.iter().enumerate() {
             let has_space = token.piece.starts_with(SEPARATOR);
-            if has_space && token.piece.chars().all(|c| c == SEPARATOR) && index + 1 < self.tokens.len() {
+            if has_space && token.is_bare_separator() && index + 1 < self.tokens.len() {
                 continue;
             }
             let shown = &self.text[token.span.clone()];

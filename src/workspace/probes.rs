@@ -106,10 +106,10 @@ impl Probes {
         self.found.drain(..self.found.len().saturating_sub(KEPT - 1));
         self.found.push(probed);
     }
+}
 
-    fn known(&self, blank: Probed) -> Arc<Probed> {
-        self.found.iter().find(|found| found.is_same(&blank)).cloned().unwrap_or_else(|| blank.into())
-    }
+fn known(found: &[Arc<Probed>], blank: Probed) -> Arc<Probed> {
+    found.iter().find(|found| found.is_same(&blank)).cloned().unwrap_or_else(|| blank.into())
 }
 
 impl State {
@@ -167,7 +167,7 @@ impl State {
         let mut sides: Vec<_> = self
             .probe_masks(setup)
             .iter()
-            .map(|mask| self.probes.known(Probed::new(setup, mask, Effort::default())))
+            .map(|mask| known(&self.probes.found, Probed::new(setup, mask, Effort::default())))
             .collect();
         let wanted = sides.len() + others.len();
         sides.extend(others.into_iter().filter_map(|name| {
@@ -209,7 +209,7 @@ impl State {
     }
 
     pub(super) fn probes_job(&self, (setup, Same(data), masks, task, view): ProbesKey, options: &Options) -> Job {
-        let (library, store, cache, known) =
+        let (library, store, cache, found) =
             (options.library.clone(), options.store.clone(), self.probes.states.clone(), self.probes.found.clone());
         Box::new(move |reporter| {
             let others =
@@ -217,10 +217,7 @@ impl State {
             for (number, side) in masks.into_iter().map(|mask| Ok((setup.clone(), mask))).chain(others).enumerate() {
                 let (setup, mask) = side?;
                 let blank = Probed::new(&setup, &mask, Effort::default());
-                let mut probed = known
-                    .iter()
-                    .find(|known| known.is_same(&blank))
-                    .map_or(blank.clone(), |known| Probed::clone(known));
+                let mut probed = Arc::unwrap_or_clone(known(&found, blank.clone()));
                 probed.run = blank.run;
                 let ((probes, with_control), layers) =
                     (view.probes(probed.encoder, &task), Vec::from_iter(0..=probed.encoder.depth));

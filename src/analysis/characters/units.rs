@@ -118,10 +118,8 @@ impl Units {
                 all.units.len() - 1
             };
             if matches!(token.role, Role::Text | Role::Unknown) {
-                let (first, is_bare) = (
-                    spans.partition_point(|span| span.end <= token.span.start),
-                    token.piece.chars().all(|c| c == SEPARATOR),
-                );
+                let (first, is_bare) =
+                    (spans.partition_point(|span| span.end <= token.span.start), token.is_bare_separator());
                 let mut covered = first..if is_bare || token.span.is_empty() {
                     first
                 } else {

@@ -86,9 +86,7 @@ pub struct Summary {
 impl Summary {
     pub fn of(sweep: &Sweep, resamples: usize) -> Self {
         let mut summary = Self::default();
-        [Pass::Translations, Pass::Loss, Pass::Gradient, Pass::Roles]
-            .into_iter()
-            .for_each(|pass| summary.update(sweep, pass, resamples));
+        Pass::ALL.into_iter().for_each(|pass| summary.update(sweep, pass, resamples));
         summary
     }
 

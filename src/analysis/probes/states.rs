@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::ProbeData;
 use crate::analysis::lab::{Lab, Progress};
 use crate::heads::HeadMask;
-use crate::text::{Role, SEPARATOR, TokenId, Tokenized};
+use crate::text::{Role, TokenId, Tokenized};
 
 const SENTENCES_AT_ONCE: usize = 32;
 const MOST_BYTES: usize = 4 << 30;
@@ -93,7 +93,7 @@ impl States {
     /// The tokens that stand for some of a sentence's bytes, and the separator after them if that is wanted and there.
     pub fn tokens(&self, sentence: usize, bytes: &Range<usize>, with_separator: bool) -> Option<Range<usize>> {
         let tokens = &self.sentences.get(&sentence)?.tokenized.tokens;
-        let is_separator = |place: usize| tokens[place].piece.chars().all(|character| character == SEPARATOR);
+        let is_separator = |place: usize| tokens[place].is_bare_separator();
         let is_inside = |&place: &usize| {
             let token = &tokens[place];
             matches!(token.role, Role::Text | Role::Unknown)

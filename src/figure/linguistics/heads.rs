@@ -26,7 +26,7 @@ pub fn category_measure(category: &Category, found: Option<&Counted>) -> Measure
         title: format!("Which heads carry {}", category.described()),
         note: format!("Each head is masked alone.{}{}", basis.unwrap_or_default(), caveat(category.level)),
         unit: format!("Change in {} accuracy, in points", category.name),
-        scale: Scale::covering(values.values().fold(0.0, |largest, value| value.abs().max(largest)), true),
+        scale: Scale::fitting(values.values(), true),
         values,
         dots: None,
         estimates: BTreeMap::new(),
