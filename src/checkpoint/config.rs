@@ -5,9 +5,10 @@ use candle_transformers::models::t5::{ActivationWithOptionalGating, deserialize_
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::task::{Task, tasks};
 use super::{CONFIG_FILE, Checkpoint, Generation};
 use crate::heads::HeadMask;
-use crate::language::{self, Languages};
+use crate::language::Languages;
 
 /// Where an exported model's config says what was done to it.
 pub const PRUNING_FIELD: &str = "headscope_pruning";
@@ -35,13 +36,6 @@ pub enum Architecture {
     Bart(BartConfig),
     T5(T5Config),
     Lstm(LstmConfig),
-}
-
-/// Something that a multi-task model does when its input starts with `prefix`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Task {
-    pub prefix: String,
-    pub languages: Languages,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -208,31 +202,4 @@ fn removed_heads(pruning: &Value) -> Result<HeadMask> {
     Ok(Option::deserialize(&pruning["removed_heads"])
         .with_context(|| format!("{CONFIG_FILE} is damaged"))?
         .unwrap_or_default())
-}
-
-fn tasks(config: &Value) -> Vec<Task> {
-    let listed = config["task_specific_params"].as_object().into_iter().flat_map(Map::values);
-    let mut tasks: Vec<_> = listed.filter_map(|task| task["prefix"].as_str()).map(Task::from_prefix).collect();
-    tasks.sort_by_key(|task| task.languages.target.is_none());
-    tasks
-}
-
-impl Task {
-    /// Reads the languages from a prefix such as `translate English to German: ` or `>>fra<< `.
-    pub fn from_prefix(prefix: &str) -> Self {
-        if prefix.starts_with(">>") {
-            return Self {
-                prefix: prefix.to_owned(),
-                languages: Languages { source: None, target: Some(language::bare(prefix).to_owned()) },
-            };
-        }
-        let mut codes = prefix.split(|c: char| !c.is_alphabetic()).filter_map(language::from_name).map(str::to_owned);
-        let (first, second) = (codes.next(), codes.next());
-        let languages = if second.is_some() {
-            Languages { source: first, target: second }
-        } else {
-            Languages { source: None, target: first }
-        };
-        Self { prefix: prefix.to_owned(), languages }
-    }
 }

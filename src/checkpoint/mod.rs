@@ -5,6 +5,7 @@ mod generation;
 mod hub;
 mod index;
 mod pickle;
+mod task;
 mod weights;
 
 use std::collections::BTreeSet;
@@ -14,11 +15,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use serde::de::DeserializeOwned;
 
-pub use config::{
-    Architecture, BartConfig, Config, Family, LstmConfig, PRUNING_FIELD, PRUNING_VERSION, T5Config, Task,
-};
+pub use config::{Architecture, BartConfig, Config, Family, LstmConfig, PRUNING_FIELD, PRUNING_VERSION, T5Config};
 pub use generation::Generation;
 pub use hub::{Download, Hub};
+pub use task::Task;
 pub use weights::Weights;
 
 pub const CONFIG_FILE: &str = "config.json";
