@@ -29,10 +29,10 @@ pub(super) struct Inputs {
     /// A bundled model, a folder, or a hub id such as google-t5/t5-small [default: zh-en]
     #[arg(long, global = true)]
     pub model: Option<String>,
-    /// TSV, CSV, JSON Lines, CoNLL-U or one sentence a line, packed as .gz or .xz or not; - reads standard input [default: the demo corpus]
+    /// One sentence a line, TSV, CSV, xlsx, JSON Lines, Parquet, TMX, XLIFF, WMT's XML or SGML, CoNLL-U, ||| pairs or fairseq-generate's output, packed as .gz or .xz or not; - reads standard input [default: the demo corpus]
     #[arg(long, global = true, value_name = "FILE")]
     pub corpus: Option<PathBuf>,
-    /// References, one a line; repeat the flag for several
+    /// References, one a line or in any format of --corpus; repeat the flag for several
     #[arg(long, global = true, value_name = "FILE")]
     pub reference: Vec<PathBuf>,
     /// The source column, then the reference columns, counted from 1
@@ -183,9 +183,7 @@ impl Inputs {
             }
             None => self.corpus_source().load(&setup.languages())?,
         };
-        if let Some(note) = &corpus.note {
-            eprintln!("note: {}: {note}", corpus.name);
-        }
+        corpus.report().for_each(|line| eprintln!("{line}"));
         note_unknown_tokens(&setup, &corpus);
         Ok(Opened { setup, corpus: corpus.into(), mask: self.mask.clone(), tokenize: self.tokenize })
     }
@@ -194,7 +192,7 @@ impl Inputs {
         self.model.as_deref().map_or("zh-en".to_owned(), as_typed)
     }
 
-    fn languages(&self) -> Languages {
+    pub fn languages(&self) -> Languages {
         Languages { source: self.source_lang.clone(), target: self.target_lang.clone() }
     }
 

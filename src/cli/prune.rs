@@ -50,7 +50,9 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()>
     Curves::check_counts(&subject, &flags.counts)?;
     let open_other = |file: &PathBuf| -> Result<_> {
         let source = CorpusSource { file: Some(file.clone()), references: Vec::new(), ..inputs.corpus_source() };
-        Ok(Sweep::new(Subject { corpus: source.load(&opened.setup.languages())?.into(), ..Subject::clone(&subject) }))
+        let corpus = source.load(&opened.setup.languages())?;
+        corpus.report().for_each(|line| eprintln!("{line}"));
+        Ok(Sweep::new(Subject { corpus: corpus.into(), ..Subject::clone(&subject) }))
     };
     let mut other = flags.rank_corpus.as_ref().map(open_other).transpose()?;
     let split = match &other {

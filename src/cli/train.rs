@@ -103,7 +103,7 @@ fn pairs(corpus: &Corpus) -> Result<Vec<[&str; 2]>> {
         .filter_map(|pair| Some([&*pair.source, pair.references.first()?]));
     let (pairs, name) = (Vec::from_iter(whole), &corpus.name);
     ensure!(!pairs.is_empty(), "{name} has no references");
-    corpus.note.iter().for_each(|note| eprintln!("note: {name}: {note}"));
+    corpus.report().for_each(|line| eprintln!("{line}"));
     if pairs.len() < corpus.pairs.len() {
         eprintln!("note: leaving out {} of {name} with a blank side", counted(corpus.pairs.len() - pairs.len(), "row"));
     }

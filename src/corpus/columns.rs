@@ -1,122 +1,255 @@
-//! Which columns of a table are the source and the references.
+//! The one rule for which columns of a table are the source and the references, in every format.
+//!
+//! Only columns of sentences take part. Names decide where there are any, and the order where there are none.
+//! What that leaves open is [`Ambiguous`].
 
-use anyhow::{Result, ensure};
+use std::fmt;
 
-use super::sheet::Sheet;
-use super::{Pair, Preview};
-use crate::language::{self, Languages};
+use super::Preview;
+use super::content::{Content, are_versions, contents};
+use super::heading::{Heading, Role};
+use super::table::{Request, Row, Wanted};
+use crate::language;
 
-/// With or without a number.
-const REFERENCE_NAMES: [&str; 6] = ["target", "tgt", "trg", "reference", "ref", "translation"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Heading {
-    Source,
-    Reference,
-    Language(&'static str),
-    Other,
+/// The user must choose the columns.
+#[derive(Debug)]
+pub struct Ambiguous {
+    pub cause: String,
+    /// With the likeliest columns chosen.
+    pub preview: Preview,
 }
 
-impl Heading {
-    fn parse(cell: &str) -> Self {
-        match &*cell.trim_matches('"').to_lowercase() {
-            "source" | "src" => Self::Source,
-            name if REFERENCE_NAMES
-                .contains(&name.trim_end_matches(|c: char| c.is_ascii_digit() || "_- ".contains(c))) =>
-            {
-                Self::Reference
-            }
-            name => language::from_code(name).or_else(|| language::from_name(name)).map_or(Self::Other, Self::Language),
-        }
-    }
-
-    /// A row is a header if it names two different things, or is only the word `source`.
-    pub fn parse_row(cells: &[String]) -> Option<Vec<Self>> {
-        let headings: Vec<_> = cells.iter().map(|cell| Self::parse(cell)).collect();
-        let mut named = headings.iter().filter(|&&heading| heading != Self::Other);
-        let is_header =
-            named.next().is_some_and(|first| named.any(|other| other != first)) || headings == [Self::Source];
-        is_header.then_some(headings)
+impl fmt::Display for Ambiguous {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let likeliest: Vec<_> = self.preview.chosen.iter().map(usize::to_string).collect();
+        write!(formatter, "{}: choose with --columns, as in --columns {}", self.cause, likeliest.join(","))
     }
 }
 
+impl std::error::Error for Ambiguous {}
+
+#[derive(Default)]
 pub(super) struct Choice {
-    source: usize,
-    references: Vec<usize>,
+    /// Counted from 0. In a corpus the source comes first.
+    pub columns: Vec<usize>,
+    /// Why these are only the likeliest, if they are.
+    pub doubt: Option<String>,
     pub note: Option<String>,
-    pub depends_on_languages: bool,
 }
 
-impl Choice {
-    fn fixed(source: usize, references: impl IntoIterator<Item = usize>) -> Self {
-        Self { source, references: references.into_iter().collect(), note: None, depends_on_languages: false }
+/// `2`, or `2 (target)`.
+pub(super) fn label(headings: &[Heading], column: usize) -> String {
+    match headings.get(column).filter(|heading| !heading.name.is_empty()) {
+        Some(heading) => format!("{} ({})", column + 1, crate::wording::shortened(&heading.name, 40)),
+        None => (column + 1).to_string(),
+    }
+}
+
+/// `rows` are the table's first, and there is a heading for each column, be it an empty one.
+pub(super) fn choose(headings: &[Heading], rows: &[Row], request: &Request<'_>) -> Choice {
+    let mut chooser = Chooser {
+        headings,
+        rows,
+        contents: contents(rows, headings.len()),
+        source_language: request.languages.source.as_deref(),
+        target_language: request.languages.target.as_deref(),
+        is_demo: request.is_demo,
+        choice: Choice::default(),
+    };
+    chooser.settle_for_codes();
+    let columns = match request.wanted {
+        _ if headings.len() <= 1 => vec![0],
+        Wanted::Sources => vec![chooser.source()],
+        Wanted::Pairs => {
+            let source = chooser.source();
+            [source].into_iter().chain(chooser.references(source)).collect()
+        }
+        Wanted::References => chooser.target_side(),
+        Wanted::Outputs => vec![chooser.outputs()],
+    };
+    Choice { columns, ..chooser.choice }
+}
+
+struct Chooser<'a> {
+    headings: &'a [Heading],
+    rows: &'a [Row],
+    contents: Vec<Content>,
+    source_language: Option<&'a str>,
+    target_language: Option<&'a str>,
+    is_demo: bool,
+    choice: Choice,
+}
+
+impl Chooser<'_> {
+    /// Where nothing looks like a sentence, single words such as `x1` are the text.
+    fn settle_for_codes(&mut self) {
+        if !self.contents.contains(&Content::Sentences) {
+            let codes = self.contents.iter_mut().filter(|content| **content == Content::Codes);
+            codes.for_each(|content| *content = Content::Sentences);
+        }
     }
 
-    pub fn preview(&self, sheet: &Sheet) -> Preview {
-        const SIZE: [usize; 2] = [5, 24];
-        let rows: Vec<Vec<_>> =
-            sheet.rows.iter().take(SIZE[0]).map(|row| row.iter().take(SIZE[1]).cloned().collect()).collect();
-        let width = rows.iter().map(Vec::len).chain([sheet.names.len().min(SIZE[1])]).max().unwrap_or(0);
-        let name = |column: usize| {
-            sheet
-                .names
-                .get(column)
-                .filter(|name| !name.is_empty())
-                .cloned()
-                .unwrap_or_else(|| format!("Column {}", column + 1))
+    /// The columns of sentences whose heading passes. A named column that starts empty may fill later.
+    fn find(&self, passes: impl Fn(&Heading) -> bool) -> Vec<usize> {
+        let takes_part = |heading: &Heading, content| match content {
+            Content::Sentences => heading.role != Role::Detail || heading.language.is_some(),
+            Content::Empty => heading.names_sentences(),
+            Content::Numbers | Content::Codes => false,
         };
-        let chosen = [self.source].into_iter().chain(self.references.iter().copied().filter(|&column| column < width));
-        Preview { names: (0..width).map(name).collect(), rows, chosen: chosen.map(|column| column + 1).collect() }
+        let columns = self.headings.iter().enumerate();
+        columns
+            .filter(|&(column, heading)| takes_part(heading, self.contents[column]) && passes(heading))
+            .map(|(column, _)| column)
+            .collect()
     }
 
-    pub fn pair(&self, row: &[String]) -> Pair {
-        let references = self.references.iter().filter_map(|&column| row.get(column)).filter(|cell| !cell.is_empty());
-        Pair { source: row.get(self.source).cloned().unwrap_or_default(), references: references.cloned().collect() }
+    /// Of several variants, such as `zho_Hans` and `zho_Hant`, the one that the model names comes first.
+    fn in_language(&self, language: Option<&str>) -> Vec<usize> {
+        let plainly = |code: &str| language::bare(code).to_lowercase().replace('-', "_");
+        let mut found =
+            self.find(|heading| heading.is_in(language) && (heading.role != Role::Output || heading.name == "mt"));
+        found.sort_by_key(|&column| self.headings[column].language.as_deref().map(plainly) != language.map(plainly));
+        found
     }
-}
 
-/// `asked` is counted from 1, and is empty if the user has not chosen.
-pub(super) fn choose(sheet: &Sheet, asked: &[usize], languages: &Languages, is_demo: bool) -> Result<Choice> {
-    if let Some((source, references)) = asked.split_first() {
-        let count = sheet.rows.iter().map(Vec::len).max().unwrap_or(1);
-        for column in asked {
-            ensure!((1..=count).contains(column), "there is no column {column}: its columns are 1 to {count}");
-        }
-        return Ok(Choice::fixed(source - 1, references.iter().map(|column| column - 1)));
+    fn unnamed(&self) -> Vec<usize> {
+        self.find(|heading| matches!(heading.role, Role::Unknown | Role::Text) && heading.language.is_none())
     }
-    let Some(header) = &sheet.header else {
-        // A spreadsheet that does not start at column A is saved with empty columns in front.
-        let first = sheet.rows.iter().filter_map(|row| row.iter().position(|cell| !cell.is_empty())).min().unwrap_or(0);
-        return Ok(Choice::fixed(first, [first + 1]));
-    };
 
-    let column_of = |heading: Heading| header.iter().position(|&other| other == heading);
-    let in_language = |code: &Option<String>| column_of(Heading::Language(language::from_code(code.as_ref()?)?));
-    let named: Vec<_> = (0..header.len()).filter(|&column| header[column] != Heading::Other).collect();
-    let matched = column_of(Heading::Source).or_else(|| in_language(&languages.source));
-    let demo_default = column_of(Heading::Language("en")).filter(|_| is_demo);
-    let source = matched
-        .or(demo_default)
-        .or_else(|| named.iter().copied().find(|&column| header[column] != Heading::Reference))
-        .unwrap_or(0);
-    // A column in a third language is no reference.
-    let by_place =
-        named.iter().copied().find(|&column| column != source).filter(|_| languages.target.is_none() && !is_demo);
-    let reference = column_of(Heading::Reference)
-        .or_else(|| in_language(&languages.target))
-        .or(by_place)
-        .filter(|&column| column != source);
-    let note = match (&languages.source, &languages.target) {
-        (Some(language), _) if matched.is_none() => {
-            Some(format!("no column is in the model's source language, {language}, so column {} is used", source + 1))
+    fn doubt(&mut self, columns: &[usize], what: &str) {
+        let labels: Vec<_> = columns.iter().take(6).map(|&column| label(self.headings, column)).collect();
+        self.choice.doubt.get_or_insert(format!("column {} could be {what}", labels.join(" or ")));
+    }
+
+    fn source(&mut self) -> usize {
+        let wanted = self.source_language;
+        let named = self.find(|heading| heading.role == Role::Source);
+        let fits = |column: &usize| self.headings[*column].is_in(wanted) || self.headings[*column].language.is_none();
+        if let Some(source) = named.iter().copied().find(fits).or(self.in_language(wanted).first().copied()) {
+            return source;
         }
-        (_, Some(language)) if reference.is_none() && header.len() > 1 => {
-            Some(format!("no column is in the model's target language, {language}, so there are no references"))
+        // In a mere pair, such as `prompt` and `completion`, the first is no detail.
+        let sentences = (0..self.headings.len()).filter(|&column| self.contents[column] == Content::Sentences);
+        if let [first, second] = sentences.collect::<Vec<_>>()[..]
+            && self.headings[first].role == Role::Detail
+            && !matches!(self.headings[second].role, Role::Source | Role::Text)
+            && self.headings[second].language.is_none()
+        {
+            return first;
         }
-        _ => None,
-    };
-    let further = (0..header.len())
-        .filter(|&column| header[column] == Heading::Reference && Some(column) != reference && column != source);
-    let depends_on_languages = header.iter().any(|heading| matches!(heading, Heading::Language(_)));
-    Ok(Choice { note, depends_on_languages, ..Choice::fixed(source, reference.into_iter().chain(further)) })
+        let demo_default = self.in_language(Some("en").filter(|_| self.is_demo));
+        let text = self.find(|heading| heading.role == Role::Text && heading.language.is_none());
+        let is_either_side =
+            |heading: &Heading| heading.language.is_some() && matches!(heading.role, Role::Unknown | Role::Text);
+        let foreign = self.find(|heading| is_either_side(heading) && !heading.is_in(self.target_language));
+        let unnamed = self.unnamed();
+        let ranked = [&named, &demo_default, &text, &foreign, &unnamed, &self.find(|_| true)];
+        let Some(&source) = ranked.into_iter().flatten().next() else {
+            self.choice.doubt = Some("no column holds sentences".to_owned());
+            return 0;
+        };
+        let heading = &self.headings[source];
+        if let Some(language) = wanted.filter(|_| heading.language.is_some()) {
+            self.choice.note = Some(format!(
+                "no column is in the model's source language, {language}, so column {} is used",
+                source + 1
+            ));
+        } else if !heading.is_known() && unnamed.len() > 1 && self.find(|_| true).len() > unnamed.len() {
+            self.doubt(&unnamed, "the source");
+        }
+        source
+    }
+
+    /// Those that their names make references.
+    fn named_references(&mut self, source: Option<usize>) -> Vec<usize> {
+        let target = self.target_language;
+        let others = |mut columns: Vec<usize>| {
+            columns.retain(|&column| Some(column) != source);
+            columns
+        };
+        // A column in a third language is no reference.
+        let fits = |heading: &Heading| heading.language.is_none() || target.is_none() || heading.is_in(target);
+        let [references, targets, translations] = [Role::Reference, Role::Target, Role::Translation]
+            .map(|role| others(self.find(|heading| heading.role == role && fits(heading))));
+        let mut in_language = others(self.in_language(target));
+        in_language.retain(|column| !references.contains(column) && !translations.contains(column));
+        // Variants that share no row, such as en-GB and en-US in a memory, are one column in effect.
+        let share_a_row = |row: &Row| in_language.iter().filter(|&&column| !row.cell(column).is_empty()).count() > 1;
+        if self.rows.iter().any(share_a_row) {
+            in_language.truncate(1);
+        }
+        let has_first = references.iter().any(|&column| !self.headings[column].is_further());
+        if has_first && !targets.is_empty() {
+            self.doubt(&targets, "a reference or a system's output");
+        }
+        let first = [targets, in_language, translations].into_iter().find(|columns| !columns.is_empty());
+        first.filter(|_| !has_first).unwrap_or_default().into_iter().chain(references).collect()
+    }
+
+    fn references(&mut self, source: usize) -> Vec<usize> {
+        let named = self.named_references(Some(source));
+        if !named.is_empty() {
+            return named;
+        }
+        let mut foreign = self.find(|heading| heading.language.is_some() && heading.role != Role::Output);
+        foreign.retain(|&column| column != source);
+        if let Some(&first) = foreign.first() {
+            let Some(language) = self.target_language else { return if self.is_demo { vec![] } else { vec![first] } };
+            let note = format!("no column is in the model's target language, {language}, so there are no references");
+            self.choice.note.get_or_insert(note);
+            return Vec::new();
+        }
+        let mut unnamed = self.unnamed();
+        unnamed.retain(|&column| column != source);
+        if let Some((&first, rest)) = unnamed.split_first() {
+            let is_rival =
+                |&other: &usize| self.headings[source].role == Role::Source || are_versions(self.rows, first, other);
+            if rest.iter().any(is_rival) {
+                self.doubt(&unnamed, "the reference");
+            }
+            return vec![first];
+        }
+        if let Some(&output) = self.find(|heading| heading.role == Role::Output).first() {
+            let output = label(self.headings, output);
+            self.choice.note.get_or_insert(format!("column {output} is a system's output, so there are no references"));
+        }
+        Vec::new()
+    }
+
+    /// Of a file that is read for its translations alone, and that may hold their sources too.
+    fn target_side(&mut self) -> Vec<usize> {
+        let all = self.find(|_| true);
+        let named = self.named_references(None);
+        let text = self.find(|heading| heading.role == Role::Text);
+        if !named.is_empty() {
+            return named;
+        }
+        if let Some(only) = [&all, &text].into_iter().find(|columns| columns.len() == 1) {
+            return only.clone();
+        }
+        let source = self.source();
+        let references = self.references(source);
+        let are_languages = all.iter().all(|&column| self.headings[column].language.is_some());
+        if are_languages && self.source_language.is_none() && self.headings[source].role != Role::Source {
+            self.doubt(&all, "the translations (--target-lang would tell)");
+        } else if !self.headings[source].is_known()
+            && references.iter().any(|&other| are_versions(self.rows, source, other))
+        {
+            self.doubt(&all, "the translations");
+        } else if references.is_empty() {
+            self.choice.doubt.get_or_insert("no column holds references".to_owned());
+            return vec![source];
+        }
+        references
+    }
+
+    fn outputs(&mut self) -> usize {
+        let by_role =
+            [Role::Output, Role::Translation, Role::Target].map(|role| self.find(|heading| heading.role == role));
+        let found = by_role.into_iter().find(|columns| !columns.is_empty()).unwrap_or_else(|| self.target_side());
+        if found.len() > 1 {
+            self.doubt(&found, "the translations to score");
+        }
+        found.first().copied().unwrap_or(0)
+    }
 }

@@ -27,8 +27,13 @@ impl<'a> Block<'a> {
 }
 
 pub fn blocks(text: &str) -> Result<Vec<Block<'_>>> {
+    blocks_from(text, 1)
+}
+
+/// For a part of a file that starts at `first_line`.
+pub fn blocks_from(text: &str, first_line: usize) -> Result<Vec<Block<'_>>> {
     let mut blocks = vec![Block::default()];
-    for (line, number) in text.lines().map(str::trim).zip(1..) {
+    for (line, number) in text.lines().map(str::trim).zip(first_line..) {
         let last = blocks.len() - 1;
         if line.is_empty() {
             blocks.push(Block::default());

@@ -55,9 +55,9 @@ fn bad_files_name_the_cause() {
     assert_eq!(error(&[("a.fi", b"a\nb\nc\n"), ("a.en", b"a\nb\n")]), "a.fi has 3 lines but a.en has 2");
     assert_eq!(error(&[("a.tsv", b"source\ttarget\n\n")]), "a.tsv has no sentences");
     assert_eq!(error(&[("a.txt", b"")]), "a.txt has no sentences");
-    assert!(error(&[("a.txt", b"ok\nhyv\xe4\n")]).starts_with("line 2 of a.txt is not UTF-8"));
+    assert!(error(&[("a.txt", b"ok\nhyv\xe4\n")]).contains("a.txt: line 2 is not UTF-8"));
     assert!(error(&[("a.tsv", b"fi;en\nei;no\n")]).contains("has no tabs"));
-    assert!(error(&[("a.xlsx", b"PK")]).contains("save it as CSV"));
+    assert!(error(&[("a.xls", b"PK")]).contains("save it as CSV"));
     let causes = [
         ("a.csv", "ei,no\n\"kissa,cat\nkoira,dog\n", "line 2 has a quote"),
         ("a.csv", "fi,en\n\nei,no\nHei, Tom,Hi\n", "line 4 has more than 2 cells"),
@@ -81,7 +81,7 @@ fn the_demo_follows_the_languages_of_the_model() {
 
 #[test]
 fn demo_sentences_suit_the_character_models() {
-    let rows = Sheet::parse(DEMO, "tsv").unwrap().rows;
+    let rows: Vec<Vec<_>> = DEMO.lines().skip(1).map(|line| line.split('\t').collect()).collect();
     assert_eq!(rows.len(), 400);
     for row in rows {
         assert!(row.len() == 4 && row.iter().all(|cell| (1..68).contains(&cell.chars().count())), "{row:?}");
@@ -140,7 +140,8 @@ fn any_table_comes_back_from_csv_and_no_damage_panics() {
         let rows: Vec<_> = (0..1 + round % 4).map(|_| vec![text(), text()]).collect();
         let mut writer = csv::WriterBuilder::new().delimiter([b',', b';'][round % 2]).from_writer(Vec::new());
         [vec!["fi".to_owned(), "en".to_owned()]].iter().chain(&rows).for_each(|row| writer.write_record(row).unwrap());
-        assert_eq!(Sheet::parse(&String::from_utf8(writer.into_inner().unwrap()).unwrap(), "csv").unwrap().rows, rows);
+        let expected: Vec<_> = rows.iter().map(|row| row.join("|")).collect();
+        assert_eq!(load(&[("a.csv", &writer.into_inner().unwrap())]).unwrap(), expected);
 
         let (name, clean) = SAVED[round % SAVED.len()];
         let damaged: String = clean

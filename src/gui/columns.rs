@@ -10,14 +10,18 @@ use crate::workspace::Action;
 
 /// `chosen` is counted from 1: the source, then the references.
 pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut Vec<usize>, is_new: bool) {
-    let Some((open, source)) = view.state.corpus.as_ref().and_then(|open| Some((open, open.source.as_ref()?))) else {
+    let undecided = view.state.undecided.as_ref();
+    let open = view.state.corpus.as_ref().and_then(|open| Some((open.source.as_ref()?, &open.corpus.preview)));
+    let Some((source, preview)) = undecided.map(|file| (&file.source, &file.ambiguous.preview)).or(open) else {
         return ui.close();
     };
-    let preview = &open.corpus.preview;
     if is_new || chosen.is_empty() {
         chosen.clone_from(&preview.chosen);
     }
-    ui.heading(format!("The columns of {}", shortened(&open.corpus.name, 36)));
+    ui.heading(format!("The columns of {}", shortened(&source.name(), 36)));
+    if let Some(undecided) = undecided {
+        ui.label(format!("Choose the source and the references: {}.", undecided.ambiguous.cause));
+    }
     ScrollArea::horizontal().show(ui, |ui| {
         Grid::new("columns").striped(true).spacing([16.0, 2.0]).show(ui, |ui| {
             preview.names.iter().for_each(|name| drop(ui.label(strong(shortened(name, 24)))));
@@ -32,7 +36,7 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut Vec<usize>, is_new: b
             }
         });
     });
-    if let Some(open) = view.state.table().and_then(|table| table.unknown_share()) {
+    if let Some(open) = view.state.table().filter(|_| undecided.is_none()).and_then(|table| table.unknown_share()) {
         ui.weak(format!(
             "As it is read now, {} of the source tokens are unknown to the model.",
             crate::wording::percent(open)

@@ -42,6 +42,15 @@ impl CorpusList {
         });
         ui.add_space(-4.0);
 
+        // The demo's columns are no news, and its list keeps the room.
+        let is_own =
+            state.corpus.as_ref().and_then(|open| open.source.as_ref()).is_some_and(|source| !source.is_demo());
+        if is_own && !table.corpus.taken.is_empty() {
+            let taken = Label::new(faint(format!("Read: {}", table.corpus.taken))).truncate();
+            if ui.add(taken.sense(egui::Sense::click())).clicked() {
+                view.dialog = Some(Dialog::Columns);
+            }
+        }
         if let Some(share) = table.unknown_share().filter(|&share| share > MANY_UNKNOWN) {
             let warning = format!(
                 "{} of the source tokens are unknown. Is this the model's language, or the wrong column?",

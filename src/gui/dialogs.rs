@@ -56,6 +56,9 @@ impl Dialogs {
 
     pub fn show(&mut self, ui: &Ui, view: &mut View<'_>) {
         open_dropped(ui, view);
+        if view.state.undecided.is_some() && !self.is_open() {
+            view.dialog = Some(Dialog::Columns);
+        }
         let is_new = view.dialog.is_some() || std::mem::take(&mut self.is_replaced);
         let Some(dialog) = view.dialog.take().or(self.open.take()) else { return };
         let frame = egui::Frame::window(ui.style()).inner_margin(18);
@@ -79,6 +82,9 @@ impl Dialogs {
                 Dialog::Help => help::show(ui),
             }
         });
+        if matches!(dialog, Dialog::Columns) && modal.should_close() {
+            view.act(Action::DismissColumns);
+        }
         self.is_replaced = view.dialog.is_some();
         self.open = view.dialog.take().or(Some(dialog).filter(|_| !modal.should_close()));
     }
@@ -97,7 +103,7 @@ impl Dialogs {
     fn open_corpus(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
         let browse = || FileDialog::new().pick_file();
         ui.heading("Open a corpus");
-        ui.label("TSV, CSV, JSON Lines, CoNLL-U, or one sentence a line; gzipped or not.");
+        ui.label("One sentence a line, TSV, CSV, xlsx, JSON Lines, Parquet, TMX, XLIFF, WMT's XML or SGML, or CoNLL-U; gzipped or not.");
         let first = self.corpus.show(ui, "Corpus file", "test.tsv", is_new, browse);
         ui.label("References, if they are in a file of their own:");
         let second = self.references.show(ui, "Reference file", "optional", false, browse);

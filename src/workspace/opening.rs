@@ -13,7 +13,7 @@ use super::worker::{Job, Reporter};
 use crate::analysis::importance::{Results, Summary};
 use crate::checkpoint::{CONFIG_FILE, Download, Hub, Library, as_typed};
 use crate::control::Control;
-use crate::corpus::CorpusSource;
+use crate::corpus::{Ambiguous, CorpusSource};
 use crate::decode::{Decoding, Setup, Translator};
 use crate::heads::HeadMask;
 use crate::kernels::DeviceChoice;
@@ -79,6 +79,12 @@ pub struct Opening {
     pub progress: Option<f32>,
 }
 
+/// A corpus that opens once the user has chosen its columns.
+pub struct Undecided {
+    pub source: CorpusSource,
+    pub ambiguous: Ambiguous,
+}
+
 pub struct Paths {
     pub model: Option<String>,
     pub corpus: Option<CorpusSource>,
@@ -139,8 +145,10 @@ fn report_download(download: Download<'_>, last_report: &Cell<Instant>, reporter
 
 pub(super) fn corpus_job(source: CorpusSource, languages: Languages) -> Job {
     Box::new(move |reporter| {
-        let corpus = Arc::new(source.load(&languages)?);
-        reporter.send(Event::CorpusOpened(source, languages, corpus));
+        reporter.send(match source.load(&languages) {
+            Ok(corpus) => Event::CorpusOpened(source, languages, Arc::new(corpus)),
+            Err(error) => Event::ColumnsAmbiguous(Undecided { ambiguous: error.downcast()?, source }),
+        });
         Ok(())
     })
 }

@@ -230,7 +230,7 @@ pub(super) fn restore_job(library: Library, path: PathBuf) -> Job {
         };
         let (model, beside) = (settings.model.as_ref().map(open), settings.beside.as_ref().map(open));
         let languages = model.iter().flatten().next().map(|model| model.1.languages()).unwrap_or_default();
-        let mut corpus = settings.corpus.as_ref().map(|source| source.load(&languages).map(Arc::new));
+        let mut corpus = settings.corpus.as_mut().map(|source| source.reload(&languages).map(Arc::new));
 
         let results: Vec<_> = results.into_iter().map(Results::restored).collect::<Result<_>>().with_context(failed)?;
         let carried = of_open_corpus.and_then(|number| Some(results.get(number)?.sweep.subject.corpus.clone()));

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::changes::ChangesKey;
 use super::history::History;
 use super::listing::Filter;
-use super::opening::{ModelSource, Opening};
+use super::opening::{ModelSource, Opening, Undecided};
 use super::pictures::Pictures;
 use super::rows::Table;
 use super::sentence::{Answer, Question, SentenceResults, Toggles};
@@ -33,6 +33,7 @@ const TABLES_KEPT: usize = 8;
 pub struct State {
     pub model: Option<OpenModel>,
     pub corpus: Option<OpenCorpus>,
+    pub undecided: Option<Undecided>,
     pub mask: History<HeadMask>,
     pub sentence: Sentence,
     pub pinned: Option<HeadId>,

@@ -40,6 +40,8 @@ use crate::text::Word;
 pub enum Action {
     OpenModel(ModelSource),
     OpenCorpus(CorpusSource),
+    /// Forgets the corpus whose columns were in doubt.
+    DismissColumns,
     /// A result folder, and its model if the user has named one.
     OpenResults(PathBuf, Option<ModelSource>),
     Start(Task),
@@ -99,6 +101,7 @@ pub(super) enum Event {
     Opening(Opening),
     ModelOpened(ModelSource, Setup),
     CorpusOpened(CorpusSource, Languages, Arc<Corpus>),
+    ColumnsAmbiguous(super::opening::Undecided),
     Answered(Arc<Answer>),
     ResultsOpened(Arc<Studied>, Option<ModelSource>),
     Progressed(Progress),
@@ -136,7 +139,9 @@ impl State {
                 self.opening = Some(Opening { message: format!("Opening {}", source.name), progress: None });
                 (self.wanted_model, self.notice) = (Some(source), None);
             }
+            Action::DismissColumns => self.undecided = None,
             Action::OpenCorpus(source) => {
+                self.undecided = None;
                 (self.wanted_corpus, self.notice) = (Some(self.missing.completing(source)), None)
             }
             Action::OpenResults(path, model) => (self.wanted_results, self.notice) = (Some((path, model)), None),
@@ -204,6 +209,10 @@ impl State {
             Event::Opening(opening) => self.opening = Some(opening),
             Event::ModelOpened(source, setup) => self.adopt_model(source, setup),
             Event::CorpusOpened(source, languages, corpus) => self.adopt_corpus(Some(source), languages, corpus),
+            Event::ColumnsAmbiguous(undecided) => {
+                self.give_up_corpus();
+                self.undecided = Some(undecided);
+            }
             Event::Answered(answer) => {
                 if let Some(asked) = self.question() {
                     self.results.store(answer, &asked);

@@ -7,6 +7,7 @@ mod bad_models;
 mod characters;
 #[cfg(feature = "bundled")]
 mod commands;
+mod corpora;
 mod families;
 mod figures;
 mod hub;
