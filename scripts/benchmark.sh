@@ -4,7 +4,9 @@
 #   benchmark.sh BINARY PYTHON PEERS.py MODEL CORPUS.tsv [--prefix TEXT]
 set -euo pipefail
 binary=$1 python=$2 peers=$3 model=$4 corpus=$5
-flags=("${@:6}" --limit 128)
+# The peers add no task by themselves, so Headscope must not either.
+task=(--prefix "${7:-}")
+flags=("${task[@]}" --limit 128)
 
 ours() { /usr/bin/time -f "$1: %e s, %M kB" "$binary" "$@" --model "$model" --corpus "$corpus" --no-cache; }
 "$python" "$peers" "$model" "$corpus" "${flags[@]}"
@@ -12,6 +14,6 @@ ours bench "${flags[@]}" | "$python" -c 'import json, sys; print({k: v for k, v 
 ours sweep "${flags[@]}" --measures translations >/dev/null
 
 # transformers searches one sentence at a time, so the beam gets fewer.
-flags=("${@:6}" --limit 32 --beam 4)
+flags=("${task[@]}" --limit 32 --beam 4)
 "$python" "$peers" "$model" "$corpus" "${flags[@]}"
 ours bench "${flags[@]}" | grep -E 'cold_ms|pass_s'

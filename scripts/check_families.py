@@ -37,7 +37,8 @@ def shrunk(layout: Path, folder: Path, changes: dict[str, int]) -> Path:
 def check(args: argparse.Namespace, name: str, model: str | Path, pair: str, languages: list[str] | None = None) -> bool:
     reference, corpus = importlib.import_module("reference"), Path(args.data) / pair / "test.ntrex.tsv"
     theirs = reference.load(str(model), "", "eager", languages)
-    flags = ["--model", str(model), "--corpus", str(corpus), *(["--source-lang", languages[0], "--target-lang", languages[1]] if languages else [])]
+    flags = ["--model", str(model), "--corpus", str(corpus), "--prefix", "",
+             *(["--source-lang", languages[0], "--target-lang", languages[1]] if languages else [])]
 
     def ours(*command: str) -> list[Any]:
         output = subprocess.run([args.binary, *command, *flags], check=True, capture_output=True, text=True).stdout

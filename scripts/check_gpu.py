@@ -31,7 +31,7 @@ def main() -> None:
     args = parser.parse_args()
 
     def ours(device: str, *command: str) -> tuple[str, float]:
-        flags = ["--model", args.model, "--corpus", args.corpus, "--limit", args.limit, "--device", device]
+        flags = ["--model", args.model, "--corpus", args.corpus, "--prefix", "", "--limit", args.limit, "--device", device]
         started = time.perf_counter()
         return output_of(args.binary, *command, "--no-cache", *flags), time.perf_counter() - started
 

@@ -4,6 +4,7 @@ pub mod attention;
 pub mod batch;
 pub mod characters;
 pub mod diff;
+pub mod doubts;
 pub mod effects;
 pub mod importance;
 pub mod lab;

@@ -11,6 +11,7 @@ pub struct Task {
     pub languages: Languages,
 }
 
+/// Those that a config lists, with the translations first.
 pub(super) fn tasks(config: &Value) -> Vec<Task> {
     let listed = config["task_specific_params"].as_object().into_iter().flat_map(Map::values);
     let mut tasks: Vec<_> = listed.filter_map(|task| task["prefix"].as_str()).map(Task::from_prefix).collect();
@@ -19,21 +20,51 @@ pub(super) fn tasks(config: &Value) -> Vec<Task> {
 }
 
 impl Task {
-    /// Reads the languages from a prefix such as `translate English to German: ` or `>>fra<< `.
+    /// Reads the languages from a prefix such as `translate English to German: `, `>>fra<< ` or `<2de> `.
     pub fn from_prefix(prefix: &str) -> Self {
-        if prefix.starts_with(">>") {
-            return Self {
-                prefix: prefix.to_owned(),
-                languages: Languages { source: None, target: Some(language::bare(prefix).to_owned()) },
-            };
-        }
-        let mut codes = prefix.split(|c: char| !c.is_alphabetic()).filter_map(language::from_name).map(str::to_owned);
-        let (first, second) = (codes.next(), codes.next());
-        let languages = if second.is_some() {
-            Languages { source: first, target: second }
+        let languages = if is_tag(prefix) {
+            Languages { source: None, target: Some(language::bare(prefix).to_owned()) }
         } else {
-            Languages { source: None, target: first }
+            named_languages(prefix)
         };
         Self { prefix: prefix.to_owned(), languages }
+    }
+
+    /// One task for each target's tag. A model with a single tag needs none.
+    pub fn of_tags(tags: &[String]) -> Vec<Self> {
+        // MADLAD also has tags for scripts and regions, and its `<2CA>` is Canada, not Catalan.
+        let is_language =
+            |tag: &&String| tag.strip_prefix("<2").is_none_or(|rest| rest.starts_with(char::is_lowercase));
+        let mut languages: Vec<_> = tags.iter().filter(is_language).collect();
+        if languages.len() < 2 {
+            return Vec::new();
+        }
+        languages.sort();
+        languages.into_iter().map(|tag| Self::from_prefix(&format!("{tag} "))).collect()
+    }
+
+    /// Whether its prefix is a target's tag, and no sentence.
+    pub fn is_tag(&self) -> bool {
+        is_tag(&self.prefix)
+    }
+
+    /// For a menu or a message.
+    pub fn name(&self) -> String {
+        if self.is_tag() { language::described(&self.prefix) } else { self.prefix.trim().to_owned() }
+    }
+}
+
+fn is_tag(prefix: &str) -> bool {
+    prefix.starts_with(">>") || prefix.starts_with("<2")
+}
+
+/// A language that is named alone is the target.
+fn named_languages(prefix: &str) -> Languages {
+    let words = prefix.split(|c: char| !c.is_alphabetic());
+    let mut codes = words.filter_map(language::from_name).map(str::to_owned);
+    let first = codes.next();
+    match codes.next() {
+        Some(second) => Languages { source: first, target: Some(second) },
+        None => Languages { source: None, target: first },
     }
 }

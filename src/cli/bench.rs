@@ -43,8 +43,7 @@ struct Click {
 
 pub(super) fn run(inputs: &Inputs, library: Library) -> Result<()> {
     let mut workspace = Workspace::new(Options { works_ahead: false, ..Options::new(library) }, || {});
-    let prefix = Some(inputs.prefix.clone().unwrap_or_default());
-    workspace.dispatch(Action::OpenModel(ModelSource { prefix, mask: HeadMask::default(), ..inputs.model_source() }));
+    workspace.dispatch(Action::OpenModel(ModelSource { mask: HeadMask::default(), ..inputs.model_source() }));
     workspace.wait_until_idle();
     let Opened { setup, corpus, mask, .. } =
         inputs.complete(workspace.state().setup().with_context(|| failure(workspace.state()))?.clone())?;

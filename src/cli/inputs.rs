@@ -10,16 +10,18 @@ use clap::builder::RangedU64ValueParser;
 
 use super::progress;
 use crate::analysis::batch::{MANY_UNKNOWN, unknown_share};
+use crate::analysis::doubts::Sample;
 use crate::analysis::importance::Subject;
 use crate::analysis::store::Store;
 use crate::annotate::AnnotatorChoice;
 use crate::checkpoint::{Library, as_typed};
+use crate::control::Uninterrupted;
 use crate::corpus::{Corpus, CorpusSource, Pair};
 use crate::decode::{Setup, Translator};
 use crate::figure::{Paper, Width};
 use crate::heads::HeadMask;
 use crate::kernels::DeviceChoice;
-use crate::language::Languages;
+use crate::language::{self, Languages};
 use crate::metrics::Tokenize;
 use crate::wording::percent;
 use crate::workspace::{Action, ModelSource, Paths, sort_paths};
@@ -60,18 +62,18 @@ pub(super) struct Inputs {
     /// Use the model's own beam and length penalty
     #[arg(long, global = true, conflicts_with_all = ["beam", "length_penalty"])]
     pub preset: bool,
-    /// Text to put before every source, such as "translate English to German: "
+    /// Text to put before every source, such as "translate English to German: "; "" gives none [default: the task for the languages, else the model's first]
     #[arg(long, global = true, value_name = "TEXT")]
     pub prefix: Option<String>,
     /// Let cross-attention see only the end of each source word; =off undoes it [default: as trained]
     #[arg(long, global = true, value_name = "on|off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     pub word_level: Option<bool>,
-    /// The source language's code [default: from the model or the prefix]
-    #[arg(long, global = true, value_name = "CODE")]
+    /// The source language's code or English name [default: from the model, the prefix or the corpus]
+    #[arg(long, global = true, value_name = "CODE", value_parser = language_code)]
     pub source_lang: Option<String>,
-    /// The target language's code [default: from the model or the prefix]
-    #[arg(long, global = true, value_name = "CODE")]
+    /// The target language's code or English name, which chooses the model's task or tag [default: as for the source]
+    #[arg(long, global = true, value_name = "CODE", value_parser = language_code)]
     pub target_lang: Option<String>,
     /// How BLEU splits words [default: from the target language]
     #[arg(long, global = true, value_enum, value_name = "NAME")]
@@ -103,6 +105,11 @@ fn penalty(text: &str) -> Result<f32> {
     text.parse().ok().filter(|penalty| (-10.0..=10.0).contains(penalty)).context("it must be from -10 to 10")
 }
 
+fn language_code(text: &str) -> Result<String> {
+    ensure!(!text.trim().is_empty(), "name a language, such as fi or Finnish");
+    Ok(language::as_code(text.trim()).to_owned())
+}
+
 /// What a command works on.
 #[derive(Clone)]
 pub(super) struct Opened {
@@ -131,6 +138,10 @@ fn open_model(library: &Library, name: &str, device: DeviceChoice) -> Result<Set
     Ok(Setup::new(Translator::open(&library.find(name, &|download| downloads.show(download))?, device)?))
 }
 
+pub(super) fn warn_of(sample: &Sample<'_>) {
+    sample.warnings().into_iter().for_each(|warning| eprintln!("warning: {warning}"));
+}
+
 fn note_unknown_tokens(setup: &Setup, corpus: &Corpus) {
     let unknown = unknown_share(setup, corpus);
     if unknown > MANY_UNKNOWN {
@@ -147,32 +158,49 @@ impl Inputs {
     pub fn open(&self, library: &Library) -> Result<Opened> {
         let setup = open_model(library, &self.model_name(), self.device)?;
         let model = &setup.model;
+        let source = self.model_source();
         if !model.language_choices().is_empty() {
-            let Languages { source, target } = self.languages().or(model.own_languages.clone());
+            let tags = source.steering(model)?.tags;
             ensure!(
-                source.is_some() && target.is_some(),
+                tags.source.is_some() && tags.target.is_some(),
                 "this model translates between many languages: choose with --source-lang and --target-lang"
             );
-            if let (None, Some(assumed)) = (&self.source_lang, source) {
-                eprintln!("note: the source language is taken to be {assumed}; --source-lang names another");
-            }
         }
         ensure!(!self.preset || model.generation.preset.is_some(), "this model names no beam of its own");
-        let mut source = self.model_source();
-        // A command starts on no task, unless --target-lang names a tag.
-        if source.prefix.is_none() && !(self.target_lang.is_some() && model.has_target_tags()) {
-            source.prefix = Some(String::new());
-        }
         self.complete(source.applied_to(setup)?)
+    }
+
+    /// For a command that scores translations. It warns of a doubtful baseline before the long run starts.
+    pub fn open_to_score(&self, library: &Library) -> Result<Opened> {
+        let opened = self.open(library)?;
+        let sample =
+            Sample::translated(&opened.setup, &opened.corpus.pairs, opened.subject().tokenize, &Uninterrupted)?;
+        warn_of(&sample);
+        Ok(opened)
+    }
+
+    /// Says what the model is told, where the flags do not spell it out.
+    fn note_steering(&self, setup: &Setup) {
+        if self.prefix.is_none() && !setup.prefix.is_empty() {
+            eprintln!("note: the task is {:?}; --target-lang or --prefix names another", setup.prefix);
+        }
+        let flags = [("source", &self.source_lang), ("target", &self.target_lang)];
+        for ((side, stated), tag) in flags.into_iter().zip(setup.model.tags.iter().flatten()) {
+            if stated.as_deref().map(language::bare) != Some(language::bare(tag)) {
+                eprintln!(
+                    "note: the {side} language is taken to be {}; --{side}-lang names another",
+                    language::described(tag)
+                );
+            }
+        }
+        setup.label_note().into_iter().for_each(|note| eprintln!("note: {note}"));
     }
 
     /// Adds the corpus and the mask to an opened model.
     pub fn complete(&self, setup: Setup) -> Result<Opened> {
         setup.model.layout().check_mask(&self.mask)?;
         setup.model.generation.note().into_iter().for_each(|note| eprintln!("note: {note}"));
-        if let Some(task) = setup.model.tasks.first().filter(|_| self.prefix.is_none() && setup.prefix.is_empty()) {
-            eprintln!("note: this model expects a task before each source, as with --prefix \"{}\"", task.prefix);
-        }
+        self.note_steering(&setup);
         if let Some(note) = setup.model.word_level_note().filter(|_| setup.model.switched_word_level().is_some()) {
             eprintln!("note: {note}");
         }
@@ -230,6 +258,7 @@ impl Inputs {
             mask,
             word_level: self.word_level,
             languages: self.languages(),
+            corpus: Some(self.corpus_source()),
             name: self.model_name(),
         }
     }
@@ -254,7 +283,11 @@ impl Inputs {
             corpus.file = files.file;
             corpus.references.extend(files.references);
         }
-        let model = ModelSource { name: model.unwrap_or_else(|| self.model_name()), ..self.model_source() };
+        let model = ModelSource {
+            name: model.unwrap_or_else(|| self.model_name()),
+            corpus: Some(corpus.clone()),
+            ..self.model_source()
+        };
         Ok(vec![Action::OpenModel(model), Action::OpenCorpus(corpus)])
     }
 }

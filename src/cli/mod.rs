@@ -106,11 +106,15 @@ fn execute(
         (Some(Command::Translate), _) => translate::run(&inputs.open(&library)?),
         (Some(Command::Trace(flags)), _) => trace::run(&inputs.open(&library)?, &flags, &inputs),
         (Some(Command::Score(flags)), _) => score::run(&flags, &inputs),
-        (Some(Command::Sweep(flags)), _) => sweep::run(&inputs.open(&library)?, &flags, &inputs),
-        (Some(Command::Prune(flags)), _) => prune::run(&inputs.open(&library)?, &flags, &inputs),
+        (Some(Command::Sweep(flags)), _) => sweep::run(&inputs.open_to_score(&library)?, &flags, &inputs),
+        (Some(Command::Prune(flags)), _) => prune::run(&inputs.open_to_score(&library)?, &flags, &inputs),
         (Some(Command::ExportModel(flags)), _) => prune::export_model(&inputs.open(&library)?, &flags, &inputs),
-        (Some(Command::Characters(flags)), _) => characters::run(&inputs.open(&library)?, &flags, &inputs, &library),
-        (Some(Command::Linguistics(flags)), _) => linguistics::run(&inputs.open(&library)?, &flags, &inputs, &library),
+        (Some(Command::Characters(flags)), _) => {
+            characters::run(&inputs.open_to_score(&library)?, &flags, &inputs, &library)
+        }
+        (Some(Command::Linguistics(flags)), _) => {
+            linguistics::run(&inputs.open_to_score(&library)?, &flags, &inputs, &library)
+        }
         (Some(Command::Annotate(flags)), _) => annotate::run(&flags, &inputs, &library),
         (Some(Command::TrainAnnotator(flags)), _) => annotate::train(&flags, &inputs),
         (Some(Command::Probe(flags)), _) => probe::run(&inputs.open(&library)?, &flags, &inputs, &library),

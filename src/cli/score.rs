@@ -6,8 +6,9 @@ use anyhow::Result;
 use clap::Args;
 use rayon::prelude::*;
 
-use super::inputs::Inputs;
-use crate::corpus::Translations;
+use super::inputs::{Inputs, warn_of};
+use crate::analysis::doubts::Sample;
+use crate::corpus::{Pair, Translations};
 use crate::metrics::{Counts, Scores, Tokenize, signatures};
 
 #[derive(Args)]
@@ -36,6 +37,8 @@ pub(super) fn run(flags: &Flags, inputs: &Inputs) -> Result<()> {
         rows.par_iter().flat_map_iter(|row| Counts::of(&[&row.output], &row.references, tokenize)).collect();
     let Scores { bleu, chrf } = counts.iter().sum::<Counts>().scores();
     let [signature, chrf_signature] = signatures(tokenize, rows.iter().map(|row| row.references.len()));
+    let pairs: Vec<_> = rows.into_iter().map(|row| Pair { source: row.output, references: row.references }).collect();
+    warn_of(&Sample::of_translations(&pairs, tokenize));
     super::print(if flags.json {
         serde_json::json!({"bleu": bleu, "chrf": chrf, "signature": signature, "chrf_signature": chrf_signature})
             .to_string()

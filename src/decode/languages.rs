@@ -18,10 +18,8 @@ impl Translator {
 
     /// `code` is a tag itself, or any code of its language.
     pub fn tag_for(&self, code: &str) -> Result<&String> {
-        let (tags, wanted) =
-            (&self.tokenizer.language_tags, language::from_code(code).or_else(|| language::from_name(code)));
-        let exact = tags.iter().find(|tag| language::bare(tag).eq_ignore_ascii_case(language::bare(code)));
-        let found = exact.or_else(|| tags.iter().find(|tag| wanted.is_some() && language::from_code(tag) == wanted));
+        let tags: Vec<_> = self.tokenizer.language_tags.iter().map(String::as_str).collect();
+        let found = language::closest(code, &tags).map(|place| &self.tokenizer.language_tags[place]);
         found.with_context(|| {
             format!(
                 "this model has no language {code}; it has {}",

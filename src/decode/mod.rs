@@ -7,9 +7,11 @@ mod greedy;
 mod languages;
 mod queue;
 mod setup;
+mod steering;
 mod translator;
 
 pub use setup::{Decoding, Setup};
+pub use steering::Steering;
 pub use translator::{Translator, word_ends};
 
 use crate::heads::HeadMask;

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::queue::Queue;
 use super::{Request, Translator, beam, greedy};
+use crate::checkpoint::Task;
 use crate::control::Control;
-use crate::language::Languages;
+use crate::language::{self, Languages};
 use crate::model::Keep;
 use crate::text::{TokenId, Tokenized};
 
@@ -107,6 +108,27 @@ impl Setup {
     pub fn languages(&self) -> Languages {
         let known = self.model.languages(&self.prefix);
         if self.model.tags.is_some() { known } else { self.stated_languages.clone().or(known) }
+    }
+
+    /// The languages that the new task names replace those that the user stated.
+    pub fn set_prefix(&mut self, prefix: String) {
+        let named = Task::from_prefix(&prefix).languages;
+        self.stated_languages.source.take_if(|_| named.source.is_some());
+        self.stated_languages.target.take_if(|_| named.target.is_some());
+        self.prefix = prefix;
+    }
+
+    /// Names the stated languages that neither reach the model nor are known to be its own.
+    pub fn label_note(&self) -> Option<String> {
+        let known = self.model.languages(&self.prefix);
+        let stated = self.languages();
+        let only_a_label = |stated: Option<String>, known: Option<String>| {
+            stated.filter(|stated| known.is_none_or(|known| !language::is_same_language(stated, &known)))
+        };
+        let labels = [only_a_label(stated.source, known.source), only_a_label(stated.target, known.target)];
+        let names: Vec<_> = labels.iter().flatten().map(|code| language::described(code)).collect();
+        (!names.is_empty())
+            .then(|| format!("naming {} only labels the text, and does not steer this model", names.join(" and ")))
     }
 
     pub fn source(&self, text: &str) -> Result<Tokenized> {

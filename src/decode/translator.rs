@@ -76,9 +76,6 @@ impl Translator {
                 ..
             } = config;
             match tokenizer.framing {
-                Framing::TypedTag if tokenizer.language_tags.len() > 1 => {
-                    tasks.extend(tokenizer.language_tags.iter().map(|tag| Task::from_prefix(&format!("{tag} "))))
-                }
                 Framing::TagFirst | Framing::TagLast => {
                     let first = [network.start_token]
                         .into_iter()
@@ -86,6 +83,9 @@ impl Translator {
                         .map(|id| tokenizer.target_piece(id).0.to_owned());
                     languages.target =
                         first.rev().find(|piece| tokenizer.language_tags.contains(piece)).or(languages.target);
+                }
+                Framing::TypedTag | Framing::End => {
+                    tasks = [Task::of_tags(&tokenizer.language_tags), tasks].concat();
                 }
                 _ => {}
             }
@@ -123,9 +123,9 @@ impl Translator {
         self
     }
 
-    /// Whether its tasks are Opus-MT's tags, such as `>>fra<<`.
+    /// Whether its tasks are its targets' tags, such as `>>fra<<` or `<2de>`.
     pub fn has_target_tags(&self) -> bool {
-        self.tasks.first().is_some_and(|task| task.prefix.starts_with(">>"))
+        self.tasks.first().is_some_and(Task::is_tag)
     }
 
     pub fn is_word_level(&self) -> bool {
@@ -194,7 +194,13 @@ impl Translator {
         self.network.layout()
     }
 
+    /// A text that starts with one of the model's tasks gets no second one.
     pub fn source(&self, prefix: &str, text: &str) -> Result<Tokenized> {
+        let starts_with_task = |text: &str| {
+            let mut starts = self.tasks.iter().map(|task| task.prefix.trim_end());
+            starts.any(|start| !start.is_empty() && text.starts_with(start))
+        };
+        let prefix = if starts_with_task(text) && starts_with_task(prefix) { "" } else { prefix };
         self.within_limit(text, true, || {
             self.tokenizer.encode_source(prefix, text, self.tags.as_ref().map(|tags| &*tags[0]))
         })

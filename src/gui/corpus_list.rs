@@ -10,7 +10,7 @@ use super::list_row::{self, ListRow, marked, plain};
 use super::theme::Palette;
 use super::widgets::{centred_note, choice, faint, from_right, long_list, text_field};
 use crate::analysis::batch::MANY_UNKNOWN;
-use crate::wording::{counted, grouped, percent};
+use crate::wording::{as_sentence, counted, grouped, percent};
 use crate::workspace::{Action, Row, Tab, Table};
 
 const ORDERS: [(bool, &str, &str); 2] =
@@ -51,11 +51,13 @@ impl CorpusList {
                 view.dialog = Some(Dialog::Columns);
             }
         }
-        if let Some(share) = table.unknown_share().filter(|&share| share > MANY_UNKNOWN) {
-            let warning = format!(
+        let unknown = table.unknown_share().filter(|&share| share > MANY_UNKNOWN).map(|share| {
+            format!(
                 "{} of the source tokens are unknown. Is this the model's language, or the wrong column?",
                 percent(share)
-            );
+            )
+        });
+        for warning in unknown.iter().chain(table.warnings()).map(|warning| as_sentence(warning)) {
             if ui
                 .add(
                     Label::new(RichText::new(warning).small().color(Palette::of(ui).warning))

@@ -174,19 +174,31 @@ fn language_menus(ui: &mut Ui, view: &mut View<'_>, setup: &Setup) {
     }
 }
 
+fn task_menu(ui: &mut Ui, view: &mut View<'_>, setup: &Setup) {
+    const NO_TASK: &str = "No prefix";
+    let title = match setup.prefix.trim() {
+        "" => NO_TASK,
+        prefix => prefix.trim_start_matches("translate "),
+    };
+    menu(ui, &shortened(title, 22), |ui| {
+        let mut choices: Vec<_> = setup.model.tasks.iter().map(|task| (task.name(), task.prefix.as_str())).collect();
+        if setup.model.has_target_tags() {
+            choices.sort();
+        }
+        for (name, prefix) in choices.into_iter().chain([(NO_TASK.to_owned(), "")]) {
+            if ui.selectable_label(prefix == setup.prefix, name).clicked() {
+                view.act(Action::SetPrefix(prefix.to_owned()));
+            }
+        }
+    });
+}
+
 fn decoding_menus(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;
     let Some(model) = &state.model else { return };
     let setup = &model.setup;
     if !setup.model.tasks.is_empty() || !setup.prefix.is_empty() {
-        let name = |prefix: &str| if prefix.is_empty() { "No prefix".to_owned() } else { prefix.trim().to_owned() };
-        menu(ui, &shortened(name(&setup.prefix).trim_start_matches("translate "), 22), |ui| {
-            for prefix in setup.model.tasks.iter().map(|task| task.prefix.as_str()).chain([""]) {
-                if ui.selectable_label(prefix == setup.prefix, name(prefix)).clicked() {
-                    view.act(Action::SetPrefix(prefix.to_owned()));
-                }
-            }
-        });
+        task_menu(ui, view, setup);
     }
     let switch =
         setup.model.switched_word_level().map_or("", |is_on| if is_on { ", word-level" } else { ", not word-level" });

@@ -40,7 +40,8 @@ impl State {
             }
             (None, None) => {}
         }
-        if let Some(text) = setup.model.generation.note().filter(|_| self.notice.is_none()) {
+        let note = setup.label_note().or_else(|| setup.model.generation.note());
+        if let Some(text) = note.filter(|_| self.notice.is_none()) {
             self.notice = Some(Notice { text, is_error: false });
         }
         self.close_model();

@@ -35,6 +35,10 @@ impl Command {
         let is_gpu = |device: &DeviceChoice| !matches!(device, DeviceChoice::Auto | DeviceChoice::Cpu);
         let Languages { source, target } = setup.stated_languages.clone();
         let [source, target] = languages.map_or([source, target], |tags| tags.map(Some));
+        // Only with a prefix can languages be stated that the model cannot honour.
+        let by_default = setup.model.steering(None, &setup.stated_languages, |_| Languages::default());
+        let needs_prefix =
+            !prefix.is_empty() || !setup.model.tasks.is_empty() || (setup.model.tags.is_none() && by_default.is_err());
         command
             .with("model", model)
             .with(
@@ -43,7 +47,7 @@ impl Command {
             )
             .with("source-lang", source)
             .with("target-lang", target)
-            .with("prefix", Some(prefix).filter(|prefix| !prefix.is_empty() || !setup.model.tasks.is_empty()))
+            .with("prefix", needs_prefix.then_some(prefix))
             .with("beam", Some(beam).filter(|&beam| beam > 1))
             .with("length-penalty", Some(length_penalty).filter(|&penalty| penalty != 1.0))
             .switch("word-level=on", word_level == Some(true))

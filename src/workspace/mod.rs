@@ -5,6 +5,7 @@ mod changes;
 mod characters;
 mod colouring;
 mod command;
+mod corpus_languages;
 mod export;
 mod exportable;
 mod history;

@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::Event;
 use super::study::Studied;
 use super::worker::{Job, Reporter};
+use super::{Event, corpus_languages};
 use crate::analysis::importance::{Results, Summary};
 use crate::checkpoint::{CONFIG_FILE, Download, Hub, Library, as_typed};
 use crate::control::Control;
 use crate::corpus::{Ambiguous, CorpusSource};
-use crate::decode::{Decoding, Setup, Translator};
+use crate::decode::{Decoding, Setup, Steering, Translator};
 use crate::heads::HeadMask;
 use crate::kernels::DeviceChoice;
 use crate::language::Languages;
@@ -25,7 +25,7 @@ pub struct ModelSource {
     /// A bundled model, a folder or a hub id.
     pub name: String,
     pub device: DeviceChoice,
-    /// Without one, a model with tasks starts on its first.
+    /// Without one, a model with tasks takes that of its languages.
     pub prefix: Option<String>,
     pub beam: usize,
     pub length_penalty: f32,
@@ -35,6 +35,8 @@ pub struct ModelSource {
     /// Without a choice, as the model was trained.
     pub word_level: Option<bool>,
     pub languages: Languages,
+    /// Where the user states no languages, a model with a choice takes those that this names.
+    pub corpus: Option<CorpusSource>,
 }
 
 impl ModelSource {
@@ -49,7 +51,24 @@ impl ModelSource {
             mask: HeadMask::default(),
             word_level: None,
             languages: Languages::default(),
+            corpus: None,
         }
+    }
+
+    /// A model that runs as it once did, whatever the defaults are.
+    pub(super) fn repeating(name: &str, decoding: &Decoding, stated: &Languages) -> Self {
+        let Decoding { beam, length_penalty, prefix, word_level, languages: tags } = decoding.clone();
+        let languages = match tags {
+            Some([source, target]) => Languages { source: Some(source), target: Some(target) },
+            None => stated.clone(),
+        };
+        Self { prefix: Some(prefix), beam, length_penalty, word_level, languages, ..Self::named(name) }
+    }
+
+    pub fn steering(&self, model: &Translator) -> Result<Steering> {
+        model.steering(self.prefix.as_deref(), &self.languages, |settled| {
+            self.corpus.as_ref().map(|corpus| corpus_languages::named_by(corpus, settled)).unwrap_or_default()
+        })
     }
 
     pub fn applied_to(&self, setup: Setup) -> Result<Setup> {
@@ -57,10 +76,7 @@ impl ModelSource {
         model.layout().check_mask(&self.mask)?;
         let preset = model.generation.preset.filter(|_| self.uses_preset);
         let (beam, length_penalty) = preset.unwrap_or((self.beam, self.length_penalty));
-        let wanted_tag = self.languages.target.as_ref().filter(|_| model.has_target_tags());
-        let task = wanted_tag.map(|code| model.tag_for(code).map(|tag| format!("{tag} "))).transpose()?;
-        let prefix =
-            self.prefix.clone().or(task).or_else(|| Some(model.tasks.first()?.prefix.clone())).unwrap_or_default();
+        let Steering { prefix, tags } = self.steering(model)?;
         let decoded = setup.with_decoding(&Decoding {
             beam,
             length_penalty,
@@ -68,7 +84,7 @@ impl ModelSource {
             word_level: self.word_level,
             languages: None,
         })?;
-        Ok(Setup { stated_languages: self.languages.clone(), ..decoded.with_tags(&self.languages)? })
+        Ok(Setup { stated_languages: self.languages.clone(), ..decoded.with_tags(&tags)? })
     }
 }
 

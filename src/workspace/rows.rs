@@ -11,6 +11,7 @@ use super::Event;
 use super::worker::{Job, Reporter};
 use crate::analysis::batch::{Outcome, translate_all, unknown_share};
 use crate::analysis::diff::TextDiff;
+use crate::analysis::doubts::{Sample, sampled_rows};
 use crate::corpus::Corpus;
 use crate::decode::Setup;
 use crate::heads::HeadMask;
@@ -50,6 +51,7 @@ pub struct Table {
     changed: AtomicUsize,
     refused: AtomicUsize,
     unknown_share: OnceLock<f64>,
+    warnings: OnceLock<Vec<String>>,
     /// For the full model and for this mask, over the rows that are done and have a reference.
     counts: Mutex<Option<[Counts; 2]>>,
 }
@@ -67,6 +69,7 @@ impl Table {
             changed: 0.into(),
             refused: 0.into(),
             unknown_share: OnceLock::new(),
+            warnings: OnceLock::new(),
             tokenize,
             counts: Mutex::default(),
         }
@@ -101,6 +104,21 @@ impl Table {
     /// Of the source tokens, once it is known.
     pub fn unknown_share(&self) -> Option<f64> {
         self.full().unknown_share.get().copied()
+    }
+
+    /// Reasons to doubt the scores, once a sample of the rows is translated.
+    pub fn warnings(&self) -> &[String] {
+        self.full().warnings.get().map_or(&[], Vec::as_slice)
+    }
+
+    fn find_warnings(&self, reporter: &Reporter) -> Result<()> {
+        let pairs = &self.corpus.pairs;
+        let rows = sampled_rows(pairs);
+        self.fill(&rows, reporter)?;
+        let output = |index: usize| Some((index, self.row(index).filter(|row| row.outcome.is_ok())?.text.clone()));
+        let outputs = rows.into_iter().filter_map(output).collect();
+        self.warnings.get_or_init(|| Sample { pairs, outputs, tokenize: self.tokenize }.warnings());
+        Ok(())
     }
 
     /// The full model's and this mask's, on the same rows.
@@ -164,6 +182,10 @@ pub(super) fn corpus_job(table: Arc<Table>) -> Job {
         if table.unknown_share().is_none() {
             let share = unknown_share(&table.setup, &table.corpus);
             table.full().unknown_share.get_or_init(|| share);
+            reporter.send(Event::RowsFilled);
+        }
+        if table.full().warnings.get().is_none() {
+            table.full().find_warnings(reporter)?;
             reporter.send(Event::RowsFilled);
         }
         let mut missing = (0..table.corpus.pairs.len()).filter(|&index| table.row(index).is_none()).peekable();

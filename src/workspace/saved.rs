@@ -224,9 +224,9 @@ pub(super) fn restore_job(library: Library, path: PathBuf) -> Job {
         });
         let open = |saved: &SavedModel| {
             ensure!(!saved.is_folder || Path::new(&saved.name).exists(), "{} is not there", saved.name);
-            let source = ModelSource { languages: saved.languages.clone(), ..ModelSource::named(&saved.name) };
+            let source = ModelSource::repeating(&saved.name, &saved.decoding, &saved.languages);
             let setup = open_model(&library, &source, reporter)?;
-            Ok((source, setup.with_decoding(&saved.decoding)?))
+            Ok((source, Setup { stated_languages: saved.languages.clone(), ..setup }))
         };
         let (model, beside) = (settings.model.as_ref().map(open), settings.beside.as_ref().map(open));
         let languages = model.iter().flatten().next().map(|model| model.1.languages()).unwrap_or_default();

@@ -18,7 +18,7 @@ use super::sentence::{Answer, Question, SentenceResults, Toggles};
 use super::{Change, Characters, Colouring, Export, Image, Linguistics, Missing, Probes, Shelf, Study, Why};
 use crate::analysis::trace::Trace;
 use crate::corpus::{Corpus, CorpusSource};
-use crate::decode::{Decoding, Setup};
+use crate::decode::Setup;
 use crate::figure::GridOptions;
 use crate::figure::build::AttentionView;
 use crate::heads::{HeadId, HeadLayout, HeadMask};
@@ -101,23 +101,8 @@ pub struct OpenModel {
 impl OpenModel {
     /// The same model with the same settings, on another device.
     pub fn moved_to(&self, device: DeviceChoice, mask: &HeadMask) -> ModelSource {
-        let Decoding { beam, length_penalty, prefix, word_level, languages } = self.setup.decoding();
-        let languages = languages.map_or(self.source.languages.clone(), |[source, target]| Languages {
-            source: Some(source),
-            target: Some(target),
-        });
-        let name = self.source.name.clone();
-        ModelSource {
-            name,
-            device,
-            prefix: Some(prefix),
-            beam,
-            length_penalty,
-            uses_preset: false,
-            mask: mask.clone(),
-            word_level,
-            languages,
-        }
+        let same = ModelSource::repeating(&self.source.name, &self.setup.decoding(), &self.setup.stated_languages);
+        ModelSource { device, mask: mask.clone(), ..same }
     }
 }
 

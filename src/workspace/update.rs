@@ -135,7 +135,9 @@ impl State {
     pub(super) fn update(&mut self, action: Action) {
         let before = self.question();
         match action {
-            Action::OpenModel(source) => {
+            Action::OpenModel(mut source) => {
+                let open_corpus = self.corpus.as_ref().and_then(|open| open.source.clone());
+                source.corpus = source.corpus.or(self.wanted_corpus.clone()).or(open_corpus);
                 self.opening = Some(Opening { message: format!("Opening {}", source.name), progress: None });
                 (self.wanted_model, self.notice) = (Some(source), None);
             }
@@ -164,7 +166,7 @@ impl State {
             }
             Action::StartProbes => self.probes.is_started = true,
             Action::CancelProbes => self.probes.is_started = false,
-            Action::SetPrefix(prefix) => self.change_setup(|setup| setup.prefix = prefix),
+            Action::SetPrefix(prefix) => self.change_setup(|setup| setup.set_prefix(prefix)),
             Action::SetBeam(beam, penalty) => self.change_setup(|setup| {
                 (setup.beam, setup.length_penalty) = (beam.clamp(1, Setup::WIDEST_BEAM), penalty)
             }),

@@ -59,8 +59,11 @@ fn a_plain_sentence_gets_the_textbook_analysis() {
 #[test]
 fn another_language_never_gets_english_tags() {
     for (arguments, cause) in [
-        ("linguistics --limit 2 --target-lang de", "no annotator is bundled for German"),
-        ("linguistics --limit 2 --target-lang de --annotator en", "is for English (en), and the text is in German"),
+        ("linguistics --limit 2 --prefix= --target-lang de", "no annotator is bundled for German"),
+        (
+            "linguistics --limit 2 --prefix= --target-lang de --annotator en",
+            "is for English (en), and the text is in German",
+        ),
         ("annotate - --target-lang fi --annotator http://127.0.0.1:1", "is for English"),
     ] {
         let message = run(arguments, "").unwrap_err();

@@ -8,11 +8,13 @@ mod characters;
 #[cfg(feature = "bundled")]
 mod commands;
 mod corpora;
+mod doubts;
 mod families;
 mod figures;
 mod hub;
 #[cfg(feature = "bundled")]
 mod importance;
+mod languages;
 #[cfg(feature = "bundled")]
 mod linguistics;
 mod parity;
