@@ -12,7 +12,7 @@ use crate::decode::Setup;
 use crate::files::{hash_of, write_whole};
 
 /// Raised whenever the files' layout or the engine's results change, so that old ones are not found.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Clone, Debug, Default)]
 pub struct Store {

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::task::{Task, tasks};
-use super::{CONFIG_FILE, Checkpoint, Generation};
+use super::{CONFIG_FILE, Checkpoint, GENERATION_FILE, Generation};
 use crate::heads::HeadMask;
 use crate::language::Languages;
 
@@ -83,8 +83,11 @@ pub struct T5Config {
     pub relative_attention_num_buckets: Option<usize>,
     pub relative_attention_max_distance: Option<usize>,
     pub layer_norm_epsilon: Option<f32>,
-    #[serde(default = "plain_relu", deserialize_with = "deserialize_feed_forward_proj_activation")]
+    #[serde(deserialize_with = "deserialize_feed_forward_proj_activation")]
     pub feed_forward_proj: ActivationWithOptionalGating,
+    /// These two follow from `feed_forward_proj`, but win over it where a config has them.
+    pub dense_act_fn: Option<candle_nn::Activation>,
+    pub is_gated_act: Option<bool>,
     pub tie_word_embeddings: Option<bool>,
     /// Where transformers 5 keeps what `tie_word_embeddings` used to say.
     pub scale_decoder_outputs: Option<bool>,
@@ -97,10 +100,6 @@ pub struct LstmConfig {
     pub encoder_layers: usize,
     pub decoder_layers: usize,
     pub pad_token_id: u32,
-}
-
-fn plain_relu() -> ActivationWithOptionalGating {
-    ActivationWithOptionalGating { gated: false, activation: candle_nn::Activation::Relu }
 }
 
 impl Architecture {
@@ -118,7 +117,10 @@ impl Architecture {
             ];
             fields.extend(own_tables.map(|(name, value)| (name.to_owned(), value)));
         }
+        let is_mt5 = fields.get("model_type").is_some_and(|family| family == "mt5");
+        fields.entry("feed_forward_proj").or_insert(if is_mt5 { "gated-gelu" } else { "relu" }.into());
         let config = Value::Object(fields);
+        ensure_supported_fields(&config)?;
         ensure_sane_size(&config)?;
         match config["model_type"].as_str() {
             Some("marian" | "bart" | "mbart" | "m2m_100" | "fsmt") => BartConfig::deserialize(&config).map(Self::Bart),
@@ -130,6 +132,28 @@ impl Architecture {
             None => bail!("{CONFIG_FILE} names no model_type"),
         }
         .with_context(|| format!("{CONFIG_FILE} is damaged"))
+    }
+}
+
+/// Refuses the fields that would change the output and that no loader reads.
+fn ensure_supported_fields(config: &Value) -> Result<()> {
+    let is_filled = |field: &str| config[field].as_object().is_some_and(|entries| !entries.is_empty());
+    let has_own_code =
+        config["auto_map"].as_object().into_iter().flat_map(Map::keys).any(|class| class.starts_with("AutoModel"));
+    let norms_first = ["mbart", "m2m_100"].iter().any(|family| config["model_type"] == *family);
+    let unsupported = [
+        ("quantization_config", is_filled("quantization_config"), "quantised weights"),
+        ("auto_map", has_own_code, "a model with code of its own"),
+        ("pruned_heads", is_filled("pruned_heads"), "heads removed by transformers"),
+        (
+            "normalize_before",
+            config["normalize_before"] == true && !norms_first,
+            "norms before each block, in this family",
+        ),
+    ];
+    match unsupported.into_iter().find(|(_, is_set, _)| *is_set) {
+        Some((field, _, meaning)) => bail!("{CONFIG_FILE} sets {field}, and Headscope does not support {meaning}"),
+        None => Ok(()),
     }
 }
 
@@ -154,13 +178,19 @@ impl Config {
     pub fn read(checkpoint: &Checkpoint) -> Result<Self> {
         let architecture = Architecture::read(checkpoint)?;
         let config: Value = checkpoint.json(CONFIG_FILE)?;
-        let generation: Value = checkpoint.optional_json("generation_config.json")?;
+        let generation: Value = checkpoint.optional_json(GENERATION_FILE)?;
         let token = |field: &str| {
             [&generation[field], &config[field]].into_iter().find_map(|value| match value {
                 Value::Array(tokens) => u32::deserialize(tokens.first()?).ok(),
                 value => u32::deserialize(value).ok(),
             })
         };
+        let end_tokens =
+            [&generation, &config].map(|file| &file["eos_token_id"]).into_iter().find(|ends| !ends.is_null());
+        ensure!(
+            end_tokens.and_then(Value::as_array).is_none_or(|ends| ends.iter().all(|end| *end == ends[0])),
+            "its eos_token_id lists several tokens, and Headscope ends a translation at one"
+        );
         let required = |field: &str| token(field).with_context(|| format!("{CONFIG_FILE} gives no {field}"));
         // Other programs write a file of this name too.
         let training: Value = checkpoint.optional_json("training.json").unwrap_or_default();

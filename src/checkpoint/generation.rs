@@ -33,7 +33,8 @@ impl Generation {
     pub(super) fn read(generation: &Value, config: &Value) -> Self {
         let defaults = json!({
             "bad_words_ids": null, "begin_suppress_tokens": null, "diversity_penalty": 0.0, "do_sample": false, "early_stopping": false,
-            "encoder_no_repeat_ngram_size": 0, "forced_eos_token_id": null, "length_penalty": 1.0, "max_length": 20, "min_length": 0,
+            "encoder_no_repeat_ngram_size": 0, "forced_eos_token_id": null,
+            "forced_decoder_ids": null, "exponential_decay_length_penalty": null, "length_penalty": 1.0, "max_length": 20, "min_length": 0,
             "no_repeat_ngram_size": 0, "num_beam_groups": 1, "num_beams": 1, "num_return_sequences": 1, "remove_invalid_values": false,
             "repetition_penalty": 1.0, "return_dict_in_generate": false, "suppress_tokens": null, "temperature": 1.0, "top_k": 50, "top_p": 1.0, "typical_p": 1.0,
         });

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::adapter::{ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter};
 use super::{Architecture, CONFIG_FILE, Checkpoint, SMALL_FILES, WEIGHT_ENTRIES};
 use crate::files::write_whole;
 
@@ -46,12 +47,13 @@ struct Sibling {
     rfilename: String,
 }
 
+pub(super) fn is_id_part(part: &str) -> bool {
+    part.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+}
+
 pub(super) fn is_model_id(name: &str) -> bool {
-    let is_part = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    name.split_once('/').is_some_and(|(owner, model)| is_part(owner) && is_part(model))
+    name.split_once('/').is_some_and(|(owner, model)| is_id_part(owner) && is_id_part(model))
 }
 
 impl Hub {
@@ -83,7 +85,6 @@ impl Hub {
                 .context("the hub's answer is not a model listing")?;
         ensure!(listing.sha.bytes().all(|byte| byte.is_ascii_hexdigit()), "the hub's answer names no commit");
         let is_listed = |file: &str| listing.siblings.iter().any(|sibling| sibling.rfilename == file);
-        ensure!(is_listed(CONFIG_FILE), "the hub has no {CONFIG_FILE} for it");
         let folder = repository.join("snapshots").join(&listing.sha);
         let download = |file: &str| {
             let path = folder.join(file);
@@ -93,15 +94,24 @@ impl Hub {
                 self.download(&format!("{id}/resolve/{}/{file}", listing.sha), file, &path, report)
             }
         };
-        download(CONFIG_FILE)?;
+        let checkpoint = Checkpoint::folder(&folder);
+        let entry = WEIGHT_ENTRIES.into_iter().find(|file| is_listed(file));
+        SMALL_FILES.into_iter().filter(|file| is_listed(file)).try_for_each(download)?;
         // An unsupported model is refused before its weights are fetched.
-        Architecture::read(&Checkpoint::folder(&folder))?;
-        let entry = WEIGHT_ENTRIES
-            .into_iter()
-            .find(|file| is_listed(file))
-            .context("the hub has neither safetensors nor pytorch_model.bin for it")?;
-        SMALL_FILES.into_iter().filter(|file| is_listed(file)).chain([entry]).try_for_each(download)?;
-        Checkpoint::folder(&folder).weight_files()?.iter().try_for_each(|file| download(file))?;
+        if is_listed(ADAPTER_CONFIG) {
+            download(ADAPTER_CONFIG)?;
+            Adapter::read(&checkpoint)?;
+            download(
+                ADAPTER_WEIGHTS.into_iter().find(|file| is_listed(file)).context("the hub has no weights for it")?,
+            )?;
+        }
+        if entry.is_some() || !is_listed(ADAPTER_CONFIG) {
+            ensure!(is_listed(CONFIG_FILE), "the hub has no {CONFIG_FILE} for it");
+            download(CONFIG_FILE)?;
+            Architecture::read(&checkpoint)?;
+            download(entry.context("the hub has neither safetensors nor pytorch_model.bin for it")?)?;
+            checkpoint.weight_files()?.iter().try_for_each(|file| download(file))?;
+        }
         write_whole(&repository.join("refs/main"), |out| Ok(out.write_all(listing.sha.as_bytes())?))?;
         Ok(folder)
     }
@@ -200,15 +210,9 @@ impl Hub {
 fn cached_folder(repository: &Path) -> Option<PathBuf> {
     let folder = repository.join("snapshots").join(std::fs::read_to_string(repository.join("refs/main")).ok()?.trim());
     let checkpoint = Checkpoint::folder(&folder);
-    let tokenizers: [&[&str]; 6] = [
-        &["tokenizer.json"],
-        &["spiece.model"],
-        &["source.spm", "target.spm", "vocab.json"],
-        &["sentencepiece.bpe.model"],
-        &["merges.txt", "vocab.json"],
-        &["merges.txt", "vocab-src.json", "vocab-tgt.json"],
-    ];
-    let needs_none = checkpoint.tokenizer_class().ok()?.starts_with("ByT5");
-    let has_tokenizer = needs_none || tokenizers.iter().any(|files| files.iter().all(|file| checkpoint.has(file)));
+    if checkpoint.has(ADAPTER_CONFIG) && checkpoint.weight_files().is_err() {
+        return ADAPTER_WEIGHTS.iter().any(|file| checkpoint.has(file)).then_some(folder);
+    }
+    let has_tokenizer = checkpoint.tokenizer_class().ok()?.starts_with("ByT5") || checkpoint.has_own_vocabulary();
     (has_tokenizer && checkpoint.weight_files().ok()?.iter().all(|file| checkpoint.has(file))).then_some(folder)
 }

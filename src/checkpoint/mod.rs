@@ -1,23 +1,31 @@
 //! A model's files, wherever they lie: in a folder, on the hub, or inside the program.
 
+mod adapter;
 mod config;
 mod generation;
 mod hub;
 mod index;
+mod library;
 mod pickle;
+mod stored;
+mod tables;
 mod task;
 mod weights;
 
 use std::collections::BTreeSet;
 use std::io::{ErrorKind, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::de::DeserializeOwned;
 
+pub use adapter::ADAPTER_CONFIG;
+use adapter::ADAPTER_WEIGHTS;
 pub use config::{Architecture, BartConfig, Config, Family, LstmConfig, PRUNING_FIELD, PRUNING_VERSION, T5Config};
 pub use generation::Generation;
 pub use hub::{Download, Hub};
+pub use library::{BundledModel, Library, as_typed};
 pub use task::Task;
 pub use weights::Weights;
 
@@ -28,15 +36,27 @@ pub const ORIGINAL_CARD: &str = "ORIGINAL-README.md";
 /// The first of these that a model has holds its weights, or lists the shards that do.
 const WEIGHT_ENTRIES: [&str; 4] =
     [WEIGHTS_FILE, "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"];
-/// The other files that a model may have.
-pub const SMALL_FILES: [&str; 14] = [
+const GENERATION_FILE: &str = "generation_config.json";
+/// The code that SMaLL-100 comes with. It is never run, but tells that model from M2M100.
+pub const SMALL100_MARK: &str = "tokenization_small100.py";
+/// A tokenizer has the files of one of these sets, unless it is ByT5's.
+const VOCABULARY_FILES: [&[&str]; 6] = [
+    &["tokenizer.json"],
+    &["spiece.model"],
+    &["source.spm", "target.spm", "vocab.json"],
+    &["sentencepiece.bpe.model"],
+    &["merges.txt", "vocab.json"],
+    &["merges.txt", "vocab-src.json", "vocab-tgt.json"],
+];
+/// The other files that a model may have. Their order is part of its fingerprint.
+pub const SMALL_FILES: [&str; 15] = [
     "special_tokens_map.json",
     "added_tokens.json",
     "sentencepiece.bpe.model",
     "merges.txt",
     "vocab-src.json",
     "vocab-tgt.json",
-    "generation_config.json",
+    GENERATION_FILE,
     "tokenizer_config.json",
     "tokenizer.json",
     "spiece.model",
@@ -44,60 +64,8 @@ pub const SMALL_FILES: [&str; 14] = [
     "target.spm",
     "vocab.json",
     "target_vocab.json",
+    SMALL100_MARK,
 ];
-
-/// A model compiled into the binary.
-#[derive(Debug, PartialEq, Eq)]
-pub struct BundledModel {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub files: &'static [(&'static str, &'static [u8])],
-}
-
-/// A name that the user typed means their own folder of that name, if there is one, before a bundled model.
-pub fn as_typed(name: &str) -> String {
-    if Path::new(name).join(CONFIG_FILE).is_file() {
-        Path::new(".").join(name).to_string_lossy().into_owned()
-    } else {
-        name.to_owned()
-    }
-}
-
-/// Finds a model by what the user called it.
-#[derive(Clone, Debug)]
-pub struct Library {
-    pub bundled: &'static [BundledModel],
-    /// Each is named by its language.
-    pub annotators: &'static [BundledModel],
-    pub hub: Hub,
-}
-
-impl Library {
-    pub fn new(bundled: &'static [BundledModel]) -> Self {
-        Self { bundled, annotators: &[], hub: Hub::from_environment() }
-    }
-
-    /// `name` is a bundled model, a folder or a file in it, or a hub id. `report` can stop a download by failing.
-    pub fn find(&self, name: &str, report: &dyn Fn(Download<'_>) -> Result<()>) -> Result<Checkpoint> {
-        let path = Path::new(name);
-        if let Some(model) = self.bundled.iter().find(|model| model.name == name) {
-            return Ok(Checkpoint { name: name.to_owned(), place: Place::Bundled(model), is_users_folder: false });
-        }
-        if path.exists() {
-            let path = std::path::absolute(path)?;
-            return Ok(Checkpoint::folder(if path.is_dir() { &path } else { path.parent().unwrap_or(&path) }));
-        }
-        // A mistyped local path must not be sent to the hub.
-        let is_local = path.parent().is_some_and(Path::is_dir);
-        if is_local || !hub::is_model_id(name) {
-            bail!(
-                "there is no model {name}: it is not a folder, a bundled model or a hub id such as google-t5/t5-small"
-            );
-        }
-        let folder = self.hub.fetch(name, report).with_context(|| format!("cannot download {name}"))?;
-        Ok(Checkpoint { name: name.to_owned(), place: Place::Folder(folder), is_users_folder: false })
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct Checkpoint {
@@ -106,6 +74,8 @@ pub struct Checkpoint {
     place: Place,
     /// As opposed to a bundled model or one from the hub.
     is_users_folder: bool,
+    /// An adapter's base model, which has the files that the adapter lacks.
+    base: Option<Arc<Checkpoint>>,
 }
 
 #[derive(Clone, Debug)]
@@ -120,7 +90,11 @@ impl<T: Read + Seek + Send> Stream for T {}
 impl Checkpoint {
     pub fn folder(path: &Path) -> Self {
         let resolved = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        Self { name: crate::files::file_name(&resolved), place: Place::Folder(resolved), is_users_folder: true }
+        Self { is_users_folder: true, ..Self::named(&crate::files::file_name(&resolved), Place::Folder(resolved)) }
+    }
+
+    fn named(name: &str, place: Place) -> Self {
+        Self { name: name.to_owned(), place, is_users_folder: false, base: None }
     }
 
     /// Where it lies, unless its name alone finds it.
@@ -128,8 +102,10 @@ impl Checkpoint {
         if let (Place::Folder(folder), true) = (&self.place, self.is_users_folder) { Some(folder) } else { None }
     }
 
-    pub fn is_same_folder(&self, other: &Self) -> bool {
+    /// Whether it, or its base model, lies in the folder of `other`.
+    pub fn reads_from(&self, other: &Self) -> bool {
         matches!((&self.place, &other.place), (Place::Folder(one), Place::Folder(other)) if one == other)
+            || self.base.as_ref().is_some_and(|base| base.reads_from(other))
     }
 
     /// The one file, or an index and its shards.
@@ -167,8 +143,14 @@ impl Checkpoint {
             !has(|name| name.starts_with("params.")),
             "it is a Sockeye checkpoint, which cannot be converted to a form that Headscope opens"
         );
+        ensure!(!has(|name| name == ADAPTER_CONFIG), "it is an adapter, and its base model has no {CONFIG_FILE}");
         ensure!(
-            !has(|name| name.ends_with(".pt")),
+            !has(|name| name.strip_prefix("checkpoint-").is_some_and(|step| step.parse::<u64>().is_ok())),
+            "it holds a Trainer's checkpoints: open one of its checkpoint-N folders"
+        );
+        // A Trainer saves its own state under these names.
+        ensure!(
+            !has(|name| name.ends_with(".pt") && !["optimizer.pt", "scheduler.pt", "scaler.pt"].contains(&name)),
             "it looks like a raw fairseq checkpoint: convert it with convert_fsmt_original_pytorch_checkpoint_to_pytorch.py, from the source of transformers"
         );
         Ok(())
@@ -178,7 +160,8 @@ impl Checkpoint {
     pub fn fingerprint(&self) -> Result<String> {
         let (mut hash, mut buffer) = (xxhash_rust::xxh3::Xxh3::new(), vec![0; 1 << 18]);
         let weights = self.weight_files()?;
-        for file in [CONFIG_FILE].into_iter().chain(weights.iter().map(String::as_str)).chain(SMALL_FILES) {
+        let files = [CONFIG_FILE].into_iter().chain(weights.iter().map(String::as_str)).chain(SMALL_FILES);
+        for file in files.chain([ADAPTER_CONFIG]).chain(ADAPTER_WEIGHTS) {
             let Some(mut stream) = self.open(file)? else { continue };
             hash.update(file.as_bytes());
             while let count @ 1.. = stream.read(&mut buffer).with_context(|| format!("cannot read {file}"))? {
@@ -190,12 +173,26 @@ impl Checkpoint {
 
     /// Whether any of a model's files is there, so that writing another would lose it.
     pub fn holds_model(&self) -> bool {
-        self.weight_files().is_ok() || [CONFIG_FILE].into_iter().chain(SMALL_FILES).any(|file| self.has(file))
+        self.weight_files().is_ok()
+            || [CONFIG_FILE, ADAPTER_CONFIG].into_iter().chain(SMALL_FILES).any(|file| self.has(file))
     }
 
     /// It has the credits and the licence, which go with the weights.
     pub fn card(&self) -> Result<Option<Vec<u8>>> {
-        [ORIGINAL_CARD, "README.md"].into_iter().find(|file| self.has(file)).map(|file| self.bytes(file)).transpose()
+        let file = [ORIGINAL_CARD, "README.md"].into_iter().find(|file| self.has_own(file));
+        let mut cards = Vec::from_iter(file.map(|file| self.bytes(file)).transpose()?);
+        if let Some(base) = &self.base {
+            cards.extend(base.card()?);
+        }
+        Ok((!cards.is_empty()).then(|| cards.join(&b'\n')))
+    }
+
+    fn has_own_vocabulary(&self) -> bool {
+        VOCABULARY_FILES.iter().any(|files| files.iter().all(|file| self.has_own(file)))
+    }
+
+    fn has_own(&self, file: &str) -> bool {
+        !matches!(self.open_own(file), Ok(None))
     }
 
     /// Empty if its files name none.
@@ -228,6 +225,14 @@ impl Checkpoint {
     }
 
     fn open(&self, file: &str) -> Result<Option<Box<dyn Stream>>> {
+        let own = self.open_own(file)?;
+        let (None, Some(base)) = (&own, &self.base) else { return Ok(own) };
+        // An adapter's tokenizer may differ from its base model's, so their files are never mixed.
+        let is_tokenizer_file = SMALL_FILES.contains(&file) && ![GENERATION_FILE, SMALL100_MARK].contains(&file);
+        if is_tokenizer_file && self.has_own_vocabulary() { Ok(None) } else { base.open(file) }
+    }
+
+    fn open_own(&self, file: &str) -> Result<Option<Box<dyn Stream>>> {
         match &self.place {
             Place::Bundled(model) => {
                 let found = model.files.iter().find(|entry| entry.0 == file);

@@ -55,7 +55,7 @@ impl Task {
 }
 
 fn is_tag(prefix: &str) -> bool {
-    prefix.starts_with(">>") || prefix.starts_with("<2")
+    [">>", "<2", "__"].iter().any(|start| prefix.starts_with(start))
 }
 
 /// A language that is named alone is the target.

@@ -1,46 +1,74 @@
-//! Reads a model's tensors one at a time, so that its files are never held whole.
+//! A model's tensors by name, read one at a time so that its files are never held whole.
+//!
+//! The names are those that a loader should ask for: copies of the embedding table have been settled (`tables.rs`), and
+//! an adapter's changes are added as each tensor is read (`adapter.rs`).
 
 use std::collections::{BTreeMap, HashSet};
-use std::io::{Read, SeekFrom};
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result, bail, ensure};
-use candle_core::{DType, Device, Tensor};
+use anyhow::{Context, Result, ensure};
+use candle_core::Tensor;
 use safetensors::tensor::Dtype;
 
-use super::index::{self, Entry, dense_strides};
-use super::{Checkpoint, Stream};
+use super::adapter::{Adapter, Update};
+use super::stored::{Stored, Tensors};
+use super::tables::{self, Tying};
+use super::{CONFIG_FILE, Checkpoint};
+use crate::wording::counted;
 
+/// Parts of the names of tensors that files hold although they decide nothing: tables of sines, which are computed
+/// again; markers left by fairseq and by older transformers; a bias that the first T5 files have by mistake; and the
+/// value head of reinforcement learning.
+const IDLE_TENSORS: [&str; 6] = [
+    "embed_positions.weight",
+    "._float_tensor",
+    "coder.version",
+    ".position_ids",
+    "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias",
+    "v_head.",
+];
+
+#[derive(Default)]
 pub struct Weights {
-    files: Vec<Mutex<Box<dyn Stream>>>,
-    /// With the number of its file.
-    entries: BTreeMap<String, (usize, Entry)>,
-    /// In place of files: the names that it has, and what gives their tensors.
-    made: Option<(Vec<String>, Box<Make>)>,
+    stored: Tensors,
+    updates: BTreeMap<String, Update>,
+    /// The stored tensors that no loader has asked for yet.
+    unread: Mutex<HashSet<String>>,
+    /// In place of files, for a model in training.
+    made: Option<Made>,
+    /// What was chosen, where stored copies of the embedding table disagree.
+    pub note: Option<String>,
+}
+
+struct Made {
+    names: Vec<String>,
+    make: Box<Make>,
 }
 
 type Make = dyn Fn(&str, &[usize]) -> Result<Tensor> + Send + Sync;
 
 impl Weights {
     pub fn open(checkpoint: &Checkpoint) -> Result<Self> {
-        let (mut files, mut entries) = (Vec::new(), BTreeMap::new());
+        let mut stored = Tensors::new();
         for file in checkpoint.weight_files()?.into_iter().filter(|file| !file.ends_with(".json")) {
-            let (mut stream, mut seen) = (checkpoint.require(&file)?, HashSet::new());
-            let listed = index::read(&mut stream, file.ends_with(".safetensors"))
-                .with_context(|| format!("{file} is damaged"))?;
-            // PyTorch lists tied embeddings under each of their names, and safetensors under one.
-            let is_first = |(name, entry): &(String, Entry)| {
-                !["shared", "embed_tokens", "lm_head", "output_projection"].iter().any(|part| name.contains(part))
-                    || seen.insert(entry.offset)
-            };
-            entries.extend(listed.into_iter().filter(is_first).map(|(name, entry)| (name, (files.len(), entry))));
-            files.push(Mutex::new(stream));
+            stored.extend(Stored::all_in(checkpoint, &file)?);
         }
         // Some BART checkpoints were saved without the wrapper that gives their names this start.
-        if entries.contains_key("encoder.layers.0.fc1.weight") {
-            entries = entries.into_iter().map(|(name, entry)| (format!("model.{name}"), entry)).collect();
+        if stored.contains_key("encoder.layers.0.fc1.weight") {
+            stored = stored.into_iter().map(|(name, tensor)| (format!("model.{name}"), tensor)).collect();
         }
-        Ok(Self { files, entries, made: None })
+        let config: serde_json::Value = checkpoint.json(CONFIG_FILE)?;
+        let tying = Tying::of(&config);
+        let note = tables::settle(&mut stored, tying)?;
+        let updates = match Adapter::read(checkpoint)? {
+            Some(adapter) => adapter.apply_to(checkpoint, &mut stored, tying)?,
+            None => BTreeMap::new(),
+        };
+        let is_switched_off =
+            |name: &str| config["normalize_embedding"] == false && name.contains("layernorm_embedding");
+        let is_idle = |name: &str| is_switched_off(name) || IDLE_TENSORS.iter().any(|part| name.contains(part));
+        let unread = Mutex::new(stored.keys().filter(|name| !is_idle(name)).cloned().collect());
+        Ok(Self { stored, updates, unread, made: None, note })
     }
 
     /// For a model in training. `make` is given a name and a shape.
@@ -48,51 +76,40 @@ impl Weights {
         names: Vec<String>,
         make: impl Fn(&str, &[usize]) -> Result<Tensor> + Send + Sync + 'static,
     ) -> Self {
-        Self { files: Vec::new(), entries: BTreeMap::new(), made: Some((names, Box::new(make))) }
+        Self { made: Some(Made { names, make: Box::new(make) }), ..Self::default() }
     }
 
     pub fn parameters(&self) -> usize {
-        self.entries
-            .values()
-            .map(|(_, entry)| entry.shape.iter().fold(1, |count: usize, &length| count.saturating_mul(length)))
-            .sum()
+        self.stored.values().map(|tensor| tensor.shape().iter().product::<usize>()).sum()
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.entries.keys().cloned().collect()
+        self.stored.keys().cloned().collect()
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.entries.contains_key(name)
-            || self.made.as_ref().is_some_and(|made| made.0.iter().any(|known| known == name))
+        self.stored.contains_key(name)
+            || self.made.as_ref().is_some_and(|made| made.names.iter().any(|known| known == name))
     }
 
-    /// The first of `names` that the files have, since tied weights are saved under any one of theirs.
+    /// The first of `names` that it has.
     pub fn first_of<'a>(&self, names: &[&'a str]) -> &'a str {
         names.iter().find(|name| self.has(name)).unwrap_or(&names[0])
     }
 
-    /// A tensor as it is stored: its type, its shape, and its bytes row after row.
+    /// A tensor's type, its shape, and its bytes row after row: as it is stored, unless an adapter changes it.
     pub fn raw(&self, name: &str) -> Result<(Dtype, Vec<usize>, Vec<u8>)> {
-        let (file, entry) = self.entry(name)?;
-        let mut bytes = vec![0; entry.extent().unwrap_or(0)];
-        {
-            let mut stream = self.files[*file].lock().unwrap_or_else(PoisonError::into_inner);
-            stream.seek(SeekFrom::Start(entry.offset))?;
-            stream.read_exact(&mut bytes).with_context(|| format!("cannot read {name}"))?;
+        let stored = self.stored(name)?;
+        let shape = stored.shape().to_vec();
+        if self.updates.contains_key(name) {
+            let values: Vec<f32> = self.get(name, &shape)?.flatten_all()?.to_vec1()?;
+            return Ok((Dtype::F32, shape, bytemuck::cast_slice(&values).to_vec()));
         }
-        if entry.strides != dense_strides(&entry.shape) && !entry.shape.contains(&0) {
-            let widen = |places: Vec<usize>, (&length, &stride): (&usize, &usize)| {
-                places.into_iter().flat_map(|place| (0..length).map(move |step| place + step * stride)).collect()
-            };
-            let (places, width) = (entry.shape.iter().zip(&entry.strides).fold(vec![0], widen), entry.element_bytes());
-            bytes = places.into_iter().flat_map(|place| &bytes[place * width..][..width]).copied().collect();
-        }
-        Ok((entry.dtype, entry.shape.clone(), bytes))
+        Ok((stored.dtype(), shape, stored.bytes()?))
     }
 
-    fn entry(&self, name: &str) -> Result<&(usize, Entry)> {
-        self.entries.get(name).with_context(|| format!("its weights have no tensor {name}"))
+    fn stored(&self, name: &str) -> Result<&Stored> {
+        self.stored.get(name).with_context(|| format!("its weights have no tensor {name}"))
     }
 
     /// Tensors of one shape, joined along their first dimension.
@@ -105,7 +122,7 @@ impl Weights {
         if self.made.is_some() {
             return Ok(());
         }
-        let stored = &self.entry(name)?.1.shape;
+        let stored = self.stored(name)?.shape();
         ensure!(stored == shape, "{name} has the shape {stored:?}, but config.json asks for {shape:?}");
         ensure!(!shape.contains(&0), "{name} is empty");
         Ok(())
@@ -113,17 +130,25 @@ impl Weights {
 
     /// In float32, on the CPU.
     pub fn get(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
-        if let Some((_, make)) = &self.made {
-            return make(name, shape);
+        if let Some(made) = &self.made {
+            return (made.make)(name, shape);
         }
         self.check(name, shape)?;
-        let (dtype, _, bytes) = self.raw(name)?;
-        let dtype = match dtype {
-            Dtype::F32 => DType::F32,
-            Dtype::F16 => DType::F16,
-            Dtype::BF16 => DType::BF16,
-            other => bail!("{name} is stored as {other}: Headscope reads float32, float16 and bfloat16"),
-        };
-        Ok(Tensor::from_raw_buffer(&bytes, dtype, shape, &Device::Cpu)?.to_dtype(DType::F32)?)
+        self.unread.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
+        let tensor = self.stored(name)?.values()?;
+        match self.updates.get(name) {
+            Some(update) => update.added_to(&tensor).with_context(|| format!("the adapter does not fit {name}")),
+            None => Ok(tensor),
+        }
+    }
+
+    /// For when a loader is done. A tensor that it left is a part of the model that would not run.
+    pub fn ensure_all_read(&self) -> Result<()> {
+        let unread = self.unread.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(first) = unread.iter().min() else { return Ok(()) };
+        anyhow::bail!(
+            "its weights hold {} that the model in config.json has no place for, such as {first}",
+            counted(unread.len(), "tensor")
+        )
     }
 }

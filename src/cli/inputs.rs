@@ -199,7 +199,7 @@ impl Inputs {
     /// Adds the corpus and the mask to an opened model.
     pub fn complete(&self, setup: Setup) -> Result<Opened> {
         setup.model.layout().check_mask(&self.mask)?;
-        setup.model.generation.note().into_iter().for_each(|note| eprintln!("note: {note}"));
+        setup.model.notes.iter().for_each(|note| eprintln!("note: {note}"));
         self.note_steering(&setup);
         if let Some(note) = setup.model.word_level_note().filter(|_| setup.model.switched_word_level().is_some()) {
             eprintln!("note: {note}");

@@ -32,6 +32,8 @@ pub struct Translator {
     pub backend: Backend,
     pub tasks: Vec<Task>,
     pub generation: Generation,
+    /// What the user should know about how its files were read.
+    pub notes: Vec<String>,
     /// As its files name them.
     pub own_languages: Languages,
     /// The source's and the target's, in a model that translates between many.
@@ -87,7 +89,6 @@ impl Translator {
                 Framing::TypedTag | Framing::End => {
                     tasks = [Task::of_tags(&tokenizer.language_tags), tasks].concat();
                 }
-                _ => {}
             }
 
             let translator = Self {
@@ -100,6 +101,7 @@ impl Translator {
                 is_trained_word_level,
                 backend,
                 tasks,
+                notes: weights.note.clone().into_iter().chain(generation.note()).collect(),
                 generation,
                 own_languages: languages.clone(),
                 tags: None,

@@ -21,8 +21,8 @@ const ENCODER_TOKENS: &str = "model.encoder.embed_tokens.weight";
 const DECODER_TOKENS: &str = "model.decoder.embed_tokens.weight";
 const OUTPUT: &str = "lm_head.weight";
 const FSMT_OUTPUT: &str = "model.decoder.output_projection.weight";
-/// fairseq counts positions from just past its padding token.
-const FAIRSEQ_OFFSET: usize = 2;
+/// The first rows of a learnt table of positions are not used.
+const LEARNT_OFFSET: usize = 2;
 const OUTPUT_BIAS: &str = "final_logits_bias";
 
 struct Loader<'a> {
@@ -48,30 +48,22 @@ pub(super) fn load(config: &BartConfig, removed: &HeadMask, weights: &Weights, b
 
     let is_shared = config.share_encoder_decoder_embeddings != Some(false);
     let target_size = config.decoder_vocab_size.filter(|_| !is_shared).unwrap_or(config.vocab_size);
-    let table = |names: &[&str], size: usize, bias| {
-        Linear::new(&weights.get(weights.first_of(names), &[size, config.d_model])?, bias, backend).map(Arc::new)
+    let table = |name: &str, size: usize, bias| {
+        Linear::new(&weights.get(name, &[size, config.d_model])?, bias, backend).map(Arc::new)
     };
-    let target_names: &[_] = if is_shared {
-        &[SHARED, ENCODER_TOKENS, DECODER_TOKENS, OUTPUT]
-    } else {
-        &[DECODER_TOKENS, OUTPUT, FSMT_OUTPUT, ENCODER_TOKENS]
-    };
-    weights.check(weights.first_of(target_names), &[target_size, config.d_model])?;
+    let source_name = weights.first_of(&[SHARED, ENCODER_TOKENS]);
+    let target_name = weights.first_of(&[SHARED, DECODER_TOKENS]);
+    let output_name = weights.first_of(&[OUTPUT, FSMT_OUTPUT, target_name]);
+    weights.check(target_name, &[target_size, config.d_model])?;
     let bias = loader.output_bias(target_size)?;
-    let target_tokens = table(target_names, target_size, Some(&bias))?;
-    let source_tokens = if is_shared {
-        target_tokens.clone()
-    } else {
-        table(&[ENCODER_TOKENS, DECODER_TOKENS, FSMT_OUTPUT], config.vocab_size, None)?
-    };
+    let target_tokens = table(target_name, target_size, Some(&bias))?;
+    let own_or_targets =
+        |name: &str, size, bias| if name == target_name { Ok(target_tokens.clone()) } else { table(name, size, bias) };
+    let source_tokens = own_or_targets(source_name, config.vocab_size, None)?;
     Ok(Parts {
         layout,
         max_positions,
-        output: if weights.has(OUTPUT) || weights.has(FSMT_OUTPUT) {
-            table(&[OUTPUT, FSMT_OUTPUT], target_size, Some(&bias))?
-        } else {
-            target_tokens.clone()
-        },
+        output: own_or_targets(output_name, target_size, Some(&bias))?,
         body: Body::Transformer(Box::new(Transformer {
             encoder: loader.stack("encoder", HeadKind::Encoder, &source_tokens)?,
             decoder: loader.stack("decoder", HeadKind::Decoder, &target_tokens)?,
@@ -96,12 +88,14 @@ impl Loader<'_> {
         let count = self.config.max_position_embeddings.unwrap_or(MOST_POSITIONS);
         let positions = match family {
             Family::Bart | Family::Mbart => {
-                self.weights.get(&stored, &[count + FAIRSEQ_OFFSET, width])?.narrow(0, FAIRSEQ_OFFSET, count)?
+                self.weights.get(&stored, &[count + LEARNT_OFFSET, width])?.narrow(0, LEARNT_OFFSET, count)?
             }
             Family::Marian if self.weights.has(&stored) => self.weights.get(&stored, &[count, width])?,
             Family::Marian => sinusoids(0..self.max_positions, width, width as f64 / 2.0)?,
             Family::M2m100 | Family::Fsmt => {
-                sinusoids(FAIRSEQ_OFFSET..FAIRSEQ_OFFSET + self.max_positions, width, (width / 2) as f64 - 1.0)?
+                // fairseq counts positions from just past its padding token.
+                let first = self.config.pad_token_id as usize + 1;
+                sinusoids(first..first + self.max_positions, width, (width / 2) as f64 - 1.0)?
             }
         };
         let scale =

@@ -85,6 +85,7 @@ impl Network {
             Architecture::T5(t5) => t5::load(t5, &config.removed, weights, backend)?,
             Architecture::Lstm(lstm) => lstm::load(lstm, weights, backend)?,
         };
+        weights.ensure_all_read()?;
         let known = parts.output.outputs();
         for token in [config.start_token, config.end_token].into_iter().chain(config.forced_first_token) {
             ensure!((token as usize) < known, "its config names token {token}, but it has only {known}");

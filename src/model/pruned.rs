@@ -97,7 +97,7 @@ pub fn write_pruned(
 /// Only an earlier export may be written over.
 fn ensure_replaceable(source: &Checkpoint, folder: &Path) -> Result<()> {
     let existing = Checkpoint::folder(folder);
-    ensure!(!existing.is_same_folder(source), "{} is the model itself: choose another folder", folder.display());
+    ensure!(!source.reads_from(&existing), "{} is the model itself: choose another folder", folder.display());
     let is_export = existing.json::<Value>(CONFIG_FILE).is_ok_and(|config| config[PRUNING_FIELD].is_object());
 
     ensure!(is_export || !existing.holds_model(), "{} already holds a model: choose another folder", folder.display());

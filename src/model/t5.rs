@@ -16,6 +16,9 @@ use crate::checkpoint::{T5Config, Weights};
 use crate::heads::{HeadKind, HeadLayout, HeadMask, LayerId};
 use crate::kernels::{Attention, Backend, Linear, Norm, PositionBias};
 
+const SHARED: &str = "shared.weight";
+const ENCODER_TOKENS: &str = "encoder.embed_tokens.weight";
+const DECODER_TOKENS: &str = "decoder.embed_tokens.weight";
 const OUTPUT: &str = "lm_head.weight";
 
 struct Loader<'a> {
@@ -39,24 +42,19 @@ pub(super) fn load(config: &T5Config, removed: &HeadMask, weights: &Weights, bac
 
     let shape = [config.vocab_size, config.d_model];
     let table = |name| Linear::new(&weights.get(name, &shape)?, None, backend).map(Arc::new);
-    let tokens = table(weights.first_of(&[
-        "shared.weight",
-        "encoder.embed_tokens.weight",
-        "decoder.embed_tokens.weight",
-        OUTPUT,
-    ]))?;
-    let embedding =
-        Embedding { tokens: tokens.clone(), scale: 1.0, positions: None, norm: None, dropout: backend.dropout() };
+    let target_tokens = table(weights.first_of(&[SHARED, DECODER_TOKENS]))?;
+    let own_or_targets = |name| if weights.has(name) { table(name) } else { Ok(target_tokens.clone()) };
+    let embedding = |tokens| Embedding { tokens, scale: 1.0, positions: None, norm: None, dropout: backend.dropout() };
     let is_tied =
         config.model_type != "mt5" && config.scale_decoder_outputs.or(config.tie_word_embeddings).unwrap_or(true);
     let output_scale = if is_tied { (config.d_model as f64).sqrt().recip() } else { 1.0 };
     Ok(Parts {
         layout,
         max_positions: MOST_POSITIONS,
-        output: if weights.has(OUTPUT) { table(OUTPUT)? } else { tokens },
+        output: own_or_targets(OUTPUT)?,
         body: Body::Transformer(Box::new(Transformer {
-            encoder: loader.stack("encoder", HeadKind::Encoder, embedding.clone(), 1.0)?,
-            decoder: loader.stack("decoder", HeadKind::Decoder, embedding, output_scale)?,
+            encoder: loader.stack("encoder", HeadKind::Encoder, embedding(own_or_targets(ENCODER_TOKENS)?), 1.0)?,
+            decoder: loader.stack("decoder", HeadKind::Decoder, embedding(target_tokens.clone()), output_scale)?,
         })),
     })
 }
@@ -98,11 +96,12 @@ impl Loader<'_> {
             joined_linear(self.weights, &[&format!("{path}.DenseReluDense.{name}")], shape, false, self.backend)
         };
         let up = |name: &str| linear(name, [*hidden, *width]);
+        let is_gated = self.config.is_gated_act.unwrap_or(kind.gated);
         Ok(FeedForward {
             residual: self.residual(path)?,
-            up: up(if kind.gated { "wi_0" } else { "wi" })?,
-            activation: kind.activation.try_into()?,
-            linear_up: kind.gated.then(|| up("wi_1")).transpose()?,
+            up: up(if is_gated { "wi_0" } else { "wi" })?,
+            activation: self.config.dense_act_fn.unwrap_or(kind.activation).try_into()?,
+            linear_up: is_gated.then(|| up("wi_1")).transpose()?,
             down: linear("wo", [*width, *hidden])?,
         })
     }

@@ -1,271 +1,247 @@
-//! Builds each family's tokenizer from the files that it has on the hub.
+//! Builds each class of tokenizer from the files that it has on the hub.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::Value;
-use tokenizers::models::bpe::BPE;
+use tokenizers::models::bpe::{BPE, Vocab};
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::pre_tokenizers::metaspace::{Metaspace, PrependScheme};
 use tokenizers::pre_tokenizers::sequence::Sequence;
 use tokenizers::pre_tokenizers::whitespace::WhitespaceSplit;
 
 use super::moses::Moses;
+use super::pipeline::{Frame, Pipeline};
 use super::sentencepiece::SentencePiece;
+use super::settings::{Class, JSON_FILE, Settings};
+use super::side::Side;
 use super::splitter::Splitter;
-use super::tokenizer::{Framing, Side};
-use super::vocabulary::{Spelling, Vocabulary};
+use super::tags::{self, is_language_tag};
+use super::tokenizer::{Framing, Tokenizer};
+use super::vocabulary::{Ids, Spelling};
 use super::{SEPARATOR, TokenId};
-use crate::checkpoint::{Architecture, CONFIG_FILE, Checkpoint, Config, Family};
+use crate::checkpoint::{Architecture, CONFIG_FILE, Checkpoint, Config};
 
-// The languages' ids follow the vocabulary in these orders, which no file of the model gives.
-const M2M100: &str = "af am ar ast az ba be bg bn br bs ca ceb cs cy da de el en es et fa ff fi fr fy ga gd gl gu ha he hi hr ht hu hy \
-    id ig ilo is it ja jv ka kk km kn ko lb lg ln lo lt lv mg mk ml mn mr ms my ne nl no ns oc or pa pl ps pt ro ru sd si \
-    sk sl so sq sr ss su sv sw ta th tl tn tr uk ur uz vi wo xh yi yo zh zu";
-const WMT21: &str = "en ha is ja cs ru zh de";
-const MBART: &str = "ar_AR cs_CZ de_DE en_XX es_XX et_EE fi_FI fr_XX gu_IN hi_IN it_IT ja_XX kk_KZ ko_KR lt_LT lv_LV my_MM ne_NP nl_XX \
-    ro_RO ru_RU si_LK tr_TR vi_VN zh_CN af_ZA az_AZ bn_IN fa_IR he_IL hr_HR id_ID ka_GE km_KH mk_MK ml_IN mn_MN mr_IN \
-    pl_PL ps_AF pt_XX sv_SE sw_KE ta_IN te_IN th_TH tl_XX uk_UA ur_PK xh_ZA gl_ES sl_SI";
-const FIRST_MBART_LANGUAGES: usize = 25;
-const JSON: &str = "tokenizer.json";
 const FAIRSEQ_MODEL: &str = "sentencepiece.bpe.model";
+/// Special in BART and in the families from fairseq.
+const START_AND_MASK: [&str; 2] = ["<s>", "<mask>"];
 
-type Ids = HashMap<String, TokenId>;
-
-pub(super) struct Loaded {
-    pub source: Side,
-    pub target: Side,
-    pub framing: Framing,
-    /// Pieces that are tokens of their own when the user types them.
-    pub special: HashSet<String>,
-    pub language_tags: Vec<String>,
-}
-
-pub(super) fn load(checkpoint: &Checkpoint, config: &Config) -> Result<Loaded> {
-    let settings: Value = checkpoint.optional_json("tokenizer_config.json")?;
-    let class = checkpoint.tokenizer_class()?;
-    let files = Files { checkpoint, settings: &settings };
-    match &config.architecture {
-        Architecture::Lstm(_) => Ok(Loaded { special: HashSet::new(), ..files.marian()? }),
-        Architecture::T5(_) if class.starts_with("ByT5") => files.bytes(),
-        Architecture::T5(_) => files.t5(),
-        Architecture::Bart(bart) => match bart.model_type {
-            Family::Marian => files.marian(),
-            Family::Bart => files.bart(),
-            Family::Fsmt => files.fsmt(&checkpoint.json(CONFIG_FILE)?),
-            Family::M2m100 if class.starts_with("M2M100") || !checkpoint.has(JSON) => files.m2m100(),
-            Family::M2m100 => files.tagged_json(if settings["legacy_behaviour"] == true {
-                Framing::TagLast
-            } else {
-                Framing::TagFirst
-            }),
-            Family::Mbart if checkpoint.has(JSON) => {
-                files.tagged_json(if class.starts_with("MBart50") { Framing::TagFirst } else { Framing::TagLast })
-            }
-            Family::Mbart => files.mbart(class.starts_with("MBart50")),
-        },
+pub(super) fn load(checkpoint: &Checkpoint, config: &Config) -> Result<Tokenizer> {
+    let settings = Settings::read(checkpoint, &config.architecture)?;
+    let files = Files { checkpoint, settings: &settings, end_token: config.end_token };
+    let mut tokenizer = match settings.class {
+        Class::Marian => files.marian(),
+        Class::T5 => files.t5(),
+        Class::ByT5 => files.bytes(),
+        Class::Bart => files.bart(),
+        Class::Fsmt => files.fsmt(&checkpoint.json(CONFIG_FILE)?),
+        Class::M2m100 => files.m2m100(Framing::TagFirst),
+        // The target's tag goes before the source, as a task does.
+        Class::Small100 => files.m2m100(Framing::End),
+        Class::Nllb if settings.fields["legacy_behaviour"] == true => files.nllb(Framing::TagLast),
+        Class::Nllb => files.nllb(Framing::TagFirst),
+        Class::Mbart => files.fairseq(tags::MBART.split(' ').take(tags::FIRST_MBART_LANGUAGES), Framing::TagLast),
+        Class::Mbart50 => files.fairseq(tags::MBART.split(' '), Framing::TagFirst),
+        Class::Own => files.own(Pipeline::read(checkpoint)?),
+    }?;
+    // The LSTM's recipe reads a typed `</s>` as text.
+    if matches!(config.architecture, Architecture::Lstm(_)) {
+        tokenizer.source.added = None;
+        tokenizer.target.added = None;
     }
-}
-
-fn is_common_special(piece: &str) -> bool {
-    ["</s>", "<unk>", "<pad>"].contains(&piece)
-        || piece.strip_prefix("<extra_id_").is_some_and(|rest| rest.ends_with('>'))
-}
-
-/// One splitter and one vocabulary for both sides. `extra` are special besides the common ones.
-fn shared(splitter: Splitter, ids: Ids, spelling: Spelling, framing: Framing, extra: Vec<String>) -> Result<Loaded> {
-    let special: HashSet<_> = ids
-        .keys()
-        .filter(|piece| is_common_special(piece))
-        .chain(extra.iter().filter(|piece| ids.contains_key(*piece)))
-        .cloned()
-        .collect();
-    let is_tag = |piece: &String| {
-        matches!(framing, Framing::TagFirst | Framing::TagLast) && !piece.starts_with('<') && piece.contains('_')
-    };
-    let side = Side {
-        splitter: splitter.into(),
-        vocabulary: Vocabulary::new(ids, spelling, |piece| special.contains(piece))?.into(),
-    };
-    Ok(Loaded {
-        source: side.clone(),
-        target: side,
-        framing,
-        special,
-        language_tags: extra.into_iter().filter(is_tag).collect(),
-    })
+    Ok(tokenizer)
 }
 
 fn numbered(pieces: impl IntoIterator<Item = String>) -> Ids {
     pieces.into_iter().zip(0..).collect()
 }
 
+/// MADLAD's tags, such as `<2de>`.
+fn is_target_tag(piece: &str) -> bool {
+    let code = piece.strip_prefix("<2").and_then(|rest| rest.strip_suffix('>'));
+    code.is_some_and(|code| code.starts_with(|first: char| first.is_ascii_alphabetic()))
+}
+
 struct Files<'a> {
     checkpoint: &'a Checkpoint,
-    settings: &'a Value,
+    settings: &'a Settings,
+    end_token: TokenId,
 }
 
 impl Files<'_> {
-    fn sentencepiece(&self, file: &str) -> Result<SentencePiece> {
-        SentencePiece::parse(&self.checkpoint.bytes(file)?).with_context(|| format!("{file} cannot be used"))
+    /// With one side for source and target, and `</s>` after each sentence.
+    fn tokenizer(&self, side: Side, framing: Framing, is_tag: fn(&str) -> bool) -> Tokenizer {
+        let mut tags: Vec<_> = side.vocabulary.ids.iter().filter(|(piece, _)| is_tag(piece)).collect();
+        tags.sort_by_key(|(_, id)| **id);
+        Tokenizer {
+            language_tags: tags.into_iter().map(|(piece, _)| piece.clone()).collect(),
+            source: side.clone(),
+            target: side,
+            framing,
+            frame: Frame { before: Vec::new(), after: vec![self.end_token] },
+            end_token: self.end_token,
+        }
     }
 
-    /// transformers never pads or cuts unless it is asked to, whatever the file says.
-    fn json(&self) -> Result<tokenizers::Tokenizer> {
-        let mut tokenizer = tokenizers::Tokenizer::from_bytes(self.checkpoint.bytes(JSON)?)
-            .map_err(|error| anyhow!("{JSON} is damaged: {error}"))?;
-        tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
-        Ok(tokenizer)
+    /// As [`Files::tokenizer`], where the tags are those added tokens that are written as tags.
+    fn tagged(&self, side: Side, framing: Framing) -> Tokenizer {
+        let mut tokenizer = self.tokenizer(side, framing, |piece| piece.contains('_') && is_language_tag(piece));
+        tokenizer.language_tags.retain(|tag| tokenizer.source.vocabulary.added.contains(tag));
+        tokenizer
+    }
+
+    fn side(&self, model: SentencePiece, ids: Ids, special: &[&str]) -> Result<Side> {
+        Side::new(Splitter::SentencePiece(model), ids, Spelling::Separators, special, self.settings)
+    }
+
+    fn sentencepiece(&self, file: &str) -> Result<SentencePiece> {
+        let model =
+            SentencePiece::parse(&self.checkpoint.bytes(file)?).with_context(|| format!("{file} cannot be used"))?;
+        // transformers' T5 leaves a file's byte fallback unused, and the other classes do not.
+        ensure!(
+            !model.has_byte_fallback || self.settings.class == Class::T5,
+            "{file} uses byte_fallback, which is not supported"
+        );
+        Ok(model)
     }
 
     fn merges(&self) -> Result<Vec<(String, String)>> {
         let text = String::from_utf8(self.checkpoint.bytes("merges.txt")?).context("merges.txt is damaged")?;
         let pair = |line: &str| {
-            line.split_whitespace().map(str::to_owned).next().zip(line.split_whitespace().nth(1).map(str::to_owned))
+            let mut parts = line.split_whitespace().map(str::to_owned);
+            parts.next().zip(parts.next())
         };
         Ok(text.lines().filter(|line| !line.starts_with("#version")).filter_map(pair).collect())
     }
 
-    fn marian(&self) -> Result<Loaded> {
-        let (source, target) = rayon::join(|| self.sentencepiece("source.spm"), || self.sentencepiece("target.spm"));
-        let (source, target) = (source?, target?);
-        ensure!(
-            !source.has_byte_fallback && !target.has_byte_fallback,
-            "its tokenizer uses byte fallback, which is not supported"
-        );
-        let ids: Ids = self.checkpoint.json("vocab.json")?;
-        let mut language_tags: Vec<_> =
-            ids.keys().filter(|piece| piece.starts_with(">>") && piece.ends_with("<<")).cloned().collect();
-        language_tags.sort();
-        let mut loaded =
-            shared(Splitter::SentencePiece(source), ids, Spelling::Separators, Framing::TypedTag, Vec::new())?;
-        loaded.target.splitter = Splitter::SentencePiece(target).into();
-        if self.settings["separate_vocabs"] == true {
-            loaded.target.vocabulary =
-                Vocabulary::new(self.checkpoint.json("target_vocab.json")?, Spelling::Separators, is_common_special)?
-                    .into();
-        }
-        Ok(Loaded { language_tags, ..loaded })
+    /// A model that was trained with a `tokenizer.json` of its own is read just as that file says.
+    fn own(&self, pipeline: Pipeline) -> Result<Tokenizer> {
+        let frame = pipeline.frame()?;
+        let side = Side::of_pipeline(pipeline, &[], self.settings)?;
+        let has_tag = |ids: &[TokenId]| ids.iter().any(|&id| is_language_tag(side.vocabulary.piece(id).0));
+        // A multilingual model's file has the last source language written into its frame.
+        Ok(match (has_tag(&frame.before), has_tag(&frame.after)) {
+            (true, _) => self.tagged(side, Framing::TagFirst),
+            (_, true) => self.tagged(side, Framing::TagLast),
+            _ => Tokenizer { frame, ..self.tokenizer(side, Framing::End, is_target_tag) },
+        })
     }
 
-    fn t5(&self) -> Result<Loaded> {
-        let (ids, splitter) = if self.checkpoint.has("spiece.model") && !self.checkpoint.has(JSON) {
+    fn marian(&self) -> Result<Tokenizer> {
+        let has_two = self.settings.fields["separate_vocabs"] == true;
+        let side = |model: &str, ids: &str| self.side(self.sentencepiece(model)?, self.checkpoint.json(ids)?, &[]);
+        let (source, target) = rayon::join(
+            || side("source.spm", "vocab.json"),
+            || side("target.spm", if has_two { "target_vocab.json" } else { "vocab.json" }),
+        );
+        let is_tag = |piece: &str| piece.starts_with(">>") && piece.ends_with("<<");
+        let tokenizer = self.tokenizer(source?, Framing::TypedTag, is_tag);
+        Ok(Tokenizer { target: target?, ..tokenizer })
+    }
+
+    fn t5(&self) -> Result<Tokenizer> {
+        if self.checkpoint.has("spiece.model") && !self.checkpoint.has(JSON_FILE) {
+            const USUAL_SENTINELS: u64 = 100;
             let model = self.sentencepiece("spiece.model")?;
-            (numbered(model.pieces.clone()), Splitter::SentencePiece(model))
+            let count = self.settings.fields["extra_ids"].as_u64().unwrap_or(USUAL_SENTINELS).min(1 << 16);
+            let sentinels = (0..count).rev().map(|number| format!("<extra_id_{number}>"));
+            let ids =
+                numbered(model.pieces.iter().cloned().chain(sentinels.filter(|piece| !model.pieces.contains(piece))));
+            return Ok(self.tokenizer(self.side(model, ids, &[])?, Framing::End, is_target_tag));
+        }
+        let mut pipeline = Pipeline::read(self.checkpoint)?;
+        let is_unigram = matches!(pipeline.0.get_model(), tokenizers::ModelWrapper::Unigram(_));
+        if !is_unigram || pipeline.splitting_step("Metaspace").is_none_or(|step| step["prepend_scheme"] == "never") {
+            return self.own(pipeline);
+        }
+        // T5's files differ in how they write this step, and transformers takes this form for all.
+        let metaspace = Metaspace::new(SEPARATOR, PrependScheme::Always, true);
+        pipeline.0.with_pre_tokenizer(Some(Sequence::new(vec![WhitespaceSplit.into(), metaspace.into()])));
+        Ok(self.tokenizer(Side::of_pipeline(pipeline, &[], self.settings)?, Framing::End, is_target_tag))
+    }
+
+    fn bytes(&self) -> Result<Tokenizer> {
+        let special = ["<pad>", "</s>", "<unk>"].map(str::to_owned);
+        let bytes = (0..=255u8).map(|byte| char::from(byte).to_string());
+        let sentinels = (0..125).map(|number| format!("<extra_id_{number}>"));
+        let ids = numbered(special.into_iter().chain(bytes).chain(sentinels));
+        let side = Side::new(Splitter::Bytes, ids, Spelling::Bytes, &[], self.settings)?;
+        Ok(self.tokenizer(side, Framing::End, is_target_tag))
+    }
+
+    fn bart(&self) -> Result<Tokenizer> {
+        let mut pipeline = if self.checkpoint.has(JSON_FILE) {
+            let pipeline = Pipeline::read(self.checkpoint)?;
+            if pipeline.splitting_step("ByteLevel").is_none() {
+                return self.own(pipeline);
+            }
+            pipeline
         } else {
-            // transformers splits T5's input this way whatever the file says.
-            let (mut tokenizer, metaspace) = (self.json()?, Metaspace::new(SEPARATOR, PrependScheme::Always, true));
-            tokenizer.with_pre_tokenizer(Some(Sequence::new(vec![WhitespaceSplit.into(), metaspace.into()])));
-            (tokenizer.get_vocab(true), Splitter::Json(Box::new(tokenizer)))
+            let ids = Vocab::from_iter(self.checkpoint.json::<Ids>("vocab.json")?);
+            let model = BPE::builder().vocab_and_merges(ids, self.merges()?).build();
+            Pipeline(tokenizers::Tokenizer::new(model.map_err(|error| anyhow!("merges.txt is damaged: {error}"))?))
         };
-        shared(splitter, ids, Spelling::Separators, Framing::End, Vec::new())
+        pipeline.0.with_pre_tokenizer(Some(ByteLevel::new(
+            self.settings.fields["add_prefix_space"] == true,
+            false,
+            true,
+        )));
+        let start = pipeline.0.token_to_id("<s>").context("its vocabulary has no <s>")?;
+        let side = Side::of_pipeline(pipeline, &START_AND_MASK, self.settings)?;
+        let frame = Frame { before: vec![start], after: vec![self.end_token] };
+        Ok(Tokenizer { frame, ..self.tokenizer(side, Framing::End, |_| false) })
     }
 
-    fn bytes(&self) -> Result<Loaded> {
-        let (first, bytes) =
-            (["<pad>", "</s>", "<unk>"].map(str::to_owned), (0..=255u8).map(|byte| char::from(byte).to_string()));
-        let ids = numbered(first.into_iter().chain(bytes).chain((0..125).map(|number| format!("<extra_id_{number}>"))));
-        shared(Splitter::Bytes, ids, Spelling::Bytes, Framing::End, Vec::new())
-    }
-
-    fn bart(&self) -> Result<Loaded> {
-        let mut tokenizer = if self.checkpoint.has(JSON) {
-            self.json()?
-        } else {
-            let ids: Ids = self.checkpoint.json("vocab.json")?;
-            let model = BPE::builder()
-                .vocab_and_merges(ids.into_iter().collect::<tokenizers::models::bpe::Vocab>(), self.merges()?)
-                .build();
-            tokenizers::Tokenizer::new(model.map_err(|error| anyhow!("merges.txt is damaged: {error}"))?)
-        };
-        tokenizer.with_pre_tokenizer(Some(ByteLevel::new(self.settings["add_prefix_space"] == true, false, true)));
-        tokenizer.with_post_processor(None::<ByteLevel>);
-        let (ids, extra) = (tokenizer.get_vocab(true), ["<s>", "<mask>"].map(str::to_owned));
-        shared(Splitter::Json(Box::new(tokenizer)), ids, Spelling::MappedBytes, Framing::Wrapped, extra.into())
-    }
-
-    fn tagged_json(&self, framing: Framing) -> Result<Loaded> {
-        let tokenizer = self.json()?;
-        let mut added: Vec<_> = tokenizer
-            .get_added_tokens_decoder()
-            .into_iter()
-            .filter(|added| added.1.special)
-            .map(|(id, added)| (id, added.content))
-            .collect();
-        added.sort();
-        let ids = tokenizer.get_vocab(true);
-        shared(
-            Splitter::Json(Box::new(tokenizer)),
-            ids,
-            Spelling::Separators,
-            framing,
-            added.into_iter().map(|added| added.1).collect(),
-        )
-    }
-
-    fn m2m100(&self) -> Result<Loaded> {
+    fn m2m100(&self, framing: Framing) -> Result<Tokenizer> {
         let mut ids: Ids = self.checkpoint.json("vocab.json")?;
-        let tags: Vec<_> = if self.settings["language_codes"] == "wmt21" { WMT21 } else { M2M100 }
-            .split(' ')
-            .map(|code| format!("__{code}__"))
-            .collect();
+        let codes = if self.settings.fields["language_codes"] == "wmt21" { tags::WMT21 } else { tags::M2M100 };
+        let tags: Vec<_> = codes.split(' ').map(|code| format!("__{code}__")).collect();
         ids.extend(tags.iter().cloned().zip(ids.len() as TokenId..));
-        shared(
-            Splitter::SentencePiece(self.sentencepiece(FAIRSEQ_MODEL)?),
-            ids,
-            Spelling::Separators,
-            Framing::TagFirst,
-            [tags, vec!["<s>".to_owned()]].concat(),
-        )
+        let special: Vec<_> = tags.iter().map(String::as_str).chain(["<s>"]).collect();
+        Ok(self.tagged(self.side(self.sentencepiece(FAIRSEQ_MODEL)?, ids, &special)?, framing))
     }
 
-    /// fairseq puts four tokens of its own in place of SentencePiece's three.
-    fn mbart(&self, has_fifty: bool) -> Result<Loaded> {
-        let (model, count) =
-            (self.sentencepiece(FAIRSEQ_MODEL)?, if has_fifty { usize::MAX } else { FIRST_MBART_LANGUAGES });
-        let added: Vec<_> = MBART.split(' ').take(count).chain(["<mask>"]).map(str::to_owned).collect();
-        let ids = numbered(
-            ["<s>", "<pad>", "</s>", "<unk>"]
-                .map(str::to_owned)
-                .into_iter()
-                .chain(model.pieces.iter().skip(3).chain(&added).cloned()),
-        );
-        let framing = if has_fifty { Framing::TagFirst } else { Framing::TagLast };
-        shared(
-            Splitter::SentencePiece(model),
-            ids,
-            Spelling::Separators,
-            framing,
-            [added, vec!["<s>".to_owned()]].concat(),
-        )
+    fn nllb(&self, framing: Framing) -> Result<Tokenizer> {
+        let listed =
+            self.settings.added.iter().map(|token| token.content.as_str()).filter(|piece| is_language_tag(piece));
+        let listed: Vec<_> = listed.collect();
+        // A fine-tune may list only the language that it added, with an id past those of the usual ones.
+        let are_all_listed = listed.contains(&"eng_Latn");
+        if are_all_listed {
+            self.fairseq(listed.into_iter(), framing)
+        } else {
+            self.fairseq(tags::NLLB.split(' '), framing)
+        }
     }
 
-    fn fsmt(&self, config: &Value) -> Result<Loaded> {
-        let special = ["<s>", "</s>", "<unk>", "<pad>"].map(str::to_owned);
+    /// NLLB and mBART. Without a `tokenizer.json`, the ids of `tags` follow those of the pieces.
+    fn fairseq<'a>(&self, tags: impl Iterator<Item = &'a str>, framing: Framing) -> Result<Tokenizer> {
+        let tags: Vec<_> = tags.collect();
+        let special = [&tags[..], &START_AND_MASK].concat();
+        if self.checkpoint.has(JSON_FILE) {
+            return Ok(
+                self.tagged(Side::of_pipeline(Pipeline::read(self.checkpoint)?, &special, self.settings)?, framing)
+            );
+        }
+        let model = self.sentencepiece(FAIRSEQ_MODEL)?;
+        // fairseq puts four tokens of its own in place of SentencePiece's three.
+        let pieces =
+            ["<s>", "<pad>", "</s>", "<unk>"].into_iter().chain(model.pieces.iter().skip(3).map(String::as_str));
+        let ids = numbered(pieces.chain(tags).chain(["<mask>"]).map(str::to_owned));
+        Ok(self.tagged(self.side(model, ids, &special)?, framing))
+    }
+
+    fn fsmt(&self, config: &Value) -> Result<Tokenizer> {
         let ranks: Arc<HashMap<_, _>> = Arc::new(self.merges()?.into_iter().zip(0..).collect());
         let side = |which: usize, file: &str| -> Result<_> {
-            let language = [self.settings, config]
-                .into_iter()
-                .find_map(|file| file["langs"][which].as_str())
-                .context("its files name no langs")?;
-            let moses = Arc::new(Moses::new(language)?);
-            let splitter = Splitter::Moses {
-                moses: moses.clone(),
-                ranks: ranks.clone(),
-                lowers: self.settings["do_lower_case"] == true,
-            };
-            let vocabulary = Vocabulary::new(self.checkpoint.json(file)?, Spelling::Moses(moses), |piece| {
-                special.iter().any(|other| other == piece)
-            })?;
-            Ok(Side { splitter: splitter.into(), vocabulary: vocabulary.into() })
+            let language = [&self.settings.fields, config].into_iter().find_map(|file| file["langs"][which].as_str());
+            let moses = Arc::new(Moses::new(language.context("its files name no langs")?)?);
+            let lowers = self.settings.fields["do_lower_case"] == true;
+            let splitter = Splitter::Moses { moses: moses.clone(), ranks: ranks.clone(), lowers };
+            Side::new(splitter, self.checkpoint.json(file)?, Spelling::Moses(moses), &["<s>"], self.settings)
         };
-        Ok(Loaded {
-            source: side(0, "vocab-src.json")?,
-            target: side(1, "vocab-tgt.json")?,
-            framing: Framing::End,
-            special: special.into(),
-            language_tags: Vec::new(),
-        })
+        let tokenizer = self.tokenizer(side(0, "vocab-src.json")?, Framing::End, |_| false);
+        Ok(Tokenizer { target: side(1, "vocab-tgt.json")?, ..tokenizer })
     }
 }

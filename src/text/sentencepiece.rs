@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use prost::Message;
 use tokenizers::models::unigram::Unigram;
 
@@ -18,6 +18,8 @@ struct ModelFile {
     trainer: Option<TrainerSpec>,
     #[prost(message, optional, tag = "3")]
     normalizer: Option<NormalizerSpec>,
+    #[prost(message, optional, tag = "5")]
+    denormalizer: Option<NormalizerSpec>,
 }
 
 #[derive(Message)]
@@ -34,6 +36,8 @@ struct PieceEntry {
 struct TrainerSpec {
     #[prost(int32, optional, tag = "3", default = "1")]
     algorithm: Option<i32>,
+    #[prost(bool, tag = "24")]
+    treat_whitespace_as_suffix: bool,
     #[prost(bool, tag = "35")]
     byte_fallback: bool,
 }
@@ -46,6 +50,8 @@ struct NormalizerSpec {
     add_dummy_prefix: Option<bool>,
     #[prost(bool, optional, tag = "4", default = "true")]
     remove_extra_whitespaces: Option<bool>,
+    #[prost(bool, optional, tag = "5", default = "true")]
+    escape_whitespaces: Option<bool>,
 }
 
 const NORMAL_PIECE: i32 = 1;
@@ -73,13 +79,15 @@ pub(super) fn model_file(pieces: &[String], has_subwords: bool, character_map: V
         pieces: kinds.enumerate().map(entry).collect(),
         trainer: Some(TrainerSpec {
             algorithm: Some(if has_subwords { BPE } else { CHARACTERS }),
-            byte_fallback: false,
+            ..TrainerSpec::default()
         }),
         normalizer: Some(NormalizerSpec {
             character_map,
             add_dummy_prefix: Some(has_subwords),
             remove_extra_whitespaces: Some(true),
+            escape_whitespaces: None,
         }),
+        denormalizer: None,
     }
     .encode_to_vec()
 }
@@ -94,7 +102,11 @@ pub(super) struct SentencePiece {
 
 enum Splitter {
     Unigram(Box<Unigram>),
-    Merges(HashMap<String, f32>),
+    Merges {
+        scores: HashMap<String, f32>,
+        /// The user's own symbols, longest first. Each is taken whole, and joins nothing.
+        symbols: Vec<String>,
+    },
 }
 
 impl SentencePiece {
@@ -104,6 +116,10 @@ impl SentencePiece {
             .filter(|file| !file.pieces.is_empty())
             .context("it is not a SentencePiece model")?;
         let (trainer, spec) = (file.trainer.unwrap_or_default(), file.normalizer.unwrap_or_default());
+        ensure!(!trainer.treat_whitespace_as_suffix, "it sets treat_whitespace_as_suffix, which is not supported");
+        ensure!(spec.escape_whitespaces(), "it switches escape_whitespaces off, which is not supported");
+        let has_denormalizer = file.denormalizer.is_some_and(|spec| !spec.character_map.is_empty());
+        ensure!(!has_denormalizer, "it has denormalization rules, which are not supported");
         let usable = file.pieces.iter().filter(|entry| [NORMAL_PIECE, USER_DEFINED_PIECE].contains(&entry.kind()));
         let scored = usable.map(|entry| (entry.piece.clone(), entry.score));
         let splitter = match trainer.algorithm() {
@@ -116,7 +132,13 @@ impl SentencePiece {
                 unigram.resize_cache(0);
                 Splitter::Unigram(Box::new(unigram))
             }
-            BPE => Splitter::Merges(scored.collect()),
+            BPE => {
+                let symbols = file.pieces.iter().filter(|entry| entry.kind() == USER_DEFINED_PIECE);
+                let mut symbols: Vec<_> = symbols.map(|entry| entry.piece.clone()).collect();
+                symbols.retain(|symbol| !symbol.is_empty());
+                symbols.sort_by_key(|symbol| std::cmp::Reverse(symbol.len()));
+                Splitter::Merges { scores: scored.collect(), symbols }
+            }
             _ => bail!("it splits text into whole words, which is not supported"),
         };
         Ok(Self {
@@ -132,7 +154,7 @@ impl SentencePiece {
         let normalized = self.normalizer.normalize(text);
         let pieces = match &self.splitter {
             Splitter::Unigram(unigram) => unigram.encode(&normalized.text).map_err(|error| anyhow!(error))?,
-            Splitter::Merges(scores) => merge_pairs(&normalized.text, scores),
+            Splitter::Merges { scores, symbols } => merge_between_symbols(&normalized.text, symbols, scores),
         };
         let mut end = 0;
         let placed = pieces.into_iter().map(|piece| {
@@ -142,6 +164,19 @@ impl SentencePiece {
         });
         Ok(placed.collect())
     }
+}
+
+fn merge_between_symbols(mut text: &str, symbols: &[String], scores: &HashMap<String, f32>) -> Vec<String> {
+    let mut pieces = Vec::new();
+    let next_in =
+        |text: &str| symbols.iter().filter_map(|symbol| Some((text.find(symbol)?, symbol))).min_by_key(|found| found.0);
+    while let Some((start, symbol)) = next_in(text) {
+        pieces.extend(merge_pairs(&text[..start], scores));
+        pieces.push(symbol.clone());
+        text = &text[start + symbol.len()..];
+    }
+    pieces.extend(merge_pairs(text, scores));
+    pieces
 }
 
 /// Byte-pair encoding: joins the best-scoring neighbours, leftmost first, while any form a piece.

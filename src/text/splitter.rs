@@ -27,12 +27,9 @@ impl Splitter {
             Self::SentencePiece(model) => model.split(text)?,
             Self::Json(tokenizer) => {
                 let encoding = tokenizer.encode(text, false).map_err(|error| anyhow!(error))?;
-                encoding
-                    .get_tokens()
-                    .iter()
-                    .cloned()
-                    .zip(encoding.get_offsets().iter().map(|&(start, end)| whole(start, end)))
-                    .collect()
+                // An added token's own text may hold the spaces that it took in, so its piece is looked up.
+                let pieces = encoding.get_ids().iter().map(|&id| tokenizer.id_to_token(id).unwrap_or_default());
+                pieces.zip(encoding.get_offsets().iter().map(|&(start, end)| whole(start, end))).collect()
             }
             Self::Bytes => {
                 text.bytes().enumerate().map(|(at, byte)| (char::from(byte).to_string(), whole(at, at + 1))).collect()

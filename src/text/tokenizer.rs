@@ -1,44 +1,33 @@
 //! A model's tokenizer, giving the ids that transformers gives.
 
 use std::collections::HashSet;
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use regex::Regex;
 
-use super::families::{self, Loaded};
 use super::moses::WORD_END;
-use super::splitter::Splitter;
-use super::vocabulary::{Spelling, Vocabulary, with_separators};
-use super::{Role, SEPARATOR, Token, TokenId, Tokenized};
+use super::pipeline::Frame;
+use super::side::Side;
+use super::vocabulary::{Spelling, with_separators};
+use super::{Role, SEPARATOR, Token, TokenId, Tokenized, families};
 use crate::checkpoint::{Checkpoint, Config};
 
 pub struct Tokenizer {
-    source: Side,
-    target: Side,
+    pub(super) source: Side,
+    pub(super) target: Side,
     pub framing: Framing,
-    /// Such as `>>fra<<`, `__fi__` or `fin_Latn`.
+    pub(super) frame: Frame,
+    /// Such as `>>fra<<`, `__fi__`, `fin_Latn` or `<2de>`.
     pub language_tags: Vec<String>,
-    typed_special: Option<Regex>,
-    end_token: TokenId,
+    pub(super) end_token: TokenId,
 }
 
-/// Shared by source and target, unless the model keeps them apart.
-#[derive(Clone)]
-pub(super) struct Side {
-    pub splitter: Arc<Splitter>,
-    pub vocabulary: Arc<Vocabulary>,
-}
-
-/// What a model expects around a sentence.
+/// Where a model expects a language's tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Framing {
-    /// `text </s>`
+    /// `text </s>`, or whatever its own `tokenizer.json` puts around the text. A task may begin with a tag.
     End,
     /// The same, where the text may begin with a tag for the target language.
     TypedTag,
-    /// `<s> text </s>`
-    Wrapped,
     /// `language text </s>`
     TagFirst,
     /// `text </s> language`; the decoder starts from the target language.
@@ -47,11 +36,7 @@ pub enum Framing {
 
 impl Tokenizer {
     pub fn load(checkpoint: &Checkpoint, config: &Config) -> Result<Self> {
-        let Loaded { source, target, framing, special, language_tags } = families::load(checkpoint, config)?;
-        let mut patterns: Vec<_> = special.iter().map(|piece| regex::escape(piece)).collect();
-        patterns.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
-        let typed_special = (!patterns.is_empty()).then(|| Regex::new(&patterns.join("|"))).transpose()?;
-        Ok(Self { source, target, framing, language_tags, typed_special, end_token: config.end_token })
+        families::load(checkpoint, config)
     }
 
     /// The source tokens that begin a word, and those that end one.
@@ -90,18 +75,23 @@ impl Tokenizer {
             }
             token.span = token.span.start.saturating_sub(prefix.len())..token.span.end.saturating_sub(prefix.len());
         }
+        let end = text.len()..text.len();
+        tokens.extend(self.frame.after.iter().map(|&id| self.source.vocabulary.token_of(id, end.clone())));
         if let (Framing::TagLast, Some(tag)) = (self.framing, language) {
-            tokens.push(self.source.vocabulary.token(tag, text.len()..text.len()));
+            tokens.push(self.source.vocabulary.token(tag, end.clone()));
+        }
+        // Where nothing frames a sentence, a blank one would leave the encoder no token to read.
+        if tokens.is_empty() {
+            tokens.push(self.source.vocabulary.token_of(self.end_token, end));
         }
         Ok(finished(&self.source, Tokenized { text: text.to_owned(), tokens }))
     }
 
     /// The tokens that the model would have to produce to write `text`.
     pub fn encode_target(&self, text: &str, language: Option<&str>) -> Result<Tokenized> {
-        Ok(finished(
-            &self.target,
-            Tokenized { text: text.to_owned(), tokens: self.encode(&self.target, text, language)? },
-        ))
+        let mut tokens = self.encode(&self.target, text, language)?;
+        tokens.push(self.target.vocabulary.token_of(self.end_token, text.len()..text.len()));
+        Ok(finished(&self.target, Tokenized { text: text.to_owned(), tokens }))
     }
 
     pub fn decode(&self, ids: &[TokenId]) -> Tokenized {
@@ -112,34 +102,22 @@ impl Tokenizer {
         matches!(self.source.vocabulary.spelling, Spelling::Bytes)
     }
 
+    /// All but the tokens that follow the text.
     fn encode(&self, side: &Side, text: &str, language: Option<&str>) -> Result<Vec<Token>> {
-        let (vocabulary, mut tokens, mut at) = (&side.vocabulary, Vec::new(), 0);
+        let vocabulary = &side.vocabulary;
+        let mut tokens: Vec<_> = self.frame.before.iter().map(|&id| vocabulary.token_of(id, 0..0)).collect();
+        let mut start = 0;
         match (self.framing, language) {
-            (Framing::Wrapped, _) => tokens.push(vocabulary.token("<s>", 0..0)),
-            (Framing::TagFirst, Some(tag)) => tokens.push(vocabulary.token(tag, 0..0)),
+            (Framing::TagFirst, Some(tag)) => tokens.push(Token { role: Role::Special, ..vocabulary.token(tag, 0..0) }),
             (Framing::TypedTag, _) if let Some(end) = text.find("<<").filter(|_| text.starts_with(">>")) => {
-                at = end + 2;
-                ensure!(vocabulary.ids.contains_key(&text[..at]), "this model has no language tag {}", &text[..at]);
-                tokens.push(Token { role: Role::Special, ..vocabulary.token(&text[..at], 0..at) });
+                start = end + 2;
+                let tag = &text[..start];
+                ensure!(vocabulary.ids.contains_key(tag), "this model has no language tag {tag}");
+                tokens.push(Token { role: Role::Special, ..vocabulary.token(tag, 0..start) });
             }
             _ => {}
         }
-        // As in transformers, a typed special token is that token.
-        let typed: Vec<_> = self
-            .typed_special
-            .iter()
-            .flat_map(|special| special.find_iter(text))
-            .filter(|found| found.start() >= at)
-            .collect();
-        for special in typed.into_iter().map(Some).chain([None]) {
-            let pieces = side.splitter.split(&text[at..special.map_or(text.len(), |found| found.start())])?.into_iter();
-            tokens.extend(pieces.map(|(piece, span)| vocabulary.token(&piece, at + span.start..at + span.end)));
-            if let Some(found) = special {
-                tokens.push(vocabulary.token(found.as_str(), found.range()));
-                at = found.end();
-            }
-        }
-        tokens.push(vocabulary.token_of(self.end_token, text.len()..text.len()));
+        tokens.extend(side.tokens(text, start)?);
         Ok(tokens)
     }
 }

@@ -1,20 +1,23 @@
 //! A model's pieces and ids, and how pieces spell text.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-
 use super::moses::{Moses, WORD_END, align};
+use super::settings::Added;
 use super::{Role, SEPARATOR, Token, TokenId, Tokenized};
 use crate::wording::is_space;
 
 pub(super) const UNKNOWN: &str = "<unk>";
 
+pub(super) type Ids = HashMap<String, TokenId>;
+
 /// A piece's string is the only link between a splitter and the model: their ids differ.
 pub(super) struct Vocabulary {
-    pub ids: HashMap<String, TokenId>,
+    pub ids: Ids,
+    /// The pieces that were added to those that were learnt.
+    pub added: HashSet<String>,
     entries: HashMap<TokenId, Entry>,
     unknown: TokenId,
     pub spelling: Spelling,
@@ -29,6 +32,8 @@ struct Entry {
 
 pub(super) enum Spelling {
     Separators,
+    /// The same, where a piece such as `<0x41>` stands for a byte.
+    SeparatorsAndBytes,
     /// Each character of a piece stands for a byte: by its number, or as GPT-2 maps them.
     Bytes,
     MappedBytes,
@@ -39,6 +44,10 @@ pub(super) enum Spelling {
 fn unmapped(character: char) -> u8 {
     let mut moved = (0..=255u8).filter(|byte| !matches!(byte, b'!'..=b'~' | 0xa1..=0xac | 0xae..));
     (character as usize).checked_sub(0x100).and_then(|place| moved.nth(place)).unwrap_or(character as u8)
+}
+
+fn fallback_byte(piece: &str) -> Option<u8> {
+    u8::from_str_radix(piece.strip_prefix("<0x")?.strip_suffix('>')?, 16).ok()
 }
 
 fn shown(bytes: &[u8]) -> String {
@@ -60,26 +69,29 @@ fn shown(bytes: &[u8]) -> String {
 }
 
 impl Vocabulary {
-    pub fn new(ids: HashMap<String, TokenId>, spelling: Spelling, is_special: impl Fn(&str) -> bool) -> Result<Self> {
-        let unknown = *ids.get(UNKNOWN).context("its vocabulary has no <unk>")?;
+    /// A vocabulary of bytes may lack the piece `unknown`.
+    pub fn new(ids: Ids, spelling: Spelling, added: &[Added], unknown: &str) -> Self {
+        let unknown = ids.get(unknown).copied().unwrap_or(TokenId::MAX);
+        let special: HashSet<_> = added.iter().filter(|token| token.special).map(|token| &token.content).collect();
+        let added: HashSet<_> = added.iter().map(|token| token.content.clone()).collect();
         let entry = |(piece, &id): (&String, &TokenId)| {
-            let role = if id == unknown {
-                Role::Unknown
-            } else if is_special(piece) {
-                Role::Special
-            } else {
-                Role::Text
+            let as_written = |bytes: Vec<u8>, role| Entry { shown: piece.clone(), bytes, role };
+            let of_bytes = |bytes: Vec<u8>| Entry { shown: shown(&bytes), bytes, role: Role::Text };
+            let entry = match spelling {
+                _ if id == unknown => as_written(Vec::new(), Role::Unknown),
+                _ if special.contains(piece) => as_written(Vec::new(), Role::Special),
+                Spelling::SeparatorsAndBytes if let Some(byte) = fallback_byte(piece) => of_bytes(vec![byte]),
+                Spelling::Separators | Spelling::SeparatorsAndBytes => {
+                    as_written(piece.replace(SEPARATOR, " ").into(), Role::Text)
+                }
+                Spelling::Moses(_) => as_written(piece.replace(WORD_END, " ").into(), Role::Text),
+                _ if added.contains(piece) => of_bytes(piece.as_bytes().to_vec()),
+                Spelling::Bytes => of_bytes(piece.chars().map(|c| c as u8).collect()),
+                Spelling::MappedBytes => of_bytes(piece.chars().map(unmapped).collect()),
             };
-            let (bytes, is_bytes): (Vec<u8>, _) = match spelling {
-                _ if role != Role::Text => (Vec::new(), false),
-                Spelling::Separators => (piece.replace(SEPARATOR, " ").into(), false),
-                Spelling::Moses(_) => (piece.replace(WORD_END, " ").into(), false),
-                Spelling::Bytes => (piece.chars().map(|c| c as u8).collect(), true),
-                Spelling::MappedBytes => (piece.chars().map(unmapped).collect(), true),
-            };
-            (id, Entry { shown: if is_bytes { shown(&bytes) } else { piece.clone() }, bytes, role })
+            (id, entry)
         };
-        Ok(Self { entries: ids.iter().map(entry).collect(), ids, unknown, spelling })
+        Self { entries: ids.iter().map(entry).collect(), ids, added, unknown, spelling }
     }
 
     pub fn piece(&self, id: TokenId) -> (&str, Role) {

@@ -107,8 +107,9 @@ impl Start {
                 );
                 ensure!(is_trainable, "only a Marian model or the deep LSTM can be trained");
                 let mut from = model.clone();
+                // This also refuses weights that the model has no place for.
+                let layout = Network::load(&config, &Weights::open(model)?, &Backend::Tuned)?.layout();
                 if !mask.is_empty() {
-                    let layout = Network::load(&config, &Weights::open(model)?, &Backend::Tuned)?.layout();
                     layout.check_mask(mask)?;
                     write_pruned(model, layout, mask, !config.removed.is_empty(), scratch.path())?;
                     from = Checkpoint::folder(scratch.path());

@@ -40,9 +40,9 @@ impl State {
             }
             (None, None) => {}
         }
-        let note = setup.label_note().or_else(|| setup.model.generation.note());
-        if let Some(text) = note.filter(|_| self.notice.is_none()) {
-            self.notice = Some(Notice { text, is_error: false });
+        let notes: Vec<_> = setup.label_note().into_iter().chain(setup.model.notes.clone()).collect();
+        if self.notice.is_none() && !notes.is_empty() {
+            self.notice = Some(Notice { text: notes.join(". "), is_error: false });
         }
         self.close_model();
         mask = mask.iter().filter(|&head| setup.model.layout().check(head).is_ok()).collect();

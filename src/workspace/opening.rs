@@ -1,7 +1,7 @@
 //! Opens models and corpora. What was open stays until everything asked for has loaded.
 
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -11,7 +11,7 @@ use super::study::Studied;
 use super::worker::{Job, Reporter};
 use super::{Event, corpus_languages};
 use crate::analysis::importance::{Results, Summary};
-use crate::checkpoint::{CONFIG_FILE, Download, Hub, Library, as_typed};
+use crate::checkpoint::{ADAPTER_CONFIG, CONFIG_FILE, Download, Hub, Library, as_typed};
 use crate::control::Control;
 use crate::corpus::{Ambiguous, CorpusSource};
 use crate::decode::{Decoding, Setup, Steering, Translator};
@@ -120,7 +120,7 @@ pub fn sort_paths(paths: &[PathBuf]) -> Paths {
         // An id may have a dot, as in nllb-200-1.3B.
         let is_hub_id = !path.exists()
             && path.extension().is_none_or(|ending| ending.to_string_lossy().starts_with(|c: char| c.is_ascii_digit()));
-        path.is_dir() || is_model_file || is_hub_id || path.file_name() == Some(Path::new(CONFIG_FILE).as_os_str())
+        path.is_dir() || is_model_file || is_hub_id || path.ends_with(CONFIG_FILE) || path.ends_with(ADAPTER_CONFIG)
     };
     let (models, texts): (Vec<_>, Vec<_>) = paths.iter().partition(is_model);
     let texts: Vec<_> = texts.into_iter().cloned().collect();

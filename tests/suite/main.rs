@@ -4,6 +4,8 @@
 mod annotators;
 mod bad_models;
 #[cfg(feature = "bundled")]
+mod brought;
+#[cfg(feature = "bundled")]
 mod characters;
 #[cfg(feature = "bundled")]
 mod commands;
