@@ -1,5 +1,11 @@
 //! Headscope looks inside translation models. `docs/architecture.md` explains how the modules fit.
 
+// Messages go through `say!`.
+#![deny(clippy::print_stderr)]
+
+#[macro_use]
+mod say;
+
 pub mod analysis;
 pub mod annotate;
 pub mod checkpoint;

@@ -48,7 +48,7 @@ pub(super) struct TrainFlags {
 pub(super) fn run(flags: &Flags, inputs: &Inputs, library: &Library) -> Result<()> {
     let (choice, mut language) = (inputs.annotator()?, inputs.target_lang.as_deref().or(inputs.source_lang.as_deref()));
     if language.is_none() && choice == AnnotatorChoice::Automatic {
-        eprintln!("note: the text is taken to be English; --annotator names another language");
+        say!("note: the text is taken to be English; --annotator names another language");
         language = Some("en");
     }
     let annotator = Annotator::open(&choice, language, library.annotators)?;
@@ -98,7 +98,7 @@ pub(super) fn train(flags: &TrainFlags, inputs: &Inputs) -> Result<()> {
     }
     std::fs::create_dir_all(folder).with_context(|| format!("cannot write {}", folder.display()))?;
     let mut annotator = BuiltIn::train(&language::plain_code(&flags.language), treebanks, flags.tags_only, &|stage| {
-        eprintln!("Training: {stage}")
+        say!("Training: {stage}")
     })?;
     tests.iter().for_each(|test| annotator.test(test));
     annotator.write(folder)?;

@@ -78,7 +78,7 @@ fn write(opened: &Opened, scope: Scope, flags: &Flags, inputs: &Inputs, folder: 
         bar.set_position(tally.rows_done as u64)
     })?;
     drop(bar);
-    characters::length_note(&tally).into_iter().for_each(|note| eprintln!("note: {note}"));
+    characters::length_note(&tally).into_iter().for_each(|note| say!("note: {note}"));
     ensure!(tally.sentences > 0, "none of the sentences of {} is left to measure", corpus.name);
     let charts = Charts::new(&tally, scope).context(ALL_MASKED)?;
     let Some(folder) = folder else { return deliver(&[charts.totals()], inputs.paper(), None) };
@@ -97,7 +97,7 @@ fn write(opened: &Opened, scope: Scope, flags: &Flags, inputs: &Inputs, folder: 
         );
     }
     let reasons: std::collections::BTreeSet<_> = charted.iter().filter_map(|chart| chart.as_ref().err()).collect();
-    reasons.into_iter().for_each(|reason| eprintln!("note: {reason}"));
+    reasons.into_iter().for_each(|reason| say!("note: {reason}"));
     let mut figures: Vec<_> = charted.into_iter().flatten().chain(sentence_figure(opened, scope, flags)?).collect();
     if tally.has_separators {
         figures.push(Measure::separators(Some(&tally), flags.norm_weighted).figure(

@@ -139,13 +139,13 @@ fn open_model(library: &Library, name: &str, device: DeviceChoice) -> Result<Set
 }
 
 pub(super) fn warn_of(sample: &Sample<'_>) {
-    sample.warnings().into_iter().for_each(|warning| eprintln!("warning: {warning}"));
+    sample.warnings().into_iter().for_each(|warning| say!("warning: {warning}"));
 }
 
 fn note_unknown_tokens(setup: &Setup, corpus: &Corpus) {
     let unknown = unknown_share(setup, corpus);
     if unknown > MANY_UNKNOWN {
-        eprintln!(
+        say!(
             "note: {} of the source tokens are unknown to {}: is {} in its language?",
             percent(unknown),
             setup.model.checkpoint.name,
@@ -182,27 +182,27 @@ impl Inputs {
     /// Says what the model is told, where the flags do not spell it out.
     fn note_steering(&self, setup: &Setup) {
         if self.prefix.is_none() && !setup.prefix.is_empty() {
-            eprintln!("note: the task is {:?}; --target-lang or --prefix names another", setup.prefix);
+            say!("note: the task is {:?}; --target-lang or --prefix names another", setup.prefix);
         }
         let flags = [("source", &self.source_lang), ("target", &self.target_lang)];
         for ((side, stated), tag) in flags.into_iter().zip(setup.model.tags.iter().flatten()) {
             if stated.as_deref().map(language::bare) != Some(language::bare(tag)) {
-                eprintln!(
+                say!(
                     "note: the {side} language is taken to be {}; --{side}-lang names another",
                     language::described(tag)
                 );
             }
         }
-        setup.label_note().into_iter().for_each(|note| eprintln!("note: {note}"));
+        setup.label_note().into_iter().for_each(|note| say!("note: {note}"));
     }
 
     /// Adds the corpus and the mask to an opened model.
     pub fn complete(&self, setup: Setup) -> Result<Opened> {
         setup.model.layout().check_mask(&self.mask)?;
-        setup.model.notes.iter().for_each(|note| eprintln!("note: {note}"));
+        setup.model.notes.iter().for_each(|note| say!("note: {note}"));
         self.note_steering(&setup);
         if let Some(note) = setup.model.word_level_note().filter(|_| setup.model.switched_word_level().is_some()) {
-            eprintln!("note: {note}");
+            say!("note: {note}");
         }
         let corpus = match self.sentence.clone() {
             Some(source) => {
@@ -211,7 +211,7 @@ impl Inputs {
             }
             None => self.corpus_source().load(&setup.languages())?,
         };
-        corpus.report().for_each(|line| eprintln!("{line}"));
+        corpus.report().for_each(|line| say!("{line}"));
         note_unknown_tokens(&setup, &corpus);
         Ok(Opened { setup, corpus: corpus.into(), mask: self.mask.clone(), tokenize: self.tokenize })
     }

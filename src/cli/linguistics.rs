@@ -62,7 +62,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
     for level in Level::ALL.into_iter().filter(|level| !levels.contains(level)) {
         let lack = format!("the annotator {name} gives no {}", level.name().to_lowercase());
         ensure!(flags.categories.iter().chain(&flags.focus).all(|category| category.level != level), lack);
-        eprintln!("note: {lack}");
+        say!("note: {lack}");
     }
     // An annotator that cannot answer should say so before the long part.
     let first_reference =
@@ -79,10 +79,10 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
     let found = Counted::new(linguist.clone(), results, &Uninterrupted)?;
 
     for category in categories.iter().filter(|category| found.baseline(category).total == 0) {
-        eprintln!("note: the references have no {}", category.described());
+        say!("note: the references have no {}", category.described());
     }
     let split = found.results.category_curves.as_ref().map_or("", |curves| &curves.split);
-    eprintln!("{split} Annotated {}.", counted(linguist.annotated(), "distinct text"));
+    say!("{split} Annotated {}.", counted(linguist.annotated(), "distinct text"));
     let losses = Level::ALL.into_iter().flat_map(|level| LossMeasure::ALL.map(|measure| measure.0.table_name(level)));
     let charts = ["heads", "accuracy", "important", "correlation"];
     let prefixes = Level::ALL.map(|level| charts.map(|chart| format!("{chart}-{}", level.code())));

@@ -88,7 +88,7 @@ pub fn run(library: Library, open_window: Option<OpenWindow>) -> ExitCode {
     };
     match execute(Arguments::parse(), library, open_window) {
         Err(error) if !error.chain().any(is_closed_pipe) => {
-            eprintln!("error: {error:#}");
+            say!("error: {error:#}");
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,
@@ -128,8 +128,8 @@ fn execute(
 
 fn start_window(open_window: OpenWindow, paths: &[PathBuf], inputs: &Inputs, library: Library) -> Result<()> {
     let mut actions = inputs.opening_actions(paths)?;
-    let session = Session::folder()
-        .and_then(|folder| Session::begin(&folder).inspect_err(|error| eprintln!("note: {error:#}")).ok());
+    let session =
+        Session::folder().and_then(|folder| Session::begin(&folder).inspect_err(|error| say!("note: {error:#}")).ok());
     if let Some(crashed) = session.as_ref().filter(|_| std::env::args_os().len() == 1).and_then(Session::recover) {
         actions = vec![Action::OpenWorkspace(crashed)];
     }

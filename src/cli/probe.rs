@@ -128,7 +128,7 @@ impl Flags {
         data.left_out
             .iter()
             .filter(|left| is_wanted(&left.0))
-            .for_each(|(task, reason)| eprintln!("note: {task} is left out: {reason}"));
+            .for_each(|(task, reason)| say!("note: {task} is left out: {reason}"));
         ensure!(!data.tasks.is_empty(), "no task of {} is left to probe", data.name);
         Ok(data)
     }
@@ -192,7 +192,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
     let full = (flags.with_full && masks_encoder).then(|| Opened { mask: HeadMask::default(), ..opened.clone() });
     let found = [opened].into_iter().chain(&full).chain(&others).map(probe).collect::<Result<Vec<_>>>()?;
     if found[0].0.mask.len() < opened.mask.len() {
-        eprintln!("note: only the encoder's heads change its states, so the mask's others are left out");
+        say!("note: only the encoder's heads change its states, so the mask's others are left out");
     }
 
     let (all, folder) = (Vec::from_iter(found.iter().map(|found| &found.0)), inputs.out.as_deref());

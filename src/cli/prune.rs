@@ -51,7 +51,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()>
     let open_other = |file: &PathBuf| -> Result<_> {
         let source = CorpusSource { file: Some(file.clone()), references: Vec::new(), ..inputs.corpus_source() };
         let corpus = source.load(&opened.setup.languages())?;
-        corpus.report().for_each(|line| eprintln!("{line}"));
+        corpus.report().for_each(|line| say!("{line}"));
         Ok(Sweep::new(Subject { corpus: corpus.into(), ..Subject::clone(&subject) }))
     };
     let mut other = flags.rank_corpus.as_ref().map(open_other).transpose()?;
@@ -80,7 +80,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()>
         }
     })?;
     folder.into_iter().try_for_each(|folder| results.write(folder, "prune"))?;
-    eprintln!("{}", figure.note);
+    say!("{}", figure.note);
     let is_stale = |name: &&str| if *name == "curves" { results.curves.is_none() } else { results.search.is_none() };
     replace(["curves", "budget"].into_iter().filter(is_stale), &[figure], inputs.paper(), folder)
 }

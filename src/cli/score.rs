@@ -29,7 +29,7 @@ pub(super) fn run(flags: &Flags, inputs: &Inputs) -> Result<()> {
     let limit = inputs.limit.map(usize::from);
     let Translations { rows, report } =
         Translations::read(&flags.translations, &references, &inputs.languages(), &inputs.columns, limit)?;
-    report.iter().for_each(|line| eprintln!("{line}"));
+    report.iter().for_each(|line| say!("{line}"));
     let all_references = rows.iter().flat_map(|row| &row.references).map(String::as_str);
     let tokenize =
         inputs.tokenize.unwrap_or_else(|| Tokenize::for_target(inputs.target_lang.as_deref(), all_references));

@@ -41,10 +41,10 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()>
     if let (Some(Shard { number, count }), Some(folder)) = (flags.shard, folder) {
         // Each part is written before the others are looked for, so the last to finish finds them all.
         results.write(folder, &format!("shard-{number}-of-{count}"))?;
-        results.take_up(folder).into_iter().for_each(|reason| eprintln!("note: {reason}"));
+        results.take_up(folder).into_iter().for_each(|reason| say!("note: {reason}"));
         if let Some(&pass) = flags.measures.iter().find(|&&pass| !results.sweep.is_finished(pass)) {
             let [done, total] = [results.sweep.done(pass), subject.corpus.pairs.len()].map(grouped);
-            eprintln!("Part {number} of {count} is done; {done} of {total} rows are in {}.", folder.display());
+            say!("Part {number} of {count} is done; {done} of {total} rows are in {}.", folder.display());
             return Ok(());
         }
     }
@@ -52,7 +52,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()>
     let findings = Findings { sweep: &results.sweep, summary: &Summary::of(&results.sweep, RESAMPLES) };
     let headline = Column::all().find(|&column| findings.summary.sentences(column) > 0);
     ensure!(headline.is_some(), "none of the sentences of {} could be measured", subject.corpus.name);
-    headline.into_iter().for_each(|column| eprintln!("{}", findings.basis(column)));
+    headline.into_iter().for_each(|column| say!("{}", findings.basis(column)));
     let grids = Column::all().map(|column| Measure::blank(column).name);
     let own = grids.chain(["layers", "layer-counts", "gradient-against-ablation"].map(str::to_owned));
     replace(own, &findings.figures(flags.grid.options()), inputs.paper(), folder)

@@ -103,9 +103,9 @@ fn pairs(corpus: &Corpus) -> Result<Vec<[&str; 2]>> {
         .filter_map(|pair| Some([&*pair.source, pair.references.first()?]));
     let (pairs, name) = (Vec::from_iter(whole), &corpus.name);
     ensure!(!pairs.is_empty(), "{name} has no references");
-    corpus.report().for_each(|line| eprintln!("{line}"));
+    corpus.report().for_each(|line| say!("{line}"));
     if pairs.len() < corpus.pairs.len() {
-        eprintln!("note: leaving out {} of {name} with a blank side", counted(corpus.pairs.len() - pairs.len(), "row"));
+        say!("note: leaving out {} of {name} with a blank side", counted(corpus.pairs.len() - pairs.len(), "row"));
     }
     Ok(pairs)
 }
@@ -147,10 +147,7 @@ pub(super) fn run(flags: &Flags, inputs: &Inputs, library: &Library) -> Result<(
     training.retain(|pair| !held_out.contains(pair[0]));
     ensure!(!training.is_empty(), "every source of {} is also in the development set", corpus.name);
     if training.len() < before {
-        eprintln!(
-            "note: keeping {} out of training, for the development loss",
-            counted(before - training.len(), "pair")
-        );
+        say!("note: keeping {} out of training, for the development loss", counted(before - training.len(), "pair"));
     }
 
     let Flags { steps, batch_tokens, longest, rate, dropout, seed, float16, .. } = *flags;
@@ -166,8 +163,8 @@ pub(super) fn run(flags: &Flags, inputs: &Inputs, library: &Library) -> Result<(
     let bar = progress::bar("Training", plan.steps);
     let trained = train(&start, [&training, &dev], &plan, inputs.device, out, &|report| match report {
         Report::Step(step) => bar.set_position(step as u64),
-        Report::Note(note) => bar.suspend(|| eprintln!("note: {note}")),
-        Report::Validated(step, loss) => bar.suspend(|| eprintln!("Step {step}: development loss {loss:.3}")),
+        Report::Note(note) => bar.suspend(|| say!("note: {note}")),
+        Report::Validated(step, loss) => bar.suspend(|| say!("Step {step}: development loss {loss:.3}")),
     })?;
     drop(bar);
     super::print(serde_json::to_string_pretty(&trained)?)

@@ -37,11 +37,11 @@ pub(super) fn for_each_translation(
                 row += 1;
                 match outcome {
                     Ok(tokens) if setup.model.is_capped(tokens) => {
-                        eprintln!("note: row {row} stopped at the length cap, {} tokens", tokens.len())
+                        say!("note: row {row} stopped at the length cap, {} tokens", tokens.len())
                     }
                     Ok(_) => {}
                     Err(cause) => {
-                        eprintln!("warning: row {row}: {cause}");
+                        say!("warning: row {row}: {cause}");
                         refused += 1;
                     }
                 }
@@ -55,7 +55,7 @@ pub(super) fn for_each_translation(
         "no row could be translated"
     );
     if refused > 0 {
-        eprintln!("warning: no translation for {}", counted(refused, "row"));
+        say!("warning: no translation for {}", counted(refused, "row"));
     }
     Ok(())
 }

@@ -183,7 +183,7 @@ impl eframe::App for App {
 
     fn on_exit(&mut self) {
         if let Err(error) = self.workspace.close() {
-            eprintln!("error: {error:#}");
+            say!("error: {error:#}");
         }
     }
 }
