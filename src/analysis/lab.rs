@@ -10,6 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use super::store::Store;
 use crate::control::Control;
 use crate::decode::Setup;
+use crate::kernels::draining;
 
 /// Larger blocks fill the matrix products better, but report later and lose more to a crash.
 const BLOCK_TIME: Duration = Duration::from_secs(5);
@@ -50,7 +51,7 @@ impl Lab<'_> {
             };
             self.control.proceed()?;
             let started = Instant::now();
-            work(block)?;
+            draining(|| work(block))?;
             // Older blocks count less and less, since they may have come from the store.
             let (time, count) = pace.unwrap_or_default();
             pace = Some((time / 2 + started.elapsed(), count / 2 + block.len()));

@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::adapter::{ADAPTER_CONFIG, Adapter};
-use super::{CONFIG_FILE, Checkpoint, Download, Hub, Place, hub};
+use super::hub::{ModelId, Report};
+use super::{CONFIG_FILE, Checkpoint, Hub, Place};
 
 /// A model compiled into the binary.
 #[derive(Debug, PartialEq, Eq)]
@@ -33,9 +34,6 @@ pub struct Library {
     pub hub: Hub,
 }
 
-/// Is told how a download goes, and can stop it by failing.
-type Report<'a> = &'a dyn Fn(Download<'_>) -> Result<()>;
-
 impl Library {
     pub fn new(bundled: &'static [BundledModel]) -> Self {
         Self { bundled, annotators: &[], hub: Hub::from_environment() }
@@ -59,17 +57,17 @@ impl Library {
         }
         // A mistyped local path must not be sent to the hub.
         let is_local = path.parent().is_some_and(Path::is_dir);
-        if is_local || !hub::is_model_id(name) {
-            bail!(
+        let id = ModelId::parse(name).filter(|id| id.has_owner() && !is_local).with_context(|| {
+            format!(
                 "there is no model {name}: it is not a folder, a bundled model or a hub id such as google-t5/t5-small"
-            );
-        }
-        self.download(name, report)
+            )
+        })?;
+        self.download(name, &id, report)
     }
 
-    fn download(&self, id: &str, report: Report<'_>) -> Result<Checkpoint> {
-        let folder = self.hub.fetch(id, report).with_context(|| format!("cannot download {id}"))?;
-        Ok(Checkpoint::named(id, Place::Folder(folder)))
+    fn download(&self, name: &str, id: &ModelId<'_>, report: Report<'_>) -> Result<Checkpoint> {
+        let folder = self.hub.fetch(id, report).with_context(|| format!("cannot download {name}"))?;
+        Ok(Checkpoint::named(name, Place::Folder(folder)))
     }
 
     /// `None` unless `found` is an adapter whose base model lies elsewhere.
@@ -80,20 +78,17 @@ impl Library {
         // A relative path starts where training was run, which is most often a folder above the adapter.
         let starts = found.own_folder().into_iter().flat_map(Path::ancestors);
         let nearby = starts.map(|start| Checkpoint::folder(&start.join(&name))).find(|base| base.has(CONFIG_FILE));
-        let is_here = Path::new(&name).exists() || self.bundled.iter().any(|model| model.name == name);
-        let base = match nearby {
-            Some(base) => Ok(base),
-            // The oldest models on the hub, such as t5-small, are still named without an owner.
-            None if !is_here && hub::is_id_part(&name) => self.download(&name, report),
-            None => self.find_alone(&name, report),
+        let is_local = Path::new(&name).exists() || Path::new(&name).parent().is_some_and(Path::is_dir);
+        let is_here = is_local || self.bundled.iter().any(|model| model.name == name);
+        let on_hub = adapter.revision.map_or(name.clone(), |revision| format!("{name}@{revision}"));
+        let base = match (nearby, ModelId::parse(&on_hub)) {
+            (Some(base), _) => Ok(base),
+            (None, Some(id)) if !is_here => self.download(&on_hub, &id, report),
+            (None, _) => self.find_alone(&name, report),
         };
         let base =
             base.with_context(|| format!("its base model is missing (base_model_name_or_path in {ADAPTER_CONFIG})"))?;
         ensure!(!base.has(ADAPTER_CONFIG), "its base model, {name}, is an adapter too, which is not supported");
-        ensure!(
-            base.own_folder().is_some() || adapter.revision.is_none_or(|revision| revision == "main"),
-            "{ADAPTER_CONFIG} sets revision, which is not supported"
-        );
         Ok(Some(base))
     }
 }

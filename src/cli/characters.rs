@@ -54,7 +54,7 @@ pub(super) struct Flags {
 }
 
 pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Library) -> Result<()> {
-    let beside = flags.beside.as_ref().map(|name| opened.beside(name, inputs, library)).transpose()?;
+    let beside = flags.beside.as_ref().map(|name| opened.beside(name, library)).transpose()?;
     write(opened, flags.heads, flags, inputs, inputs.out.as_deref())?;
     if let (Some(other), Some(folder)) = (beside, &inputs.out) {
         write(&other, Scope::All, flags, inputs, Some(&folder.join("beside")))?;

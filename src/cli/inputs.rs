@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
@@ -117,15 +118,18 @@ pub(super) struct Opened {
     pub corpus: Arc<Corpus>,
     pub mask: HeadMask,
     pub tokenize: Option<Tokenize>,
+    /// For any other model that the command opens.
+    pub device: DeviceChoice,
+    pub rows_printed: Arc<AtomicUsize>,
 }
 
 impl Opened {
     /// Another model on the same corpus, unmasked and with the same search.
-    pub fn beside(&self, name: &str, inputs: &Inputs, library: &Library) -> Result<Self> {
-        let setup = ModelSource::named(name).applied_to(open_model(library, &as_typed(name), inputs.device)?)?;
+    pub fn beside(&self, name: &str, library: &Library) -> Result<Self> {
+        let setup = ModelSource::named(name).applied_to(open_model(library, &as_typed(name), self.device)?)?;
         note_unknown_tokens(&setup, &self.corpus);
         let setup = Setup { beam: self.setup.beam, length_penalty: self.setup.length_penalty, ..setup };
-        Ok(Self { setup, mask: HeadMask::default(), corpus: self.corpus.clone(), tokenize: self.tokenize })
+        Ok(Self { setup, mask: HeadMask::default(), ..self.clone() })
     }
 
     pub fn subject(&self) -> Subject {
@@ -213,7 +217,14 @@ impl Inputs {
         };
         corpus.report().for_each(|line| say!("{line}"));
         note_unknown_tokens(&setup, &corpus);
-        Ok(Opened { setup, corpus: corpus.into(), mask: self.mask.clone(), tokenize: self.tokenize })
+        Ok(Opened {
+            setup,
+            corpus: corpus.into(),
+            mask: self.mask.clone(),
+            tokenize: self.tokenize,
+            device: self.device,
+            rows_printed: Arc::default(),
+        })
     }
 
     fn model_name(&self) -> String {

@@ -3,6 +3,7 @@
 mod annotate;
 mod bench;
 mod characters;
+mod fallback;
 mod figures;
 mod inputs;
 mod linguistics;
@@ -103,23 +104,31 @@ fn execute(
     rayon::ThreadPoolBuilder::new().num_threads(inputs.threads.map_or(0, usize::from)).build_global()?;
     match (command, open_window) {
         (Some(_), _) if !paths.is_empty() => anyhow::bail!("a command takes its files through --model and --corpus"),
-        (Some(Command::Translate), _) => translate::run(&inputs.open(&library)?),
-        (Some(Command::Trace(flags)), _) => trace::run(&inputs.open(&library)?, &flags, &inputs),
+        (Some(Command::Translate), _) => inputs.open(&library)?.run(translate::run),
+        (Some(Command::Trace(flags)), _) => inputs.open(&library)?.run(|opened| trace::run(opened, &flags, &inputs)),
         (Some(Command::Score(flags)), _) => score::run(&flags, &inputs),
-        (Some(Command::Sweep(flags)), _) => sweep::run(&inputs.open_to_score(&library)?, &flags, &inputs),
-        (Some(Command::Prune(flags)), _) => prune::run(&inputs.open_to_score(&library)?, &flags, &inputs),
-        (Some(Command::ExportModel(flags)), _) => prune::export_model(&inputs.open(&library)?, &flags, &inputs),
+        (Some(Command::Sweep(flags)), _) => {
+            inputs.open_to_score(&library)?.run(|opened| sweep::run(opened, &flags, &inputs))
+        }
+        (Some(Command::Prune(flags)), _) => {
+            inputs.open_to_score(&library)?.run(|opened| prune::run(opened, &flags, &inputs))
+        }
+        (Some(Command::ExportModel(flags)), _) => {
+            inputs.open(&library)?.run(|opened| prune::export_model(opened, &flags, &inputs))
+        }
         (Some(Command::Characters(flags)), _) => {
-            characters::run(&inputs.open_to_score(&library)?, &flags, &inputs, &library)
+            inputs.open_to_score(&library)?.run(|opened| characters::run(opened, &flags, &inputs, &library))
         }
         (Some(Command::Linguistics(flags)), _) => {
-            linguistics::run(&inputs.open_to_score(&library)?, &flags, &inputs, &library)
+            inputs.open_to_score(&library)?.run(|opened| linguistics::run(opened, &flags, &inputs, &library))
         }
         (Some(Command::Annotate(flags)), _) => annotate::run(&flags, &inputs, &library),
         (Some(Command::TrainAnnotator(flags)), _) => annotate::train(&flags, &inputs),
-        (Some(Command::Probe(flags)), _) => probe::run(&inputs.open(&library)?, &flags, &inputs, &library),
+        (Some(Command::Probe(flags)), _) => {
+            inputs.open(&library)?.run(|opened| probe::run(opened, &flags, &inputs, &library))
+        }
         (Some(Command::Train(flags)), _) => train::run(&flags, &inputs, &library),
-        (Some(Command::Tokenize), _) => tokenize::run(&inputs.open(&library)?),
+        (Some(Command::Tokenize), _) => inputs.open(&library)?.run(tokenize::run),
         (Some(Command::Bench), _) => bench::run(&inputs, library),
         (None, Some(open_window)) => start_window(open_window, &paths, &inputs, library),
         (None, None) => anyhow::bail!("this build has no window: see headscope --help for the commands"),

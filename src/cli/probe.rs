@@ -171,7 +171,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
         flags.layers.iter().chain(&flags.positions.flatten()).all(|&layer| layer <= depth),
         "this encoder has the layers 0 to {depth}"
     );
-    let other = |name: &String| opened.beside(name, inputs, library);
+    let other = |name: &String| opened.beside(name, library);
     let (data, others) =
         (flags.data(opened, inputs, library)?, flags.beside.iter().map(other).collect::<Result<Vec<_>>>()?);
     if let Some(path) = &flags.export_inputs {

@@ -1,6 +1,7 @@
 //! `headscope translate`
 
 use std::io::Write;
+use std::sync::atomic::Ordering;
 
 use anyhow::{Result, ensure};
 
@@ -26,10 +27,12 @@ pub(super) fn for_each_translation(
     opened: &Opened,
     mut write: impl FnMut(usize, &[TokenId]) -> Result<()>,
 ) -> Result<()> {
-    let Opened { setup, corpus, mask, .. } = opened;
+    let Opened { setup, corpus, mask, rows_printed, .. } = opened;
     let bar = progress::bar("Translating", corpus.pairs.len());
-    let (mut row, mut refused) = (0, 0);
-    for pairs in corpus.pairs.chunks(ROWS_PER_THREAD * rayon::current_num_threads()) {
+    let mut row = rows_printed.load(Ordering::Relaxed);
+    let mut refused = 0;
+    bar.set_position(row as u64);
+    for pairs in corpus.pairs[row..].chunks(ROWS_PER_THREAD * rayon::current_num_threads()) {
         let sentences: Vec<_> = pairs.iter().map(|pair| (pair.source.as_str(), &[][..])).collect();
         let outcomes = translate_all(setup, &sentences, mask, &Uninterrupted)?;
         bar.suspend(|| {
@@ -46,6 +49,7 @@ pub(super) fn for_each_translation(
                     }
                 }
                 write(row - 1, outcome.as_deref().unwrap_or_default())
+                    .map(|()| rows_printed.store(row, Ordering::Relaxed))
             })
         })?;
         bar.inc(pairs.len() as u64);

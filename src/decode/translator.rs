@@ -9,7 +9,7 @@ use super::{Request, by_step, forced};
 use crate::checkpoint::{Checkpoint, Config, Generation, Task, Weights};
 use crate::control::{Control, Uninterrupted};
 use crate::heads::{HeadKind, HeadLayout, HeadMask};
-use crate::kernels::{Backend, DeviceChoice, Dropout, advising, is_out_of_memory};
+use crate::kernels::{Backend, DeviceChoice, Dropout, is_device_failure};
 use crate::language::Languages;
 use crate::model::{Keep, Network, Recording, WordEnds};
 use crate::text::{Framing, TokenId, Tokenized, Tokenizer};
@@ -47,12 +47,24 @@ pub fn word_ends(tokenizer: &Tokenizer, end_token: TokenId) -> WordEnds {
 
 impl Translator {
     pub fn open(checkpoint: &Checkpoint, device: DeviceChoice) -> Result<Self> {
-        match Self::load(checkpoint, |parameters| device.start(parameters)) {
-            Err(error) if device == DeviceChoice::Auto && is_out_of_memory(&error) => {
-                Self::open_on(checkpoint, Backend::Tuned)
-            }
-            opened => advising(opened, "free some, or use the CPU"),
+        device.ensure_built_in()?;
+        Self::open_starting(checkpoint, |parameters| device.start(parameters))
+    }
+
+    /// `start` is given the model's size. If its device does not start, or fails, the CPU takes over.
+    pub fn open_starting(checkpoint: &Checkpoint, start: impl FnOnce(usize) -> Result<Backend>) -> Result<Self> {
+        let mut has_failed_to_start = false;
+        match Self::load(checkpoint, |parameters| start(parameters).inspect_err(|_| has_failed_to_start = true)) {
+            Err(error) if has_failed_to_start || is_device_failure(&error) => Self::open_after(checkpoint, &error),
+            opened => opened,
         }
+    }
+
+    /// On the CPU, with a note that says why.
+    pub fn open_after(checkpoint: &Checkpoint, failure: &anyhow::Error) -> Result<Self> {
+        let mut model = Self::open_on(checkpoint, Backend::Tuned)?;
+        model.notes.insert(0, format!("The GPU failed, so the CPU is used: {}", failure.root_cause()));
+        Ok(model)
     }
 
     pub fn open_on(checkpoint: &Checkpoint, backend: Backend) -> Result<Self> {

@@ -1,6 +1,6 @@
 //! Where the kernels run.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::Device;
 
 use super::{Dropout, gpu};
@@ -33,11 +33,21 @@ impl DeviceChoice {
         }
     }
 
+    pub fn ensure_built_in(self) -> Result<()> {
+        ensure!(
+            self != Self::Cuda || cfg!(feature = "cuda"),
+            "this build has no CUDA support: build with --features cuda"
+        );
+        ensure!(self != Self::Metal || cfg!(target_os = "macos"), "Metal needs macOS");
+        Ok(())
+    }
+
     pub fn start(self, parameters: usize) -> Result<Backend> {
+        self.ensure_built_in()?;
         match self {
             // Metal has not been timed or checked on real hardware, so only the user chooses it.
-            Self::Auto if parameters >= PARAMETERS_WORTH_A_GPU => {
-                Ok(gpu::cuda().map_or(Backend::Tuned, Backend::Plain))
+            Self::Auto if parameters >= PARAMETERS_WORTH_A_GPU && cfg!(feature = "cuda") => {
+                gpu::cuda().map(Backend::Plain)
             }
             Self::Auto | Self::Cpu => Ok(Backend::Tuned),
             Self::Cuda => gpu::cuda().map(Backend::Plain),

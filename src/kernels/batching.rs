@@ -7,7 +7,7 @@ use candle_core::Device;
 use rayon::prelude::*;
 
 use super::Backend;
-use super::gpu::{advising, is_out_of_memory};
+use super::gpu::{advising, draining, is_out_of_memory};
 
 pub struct Batching {
     scale: AtomicUsize,
@@ -51,11 +51,12 @@ impl Batching {
         loop {
             let scale = self.scale();
             // Metal tells of a failure in earlier work only when it is asked to finish all.
-            match work().and_then(|done| Ok(self.backend.device().synchronize().map(|()| done)?)) {
+            let finished = || work().and_then(|done| Ok(self.backend.device().synchronize().map(|()| done)?));
+            match draining(finished) {
                 Err(error) if scale > 1 && is_out_of_memory(&error) => {
                     self.scale.fetch_min(scale / 2, Ordering::Relaxed)
                 }
-                outcome => return advising(outcome, "free some, or use the CPU. Stored results are kept"),
+                outcome => return advising(outcome, "even the smallest batch does not fit"),
             };
         }
     }

@@ -1,19 +1,21 @@
-//! Starting a GPU, and telling when its memory has run out.
+//! Starting a GPU, what Metal needs to stay sound, and telling when a device has failed.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use candle_core::Device;
+
+static IS_METAL_STARTED: AtomicBool = AtomicBool::new(false);
 
 /// One for the whole process, since each would compile candle's kernels again.
 pub(super) fn cuda() -> Result<Device> {
     static STARTED: OnceLock<Device> = OnceLock::new();
-    ensure!(cfg!(feature = "cuda"), "this build has no CUDA support: build with --features cuda");
     if let Some(device) = STARTED.get() {
         return Ok(device.clone());
     }
     // By default each thread has a stream of its own, and could read a tensor that another has yet to fill.
-    let device = Device::new_cuda_with_stream(0).context("CUDA failed to start (--device cpu needs no GPU)")?;
+    let device = Device::new_cuda_with_stream(0).context("CUDA failed to start")?;
     #[cfg(feature = "cuda")]
     tune(device.as_cuda_device()?)?;
     Ok(STARTED.get_or_init(|| device).clone())
@@ -35,11 +37,32 @@ fn tune(device: &candle_core::CudaDevice) -> Result<()> {
 }
 
 pub(super) fn metal() -> Result<Device> {
-    ensure!(cfg!(target_os = "macos"), "Metal needs macOS");
+    IS_METAL_STARTED.store(true, Ordering::Release);
     // candle panics on an older Mac, or on one without a Metal device.
     let started = std::panic::catch_unwind(|| Device::new_metal(0))
         .map_err(|_| anyhow!("Metal needs macOS 15 or later, and a GPU"));
-    started?.context("Metal failed to start (--device cpu needs no GPU)")
+    started?.context("Metal failed to start")
+}
+
+/// Whether only one job may use the device at a time. On Metal, candle's `synchronize` forgets the fences of every
+/// thread, so another job could read a buffer that is still being written.
+pub fn needs_turns() -> bool {
+    IS_METAL_STARTED.load(Ordering::Acquire)
+}
+
+/// Frees the objects that Metal's calls leave behind in `work`. candle never does, so a long run would keep growing.
+pub fn draining<T>(work: impl FnOnce() -> T) -> T {
+    #[cfg(target_os = "macos")]
+    return objc2::rc::autoreleasepool(|_| work());
+    #[cfg(not(target_os = "macos"))]
+    work()
+}
+
+/// Whether the GPU or its driver was the cause, so that the CPU would succeed.
+pub fn is_device_failure(error: &anyhow::Error) -> bool {
+    let text = format!("{error:#}");
+    is_out_of_memory(error)
+        || ["CUDA_ERROR_", "CUBLAS_STATUS_", "CURAND_STATUS_", "Metal error"].iter().any(|words| text.contains(words))
 }
 
 /// candle passes on only the drivers' words.

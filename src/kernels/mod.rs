@@ -38,7 +38,7 @@ pub use attention::{Attended, Attention, PositionBias, Queries};
 pub use backend::{Backend, DeviceChoice};
 pub use batching::Batching;
 pub use dropout::Dropout;
-pub use gpu::{advising, is_out_of_memory};
+pub use gpu::{advising, draining, is_device_failure, needs_turns};
 pub use gradient::{product, transposed};
 pub use key_values::{Additions, KeyValues};
 pub use linear::{Finish, Linear};

@@ -19,7 +19,7 @@ use crate::checkpoint::Config;
 use crate::control::Uninterrupted;
 use crate::decode::word_ends;
 use crate::heads::HeadMask;
-use crate::kernels::{Backend, DeviceChoice, Dropout, advising};
+use crate::kernels::{Backend, DeviceChoice, Dropout, advising, draining};
 use crate::model::{Network, WordEnds};
 use crate::text::Tokenizer;
 
@@ -85,7 +85,11 @@ pub fn train(
         .map(|(name, texts)| tokenized(&tokenizer, name, texts, longest, report));
     let (pairs, dev) = (pairs?, dev?);
     let word_level = config.is_word_level.then(|| Arc::new(word_ends(&tokenizer, config.end_token)));
-    let trainer = Trainer { backend: device.start(parameters.count())?, config, parameters, mask, word_level };
+    let backend = match device.start(parameters.count()) {
+        Err(_) if device == DeviceChoice::Auto => Backend::Tuned,
+        started => started?,
+    };
+    let trainer = Trainer { backend, config, parameters, mask, word_level };
 
     let mut record = json!({"version": 1, "start": described, "plan": plan, "pairs": pairs.len(), "longest": pairs.iter().map(length).max()});
     let folder = Folder::open(out, files, &(&record, &pairs, &dev))?;
@@ -110,8 +114,8 @@ pub fn train(
     }
     for (step, batch) in (1..=plan.steps).zip(batches(&pairs, plan.batch_tokens, plan.seed)).skip(first) {
         let share = (step as f32 - 0.5) / plan.steps as f32;
-        let gradients =
-            trainer.gradients(&batch, Dropout { rate: plan.dropout, seed: plan.seed.rotate_left(32) ^ step as u64 });
+        let dropout = Dropout { rate: plan.dropout, seed: plan.seed.rotate_left(32) ^ step as u64 };
+        let gradients = draining(|| trainer.gradients(&batch, dropout));
         let gradients = advising(gradients, "lower --batch-tokens, in another folder")?;
         optimiser.step(
             &trainer.parameters,

@@ -118,8 +118,9 @@ pub fn sort_paths(paths: &[PathBuf]) -> Paths {
             .iter()
             .any(|kind| path.extension().is_some_and(|found| found == *kind));
         // An id may have a dot, as in nllb-200-1.3B.
-        let is_hub_id = !path.exists()
-            && path.extension().is_none_or(|ending| ending.to_string_lossy().starts_with(|c: char| c.is_ascii_digit()));
+        let has_no_ending =
+            path.extension().is_none_or(|ending| ending.to_string_lossy().starts_with(|c: char| c.is_ascii_digit()));
+        let is_hub_id = !path.exists() && (has_no_ending || path.to_string_lossy().contains('@'));
         path.is_dir() || is_model_file || is_hub_id || path.ends_with(CONFIG_FILE) || path.ends_with(ADAPTER_CONFIG)
     };
     let (models, texts): (Vec<_>, Vec<_>) = paths.iter().partition(is_model);

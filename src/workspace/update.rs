@@ -34,6 +34,7 @@ use crate::decode::Setup;
 use crate::figure::build::AttentionView;
 use crate::figure::{Figure, GridOptions, Paper};
 use crate::heads::{HeadId, HeadMask};
+use crate::kernels::{DeviceChoice, is_device_failure};
 use crate::language::Languages;
 use crate::text::Word;
 
@@ -262,7 +263,8 @@ impl State {
                     Lane::Export => drop(self.exports.pop_front()),
                     _ => {}
                 }
-                self.report(message);
+                self.report(message.clone());
+                self.leave_failed_gpu(message);
             }
         }
         self.settle(before);
@@ -297,6 +299,16 @@ impl State {
             && let Some(asked_at) = self.asked_at.take()
         {
             self.latency = Some(ready_at.saturating_duration_since(asked_at));
+        }
+    }
+
+    fn leave_failed_gpu(&mut self, cause: String) {
+        let cause = anyhow::anyhow!(cause);
+        if let Some(model) = self.model.as_ref().filter(|model| !model.setup.model.backend.is_tuned())
+            && is_device_failure(&cause)
+        {
+            self.wanted_model = Some(model.moved_to(DeviceChoice::Cpu, self.mask.get()));
+            self.report(format!("the GPU failed, so the CPU is used: {cause}"));
         }
     }
 

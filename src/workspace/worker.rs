@@ -11,6 +11,7 @@ use thread_priority::{ThreadPriority, set_current_thread_priority};
 
 use super::Event;
 use crate::control::{Cancelled, Control};
+use crate::kernels::{draining, needs_turns};
 
 /// From [`Lane::Sentence`] on, each lane waits while one above it, back to there, has work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,6 +57,8 @@ struct LaneState {
     /// The number of the only job whose results are wanted.
     newest: u64,
     is_busy: bool,
+    /// The number of the job that is using the device, where jobs must take turns.
+    turn: Option<u64>,
 }
 
 struct Shared {
@@ -97,8 +100,8 @@ impl Reporter {
     }
 
     fn run(self, job: Job) {
-        let outcome =
-            catch_unwind(AssertUnwindSafe(|| self.proceed().and_then(|()| job(&self)))).unwrap_or_else(|panic| {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.proceed().and_then(|()| draining(|| job(&self)))))
+            .unwrap_or_else(|panic| {
                 let cause = panic
                     .downcast_ref::<String>()
                     .map(String::as_str)
@@ -112,6 +115,7 @@ impl Reporter {
         }
         let lane = &mut self.shared.lanes()[self.lane as usize];
         lane.is_busy &= lane.newest != self.number;
+        lane.turn.take_if(|turn| *turn == self.number);
         self.shared.changed.notify_all();
         self.post(None);
     }
@@ -120,10 +124,17 @@ impl Reporter {
 impl Control for Reporter {
     fn proceed(&self) -> Result<()> {
         let mut lanes = self.shared.lanes();
+        // The jobs that open things start a device of their own.
+        let takes_turns = needs_turns() && self.lane >= Lane::Export;
+        if lanes[self.lane as usize].turn.take_if(|turn| *turn == self.number).is_some() {
+            self.shared.changed.notify_all();
+        }
         while lanes[self.lane as usize].newest == self.number {
             let more_urgent =
                 lanes.get(Lane::Sentence as usize..self.lane.min(Lane::Corpus) as usize).unwrap_or_default();
-            if !more_urgent.iter().any(|lane| lane.is_busy) {
+            let is_device_taken = takes_turns && lanes.iter().any(|lane| lane.turn.is_some());
+            if !more_urgent.iter().any(|lane| lane.is_busy) && !is_device_taken {
+                lanes[self.lane as usize].turn = takes_turns.then_some(self.number);
                 return Ok(());
             }
             lanes = self.shared.changed.wait(lanes).unwrap_or_else(PoisonError::into_inner);
@@ -154,7 +165,7 @@ impl Worker {
     pub fn replace(&mut self, lane: Lane, job: Option<Job>) {
         let number = {
             let state = &mut self.shared.lanes()[lane as usize];
-            *state = LaneState { newest: state.newest + 1, is_busy: job.is_some() };
+            *state = LaneState { newest: state.newest + 1, is_busy: job.is_some(), ..*state };
             state.newest
         };
         self.shared.changed.notify_all();

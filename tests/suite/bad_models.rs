@@ -54,6 +54,14 @@ fn damaged_files_are_named_with_the_cause() {
 }
 
 #[test]
+fn the_cpu_takes_over_from_a_gpu_that_does_not_start() {
+    let checkpoint = Checkpoint::folder(&in_repository("tests/fixtures/tiny-t5"));
+    let model = Translator::open_starting(&checkpoint, |_| anyhow::bail!("Metal error no device")).unwrap();
+    assert_eq!(model.backend.name(), "CPU");
+    assert_eq!(model.notes[0], "The GPU failed, so the CPU is used: Metal error no device");
+}
+
+#[test]
 fn a_config_that_does_not_fit_the_weights_is_refused() {
     let cases = [
         ("model_type", "\"gpt2\"", "gpt2, is not supported"),

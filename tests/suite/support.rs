@@ -32,7 +32,7 @@ pub fn offline_library() -> Library {
     Library {
         bundled: &[],
         annotators: &[],
-        hub: Hub { endpoint: String::new(), cache: PathBuf::new(), token: None, is_offline: true },
+        hub: Hub { cache: PathBuf::new(), token: None, is_offline: true, ..Hub::from_variables(|_| None) },
     }
 }
 

@@ -1,0 +1,61 @@
+//! Lets the CPU take a command over when the GPU fails in the middle of it.
+
+use anyhow::Result;
+
+use super::inputs::Opened;
+use crate::decode::{Setup, Translator};
+use crate::kernels::{DeviceChoice, is_device_failure};
+
+impl Opened {
+    /// An analysis starts again, so that its result is of one device. Rows that were printed are not printed twice.
+    pub fn run(self, command: impl Fn(&Self) -> Result<()>) -> Result<()> {
+        match command(&self) {
+            Err(error) if is_device_failure(&error) && !self.setup.model.backend.is_tuned() => {
+                let model = Translator::open_after(&self.setup.model.checkpoint, &error)?;
+                eprintln!("warning: {}", model.notes[0]);
+                let setup =
+                    Setup { model: model.into(), ..self.setup.clone() }.with_decoding(&self.setup.decoding())?;
+                command(&Self { setup, device: DeviceChoice::Cpu, ..self })
+            }
+            outcome => outcome,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::RefCell;
+    use std::path::Path;
+
+    use super::super::translate::for_each_translation;
+    use super::*;
+    use crate::checkpoint::Checkpoint;
+    use crate::corpus::{Corpus, Pair};
+    use crate::kernels::Backend;
+
+    #[test]
+    fn the_cpu_goes_on_from_the_row_where_the_gpu_failed() {
+        let checkpoint = Checkpoint::folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/tiny-t5"));
+        let model = Translator::open_on(&checkpoint, Backend::Plain(candle_core::Device::Cpu)).unwrap();
+        let pairs = vec![Pair { source: "a".to_owned(), references: Vec::new() }; 3];
+        let opened = Opened {
+            setup: Setup::new(model),
+            corpus: Corpus { pairs, ..Corpus::default() }.into(),
+            mask: Default::default(),
+            tokenize: None,
+            device: DeviceChoice::Auto,
+            rows_printed: Default::default(),
+        };
+        let written = RefCell::new(Vec::new());
+        let outcome = opened.run(|opened| {
+            for_each_translation(opened, |row, _| {
+                let backend = &opened.setup.model.backend;
+                anyhow::ensure!(backend.is_tuned() || row == 0, "DriverError(CUDA_ERROR_LAUNCH_FAILED)");
+                written.borrow_mut().push((row, backend.name()));
+                Ok(())
+            })
+        });
+        outcome.unwrap();
+        assert_eq!(written.into_inner(), [(0, "CPU (plain)"), (1, "CPU"), (2, "CPU")]);
+    }
+}
