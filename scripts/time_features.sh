@@ -26,7 +26,7 @@ both 40 "$chinese" sweep
 both 40 "$chinese" sweep --measures loss
 both 40 "$chinese" sweep --measures gradient
 both 40 "$chinese" prune
-both 40 "$chinese" linguistics
+both 40 "$chinese" linguistics --same-split
 both 200 "$chinese" export-model --mask dec.0.1 --remove
 both 200 "$finnish" characters --model fi-en-char
 both 200 "$finnish" characters --model fi-en-char-d7

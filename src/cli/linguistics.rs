@@ -34,14 +34,17 @@ pub(super) struct Flags {
     #[arg(long, value_enum, default_value_t, requires = "focus")]
     loss: LossMeasure,
     /// In place of the analysis, count what --mask loses, and parse the first row before and after
-    #[arg(long, conflicts_with_all = ["counts", "held_out", "export_texts"])]
+    #[arg(long, conflicts_with_all = ["counts", "held_out", "same_split", "export_texts"])]
     this_mask: bool,
     /// How many heads to mask at each point of the curves [default: 0,5,...,30]
     #[arg(long, value_delimiter = ',', value_name = "N,N")]
     counts: Vec<usize>,
-    /// Rank the heads on one half of the corpus, and draw the curves on the other [default: all of it for both, as Zhou et al. do]
+    /// Rank the heads on one half of the corpus, and draw the curves on the other, which is the default
     #[arg(long)]
     held_out: bool,
+    /// Rank and count on the same sentences, as Zhou et al. do
+    #[arg(long, conflicts_with = "held_out")]
+    same_split: bool,
     /// In place of the analysis, write every reference and output, one a line, for another annotator
     #[arg(long, value_name = "FILE")]
     export_texts: Option<PathBuf>,
@@ -132,7 +135,7 @@ fn translate(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<Results>
     }
     let subject = results.sweep.subject.clone();
     Curves::check_counts(&subject, &flags.counts)?;
-    let split = Split::of(&subject, !flags.held_out)?;
+    let split = Split::of(&subject, flags.same_split)?;
     with_lab(opened, inputs, |lab| {
         results.sweep.extend(lab, Pass::Translations, &subject.all_rows(), |_| {})?;
         let ranking = results.sweep.rank(&split.rank_rows).1;

@@ -41,7 +41,7 @@ const CATEGORY: Shown<'_> = Shown::new("category", "", "");
 #[derive(Default)]
 pub struct LinguisticsPanel {
     page: Page,
-    is_held_out: bool,
+    same_split: bool,
     syntax: SyntaxPanel,
 }
 
@@ -110,15 +110,15 @@ impl LinguisticsPanel {
                 let is_swept =
                     state.studied().is_some_and(|studied| studied.results.sweep.is_finished(Pass::Translations));
                 if !is_swept
-                    || !curves.is_some_and(|curves| curves.is_finished && curves.is_held_out == self.is_held_out)
+                    || !curves.is_some_and(|curves| curves.is_finished && curves.is_held_out != self.same_split)
                 {
-                    let tasks =
-                        [Task::CategoryCurves { same_split: !self.is_held_out }, Task::Pass(Pass::Translations)];
+                    let tasks = [Task::CategoryCurves { same_split: self.same_split }, Task::Pass(Pass::Translations)];
                     task_button(ui, view, "Analyse all heads", &tasks, state.has_references());
                 }
                 if matches!(self.page, Page::Curves | Page::Losses) {
-                    ui.checkbox(&mut self.is_held_out, "Held out")
-                        .on_hover_text("Rank the heads on one half of the corpus, and draw the curves on the other");
+                    ui.checkbox(&mut self.same_split, "Same sentences").on_hover_text(
+                        "Rank and count on the whole corpus, as the paper does. This flatters the ranking.",
+                    );
                 }
             });
         });

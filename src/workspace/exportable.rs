@@ -143,7 +143,7 @@ impl State {
         let view = &self.linguistics.view;
         self.studying("linguistics")
             .annotated_by(&self.linguistics.annotator)
-            .switch("held-out", curves.is_some_and(|curves| curves.is_held_out))
+            .switch("same-split", curves.is_none_or(|curves| !curves.is_held_out))
             .with("focus", [&view.category])
             .choosing("loss", Some(view.loss).filter(|&loss| loss != LossMeasure::default()))
     }

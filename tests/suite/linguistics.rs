@@ -91,15 +91,19 @@ fn counts_match_cases_worked_by_hand() {
 fn the_command_counts_the_stored_translations_and_takes_another_tools_parses() {
     let folder = tempfile::tempdir().unwrap();
     let run = |arguments: &str| run_in(folder.path(), arguments, "").unwrap();
-    run("linguistics --limit 8 --out own");
+    run("linguistics --same-split --limit 8 --out own");
     let rows = read_csv(&folder.path().join("own/accuracy.csv"));
     assert_eq!(rows.len(), 19 * 7 * 7);
     assert_eq!(read_csv(&folder.path().join("own/correlation.csv")).len(), 19);
 
-    run("linguistics --limit 8 --export-texts texts.txt");
+    run("linguistics --limit 8 --counts 5 --out halves");
+    let halves = std::fs::read_to_string(folder.path().join("halves/accuracy.csv")).unwrap();
+    assert!(halves.contains("Ranked on 4 sentences and scored on the other 4"));
+
+    run("linguistics --same-split --limit 8 --export-texts texts.txt");
     let parsed = run("annotate texts.txt");
     std::fs::write(folder.path().join("parsed.conllu"), &parsed).unwrap();
-    run("linguistics --limit 8 --annotator parsed.conllu --out own --categories N,det");
+    run("linguistics --same-split --limit 8 --annotator parsed.conllu --out own --categories N,det");
     assert!(folder.path().join("own/heads-pos-N.pdf").exists() && !folder.path().join("own/heads-pos-V.pdf").exists());
     let counts = |rows: &[HashMap<String, String>]| {
         Vec::from_iter(
