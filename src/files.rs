@@ -14,10 +14,14 @@ pub fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }
 
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// Makes the folder if needed, writes beside `path`, and renames once `write` has succeeded.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let failed = || format!("cannot write {}", path.display());
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = folder_of(path);
     std::fs::create_dir_all(folder).with_context(failed)?;
     // Opened by hand, because a temporary file would keep its owner-only permissions.
     let draft =
@@ -46,19 +50,18 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 }
 
 /// JSON whose `version` is at most `newest`.
-pub fn read_versioned<T: DeserializeOwned>(path: &Path, newest: u32) -> Result<T> {
-    parse_versioned(&std::fs::read(path)?, newest)
+pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T> {
+    ensure!(version_of(bytes)? <= newest, "it was made by a later Headscope");
+    serde_json::from_slice(bytes).context("it is damaged")
 }
 
-pub fn parse_versioned<T: DeserializeOwned>(bytes: &[u8], newest: u32) -> Result<T> {
+pub fn version_of(json: &[u8]) -> Result<u32> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
 
-    let Versioned { version } = serde_json::from_slice(bytes).context("it is damaged")?;
-    ensure!(version <= newest, "it was made by a later Headscope");
-    serde_json::from_slice(bytes).context("it is damaged")
+    Ok(serde_json::from_slice::<Versioned>(json).context("it is damaged")?.version)
 }
 
 /// As 32 hexadecimal digits. Stored files hold these, so it must not change.

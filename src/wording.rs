@@ -44,7 +44,8 @@ pub fn duration(time: std::time::Duration) -> String {
     match time.as_secs() {
         seconds @ ..100 => format!("{} s", seconds.max(1)),
         seconds @ ..6000 => format!("{} min", (seconds + 30) / 60),
-        seconds => format!("{:.1} h", seconds as f64 / 3600.0),
+        seconds @ ..360_000 => format!("{:.1} h", seconds as f64 / 3600.0),
+        seconds => format!("{} days", seconds / 86_400),
     }
 }
 

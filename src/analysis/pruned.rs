@@ -1,4 +1,4 @@
-//! Exports a pruned model, and then checks and times it.
+//! Exports a pruned model. It is drafted, checked and timed before it takes the place of an earlier export.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -7,12 +7,13 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use super::batch::translate_all;
-use crate::checkpoint::Checkpoint;
+use crate::checkpoint::{CONFIG_FILE, Checkpoint, PRUNING_FIELD};
 use crate::control::Control;
 use crate::corpus::Corpus;
 use crate::decode::{Setup, Translator};
 use crate::heads::HeadMask;
-use crate::model::write_pruned;
+use crate::model::{pruned_files, write_pruned};
+use crate::output::{InputFiles, OutputFolder};
 
 const MOST_SENTENCES: usize = 128;
 /// Both models take turns for about this long, and each keeps its best time.
@@ -48,6 +49,29 @@ pub fn export(
         "a model folder cannot record word-level attention: switch it off to export"
     );
     model.ensure_unchanged()?;
+    let existing = Checkpoint::folder(folder);
+    ensure!(!model.checkpoint.reads_from(&existing), "{} is the model itself: choose another folder", folder.display());
+    let is_export =
+        existing.json::<serde_json::Value>(CONFIG_FILE).is_ok_and(|config| config[PRUNING_FIELD].is_object());
+    ensure!(is_export || !existing.holds_model(), "{} already holds a model: choose another folder", folder.display());
+
+    let folder = OutputFolder::open(folder, InputFiles::default())?;
+    let names = pruned_files();
+    let draft = folder.draft(&names, is_export)?;
+    let report = write_and_measure(setup, corpus, mask, removes, draft.path(), control)?;
+    draft.commit()?;
+    Ok(report)
+}
+
+fn write_and_measure(
+    setup: &Setup,
+    corpus: &Corpus,
+    mask: &HeadMask,
+    removes: bool,
+    folder: &Path,
+    control: &dyn Control,
+) -> Result<PrunedReport> {
+    let model = &setup.model;
     let [parameters_before, parameters_after] = write_pruned(&model.checkpoint, model.layout(), mask, removes, folder)?;
     let exported = Setup {
         model: Translator::open_on(&Checkpoint::folder(folder), model.backend.clone())?.into(),

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::inputs::Inputs;
 use super::progress;
-use crate::annotate::{Annotator, AnnotatorChoice, BuiltIn, CARD_FILE, Sentence, Treebank};
+use crate::annotate::{Annotator, AnnotatorChoice, BuiltIn, CARD_FILE, Sentence, Treebank, WEIGHTS_FILE};
 use crate::checkpoint::Library;
 use crate::control::Uninterrupted;
 use crate::corpus::read_lines;
@@ -81,8 +81,10 @@ pub(super) fn run(flags: &Flags, inputs: &Inputs, library: &Library) -> Result<(
 }
 
 pub(super) fn train(flags: &TrainFlags, inputs: &Inputs) -> Result<()> {
-    let folder = inputs.out.as_deref().context("name the annotator's folder with --out")?;
+    let output = inputs.folder.as_ref().context("name the annotator's folder with --out")?;
+    let folder = output.path();
     ensure!(!folder.join(CARD_FILE).exists(), "{} already holds an annotator: choose another folder", folder.display());
+    output.reserve([WEIGHTS_FILE])?;
     let (treebanks, tests) = (Treebank::read_all(&flags.treebanks)?, Treebank::read_all(&flags.test)?);
     let seen: HashSet<_> =
         treebanks.iter().flat_map(|treebank| &treebank.sentences).map(|sentence| &sentence.text).collect();
@@ -96,7 +98,6 @@ pub(super) fn train(flags: &TrainFlags, inputs: &Inputs) -> Result<()> {
             counted(repeated, "sentence")
         );
     }
-    std::fs::create_dir_all(folder).with_context(|| format!("cannot write {}", folder.display()))?;
     let mut annotator = BuiltIn::train(&language::plain_code(&flags.language), treebanks, flags.tags_only, &|stage| {
         say!("Training: {stage}")
     })?;

@@ -1,13 +1,12 @@
 //! `headscope characters`
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::figures::{GridFlags, deliver, replace};
+use super::figures::GridFlags;
 use super::inputs::{Inputs, Opened};
+use super::output::{deliver, replace, reserve};
 use super::progress::{self, with_lab};
 use crate::analysis::characters::{Choices, Class, Group, Place, Scope, Tally};
 use crate::analysis::importance::{Pass, Subject, Summary, Sweep};
@@ -19,9 +18,22 @@ use crate::heads::HeadMask;
 use crate::figure::characters::{self, ALL_MASKED, Charts};
 use crate::figure::importance::Findings;
 use crate::figure::{Figure, Measure, Provenance};
-use crate::files::write_whole;
+use crate::output::OutputFolder;
 
 use crate::metrics::bootstrap::RESAMPLES;
+
+const SUMMARY_FILE: &str = "summary.json";
+/// The figures of every run, and those that only some models and flags give.
+const USUAL_FIGURES: [&str; 2] = ["characters", "character-means"];
+const OTHER_FIGURES: [&str; 7] = [
+    "separator-tops",
+    "last-piece-tops",
+    "word-positions",
+    "weight-distribution",
+    "heads-separators",
+    "separators-against-ablation",
+    "character-attention",
+];
 
 #[derive(Args)]
 pub(super) struct Flags {
@@ -55,14 +67,17 @@ pub(super) struct Flags {
 
 pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Library) -> Result<()> {
     let beside = flags.beside.as_ref().map(|name| opened.beside(name, library)).transpose()?;
-    write(opened, flags.heads, flags, inputs, inputs.out.as_deref())?;
-    if let (Some(other), Some(folder)) = (beside, &inputs.out) {
-        write(&other, Scope::All, flags, inputs, Some(&folder.join("beside")))?;
+    let folder = inputs.folder.as_ref();
+    let subfolder = folder.filter(|_| beside.is_some()).map(|folder| folder.subfolder("beside")).transpose()?;
+    for folder in folder.into_iter().chain(&subfolder) {
+        folder.reserve([SUMMARY_FILE])?;
+        reserve(Some(folder), None::<&str>, USUAL_FIGURES)?;
     }
-    Ok(())
+    write(opened, flags.heads, flags, inputs, folder)?;
+    beside.iter().try_for_each(|other| write(other, Scope::All, flags, inputs, subfolder.as_ref()))
 }
 
-fn write(opened: &Opened, scope: Scope, flags: &Flags, inputs: &Inputs, folder: Option<&Path>) -> Result<()> {
+fn write(opened: &Opened, scope: Scope, flags: &Flags, inputs: &Inputs, folder: Option<&OutputFolder>) -> Result<()> {
     let (Opened { setup, corpus, mask, .. }, subject) = (opened, opened.subject());
     let layout = setup.model.layout();
     ensure!(layout.heads().any(|head| scope.contains(head)), "this model has no {scope}");
@@ -106,17 +121,8 @@ fn write(opened: &Opened, scope: Scope, flags: &Flags, inputs: &Inputs, folder: 
             flags.grid.options(),
         ));
     }
-    write_whole(&folder.join("summary.json"), |out| Ok(writeln!(out, "{:#}", summary(&tally, scope))?))?;
-    let own = [
-        "separator-tops",
-        "last-piece-tops",
-        "word-positions",
-        "weight-distribution",
-        "heads-separators",
-        "separators-against-ablation",
-        "character-attention",
-    ];
-    replace(own, &figures, inputs.paper(), Some(folder))
+    folder.write(SUMMARY_FILE, |out| Ok(writeln!(out, "{:#}", summary(&tally, scope))?))?;
+    replace(OTHER_FIGURES, &figures, inputs.paper(), Some(folder))
 }
 
 fn sentence_figure(Opened { setup, corpus, mask, .. }: &Opened, scope: Scope, flags: &Flags) -> Result<Option<Figure>> {

@@ -12,7 +12,7 @@ impl Opened {
         match command(&self) {
             Err(error) if is_device_failure(&error) && !self.setup.model.backend.is_tuned() => {
                 let model = Translator::open_after(&self.setup.model.checkpoint, &error)?;
-                eprintln!("warning: {}", model.notes[0]);
+                say!("warning: {}", model.notes[0]);
                 let setup =
                     Setup { model: model.into(), ..self.setup.clone() }.with_decoding(&self.setup.decoding())?;
                 command(&Self { setup, device: DeviceChoice::Cpu, ..self })

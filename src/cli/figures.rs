@@ -1,12 +1,9 @@
 //! The flags that shape figures, and the figures of one sentence.
 
-use std::fmt::Display;
-use std::path::{Path, PathBuf};
-
 use anyhow::{Context, Result};
 use clap::Args;
-use rayon::prelude::*;
 
+use super::output::deliver;
 use crate::analysis::attention::Reading;
 use crate::analysis::effects::{Effects, Toggled, toggled_translations};
 use crate::analysis::trace::Trace;
@@ -14,42 +11,11 @@ use crate::analysis::why::Contrast;
 use crate::control::Uninterrupted;
 use crate::figure::build::{AttentionView, Side, Traces};
 use crate::figure::export::Format;
-use crate::figure::{Figure, GridOptions, MapsForm, Measure, Paper, Provenance, export};
+use crate::figure::{Body, Figure, GridOptions, MapsForm, Measure, Paper, Provenance, export};
 use crate::heads::HeadId;
+use crate::output::OutputFolder;
 
-/// Writes every figure into the folder or, without one, prints the first one's table.
-pub(super) fn deliver(figures: &[Figure], paper: Paper, folder: Option<&Path>) -> Result<()> {
-    match folder {
-        Some(folder) => figures.par_iter().try_for_each(|figure| export::save_all(figure, paper, folder)),
-        None => figures.iter().take(1).try_for_each(|figure| figure.sheet().write_csv(&mut std::io::stdout())),
-    }
-}
-
-/// As [`deliver`], and removes what an earlier run wrote under a command's `own` names, which would pass as this run's.
-pub(super) fn replace(
-    own: impl IntoIterator<Item = impl Display>,
-    figures: &[Figure],
-    paper: Paper,
-    folder: Option<&Path>,
-) -> Result<()> {
-    deliver(figures, paper, folder)?;
-    let Some(folder) = folder else { return Ok(()) };
-    let stale =
-        own.into_iter().map(|name| name.to_string()).filter(|name| figures.iter().all(|figure| figure.name != *name));
-    let files = stale.flat_map(|name| Format::ALL.map(|format| folder.join(format.file_name(&name))));
-    Ok(files.filter(|path| path.is_file()).try_for_each(std::fs::remove_file)?)
-}
-
-/// The figures in `folder` whose names begin with one of `prefixes`. A user's own copy lacks some of the formats.
-pub(super) fn earlier_files(folder: Option<&Path>, prefixes: &[String]) -> std::collections::BTreeSet<String> {
-    let entries = folder.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-    let is_whole = |path: &PathBuf| Format::ALL.iter().all(|format| path.with_extension(format.extension()).exists());
-    let names = entries
-        .map(|entry| entry.path())
-        .filter(is_whole)
-        .filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
-    names.filter(|name| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect()
-}
+const ALL_HEADS_FILE: &str = "attention-all.safetensors";
 
 #[derive(Args)]
 #[command(next_help_heading = "The grid")]
@@ -81,6 +47,9 @@ pub(super) struct SentenceFlags {
     /// The head to picture [default: the first of the last cross layer]
     #[arg(long)]
     pub head: Option<HeadId>,
+    /// Also write every head's weights, as attention-all.safetensors
+    #[arg(long, requires = "out")]
+    all_heads: bool,
     /// Merge tokens into words
     #[arg(long)]
     words: bool,
@@ -110,7 +79,7 @@ pub(super) struct SentenceFlags {
 }
 
 impl SentenceFlags {
-    pub fn write(&self, traces: Traces<'_>, reference: &str, paper: Paper, folder: &Path) -> Result<()> {
+    pub fn write(&self, traces: Traces<'_>, reference: &str, paper: Paper, folder: &OutputFolder) -> Result<()> {
         let trace = traces.masked;
         let layout = trace.setup.model.layout();
         let mut figures = vec![traces.diff(reference)];
@@ -123,11 +92,25 @@ impl SentenceFlags {
         }
         let reading =
             Reading { by_word: self.words, is_norm_weighted: self.norm_weighted, hides_special: self.hide_special };
-        for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
-            let view = AttentionView { form, side: self.side, reading };
-            figures.push(traces.attention(self.head.unwrap_or(layout.first_pinned()), view, &Uninterrupted)?);
+        let head = self.head.unwrap_or(layout.first_pinned());
+        let picture = |form| traces.attention(head, AttentionView { form, side: self.side, reading }, &Uninterrupted);
+        for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer] {
+            figures.push(picture(form)?);
         }
-        deliver(&figures, paper, Some(folder))
+        deliver(&figures, paper, Some(folder))?;
+        self.write_all_heads(&picture(MapsForm::AllHeads)?, paper, folder)
+    }
+
+    /// It has no CSV, which would take a gigabyte for one long sentence.
+    fn write_all_heads(&self, figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<()> {
+        export::save_as(&figure.name, &Format::OF_PICTURE, figure, paper, folder)?;
+        folder.remove_stale(&Format::Csv.file_name(&figure.name))?;
+        match &figure.body {
+            Body::Maps(maps) if self.all_heads => {
+                folder.write(ALL_HEADS_FILE, |out| export::write_tensors(maps, &figure.provenance, out))
+            }
+            _ => folder.remove_stale(ALL_HEADS_FILE),
+        }
     }
 
     fn measures(&self, trace: &Trace) -> Result<Vec<Measure>> {

@@ -24,6 +24,7 @@ use crate::heads::HeadMask;
 use crate::kernels::DeviceChoice;
 use crate::language::{self, Languages};
 use crate::metrics::Tokenize;
+use crate::output::{InputFiles, OutputFolder};
 use crate::wording::percent;
 use crate::workspace::{Action, ModelSource, Paths, sort_paths};
 
@@ -91,6 +92,9 @@ pub(super) struct Inputs {
     /// The folder for tables and figures
     #[arg(long, global = true, value_name = "DIR")]
     pub out: Option<PathBuf>,
+    /// That folder, once it is open.
+    #[arg(skip)]
+    pub folder: Option<OutputFolder>,
     /// The figures' width
     #[arg(long, global = true, value_enum, default_value_t)]
     pub figure_width: Width,
@@ -237,6 +241,12 @@ impl Inputs {
 
     pub fn annotator(&self) -> Result<AnnotatorChoice> {
         AnnotatorChoice::typed(&self.annotator)
+    }
+
+    /// The files that these flags name, with a command's `own`.
+    pub fn files(&self, own: Vec<PathBuf>) -> InputFiles {
+        let named = self.model.iter().chain(&self.annotator).map(PathBuf::from);
+        InputFiles::new(self.corpus.iter().chain(&self.reference).cloned().chain(named).chain(own))
     }
 
     pub fn paper(&self) -> Paper {

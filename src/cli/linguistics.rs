@@ -6,8 +6,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::figures::{GridFlags, deliver, earlier_files, replace};
+use super::figures::GridFlags;
 use super::inputs::{Inputs, Opened};
+use super::output::{deliver, earlier_files, replace, reserve, take_up};
 use super::progress::with_lab;
 use crate::analysis::batch::translate_all;
 use crate::analysis::importance::{Curves, Pass, Results, Split, Sweep};
@@ -15,7 +16,7 @@ use crate::analysis::linguistics::{Counted, Linguist, paper_counts, texts_to_ann
 use crate::annotate::{Annotator, Category, Level};
 use crate::checkpoint::Library;
 use crate::control::Uninterrupted;
-use crate::figure::linguistics::{LossMeasure, Report, under_mask};
+use crate::figure::linguistics::{LossMeasure, Report, slug, under_mask};
 use crate::figure::{Figure, Provenance, syntax};
 use crate::files::write_lines;
 use crate::heads::HeadMask;
@@ -54,6 +55,7 @@ pub(super) struct Flags {
 
 pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Library) -> Result<()> {
     if let Some(path) = &flags.export_texts {
+        inputs.files(Vec::new()).ensure_can_write(path)?;
         return write_lines(path, texts_to_annotate(&translate(opened, flags, inputs)?));
     }
     let linguist = Arc::new(Linguist::new(Annotator::open(
@@ -74,11 +76,15 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
 
     let named = if flags.categories.is_empty() { linguist.usual_categories() } else { flags.categories.clone() };
     let categories = flags.focus.iter().fold(named, |named, focus| focus.among(named));
+    let folder = inputs.folder.as_ref();
     if flags.this_mask {
-        return deliver(&this_mask(opened, &linguist, &categories)?, inputs.paper(), inputs.out.as_deref());
+        reserve(folder, ["categories-under-mask"], None::<&str>)?;
+        return deliver(&this_mask(opened, &linguist, &categories)?, inputs.paper(), folder);
     }
-    let (results, folder) = (translate(opened, flags, inputs)?, inputs.out.as_deref());
-    folder.into_iter().try_for_each(|folder| results.write(folder, "linguistics"))?;
+    let grids = categories.iter().map(|category| format!("heads-{}", slug(category)));
+    reserve(folder, ["accuracy", "category-counts", "correlation", "examples"], grids)?;
+    let results = translate(opened, flags, inputs)?;
+    folder.into_iter().try_for_each(|folder| results.write(folder.path(), "linguistics"))?;
     let found = Counted::new(linguist.clone(), results, &Uninterrupted)?;
 
     for category in categories.iter().filter(|category| found.baseline(category).total == 0) {
@@ -130,8 +136,8 @@ fn this_mask(opened: &Opened, linguist: &Linguist, categories: &[Category]) -> R
 
 fn translate(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<Results> {
     let mut results = Results::new(Sweep::new(opened.subject()));
-    if let Some(folder) = inputs.out.as_deref().filter(|_| !inputs.no_cache) {
-        results.take_up(folder);
+    if let Some(folder) = inputs.folder.as_ref().filter(|_| !inputs.no_cache) {
+        take_up(&mut results, folder);
     }
     let subject = results.sweep.subject.clone();
     Curves::check_counts(&subject, &flags.counts)?;

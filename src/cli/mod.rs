@@ -7,6 +7,7 @@ mod fallback;
 mod figures;
 mod inputs;
 mod linguistics;
+mod output;
 mod probe;
 mod progress;
 mod prune;
@@ -25,6 +26,7 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use crate::checkpoint::Library;
+use crate::output::OutputFolder;
 use crate::workspace::{Action, Options, Session};
 use inputs::Inputs;
 
@@ -77,6 +79,18 @@ enum Command {
     Bench,
 }
 
+impl Command {
+    /// For a command that writes into `--out`, the files that its own flags name.
+    fn inputs_to_spare(&self) -> Option<Vec<PathBuf>> {
+        match self {
+            Self::Translate | Self::Tokenize | Self::Score(_) | Self::Annotate(_) | Self::Bench => None,
+            Self::Prune(flags) => Some(flags.rank_corpus.iter().cloned().collect()),
+            Self::Probe(flags) => Some(flags.files()),
+            _ => Some(Vec::new()),
+        }
+    }
+}
+
 pub fn run(library: Library, open_window: Option<OpenWindow>) -> ExitCode {
     let is_closed_pipe = |cause: &(dyn std::error::Error + 'static)| {
         let kind = cause.downcast_ref::<std::io::Error>().map(std::io::Error::kind);
@@ -97,11 +111,14 @@ pub fn run(library: Library, open_window: Option<OpenWindow>) -> ExitCode {
 }
 
 fn execute(
-    Arguments { paths, inputs, command }: Arguments,
+    Arguments { paths, mut inputs, command }: Arguments,
     library: Library,
     open_window: Option<OpenWindow>,
 ) -> Result<()> {
     rayon::ThreadPoolBuilder::new().num_threads(inputs.threads.map_or(0, usize::from)).build_global()?;
+    if let (Some(path), Some(own)) = (&inputs.out, command.as_ref().and_then(Command::inputs_to_spare)) {
+        inputs.folder = Some(OutputFolder::open(path, inputs.files(own))?);
+    }
     match (command, open_window) {
         (Some(_), _) if !paths.is_empty() => anyhow::bail!("a command takes its files through --model and --corpus"),
         (Some(Command::Translate), _) => inputs.open(&library)?.run(translate::run),
@@ -132,15 +149,17 @@ fn execute(
         (Some(Command::Bench), _) => bench::run(&inputs, library),
         (None, Some(open_window)) => start_window(open_window, &paths, &inputs, library),
         (None, None) => anyhow::bail!("this build has no window: see headscope --help for the commands"),
-    }
+    }?;
+    inputs.folder.iter().try_for_each(OutputFolder::finish)
 }
 
 fn start_window(open_window: OpenWindow, paths: &[PathBuf], inputs: &Inputs, library: Library) -> Result<()> {
     let mut actions = inputs.opening_actions(paths)?;
     let session =
         Session::folder().and_then(|folder| Session::begin(&folder).inspect_err(|error| say!("note: {error:#}")).ok());
-    if let Some(crashed) = session.as_ref().filter(|_| std::env::args_os().len() == 1).and_then(Session::recover) {
-        actions = vec![Action::OpenWorkspace(crashed)];
+    match session.as_ref().and_then(Session::recover) {
+        Some(crashed) if std::env::args_os().len() == 1 => actions = vec![Action::OpenWorkspace(crashed)],
+        crashed => actions.push(Action::OfferRecovered(crashed)),
     }
     if !inputs.annotator.is_empty() {
         actions.push(Action::ChooseAnnotator(inputs.annotator()?));

@@ -8,8 +8,8 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 use serde_json::json;
 
-use super::figures::{deliver, earlier_files, replace};
 use super::inputs::{Inputs, Opened};
+use super::output::{deliver, earlier_files, replace, reserve};
 use super::progress::with_lab;
 use crate::analysis::lab::Lab;
 use crate::analysis::probes::{
@@ -76,6 +76,10 @@ fn pooling(text: &str) -> Result<Pooling> {
 }
 
 impl Flags {
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.treebank.iter().cloned().chain(self.mucow.iter().flat_map(|prefix| Senses::files(prefix))).collect()
+    }
+
     fn data(&self, opened: &Opened, inputs: &Inputs, library: &Library) -> Result<ProbeData> {
         let named: Vec<_> = self.tasks.iter().map(|task| task_name(task)).collect();
         let names_morphology = named.iter().any(|task| !SENSE_TASKS.contains(&&**task));
@@ -171,6 +175,11 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
         flags.layers.iter().chain(&flags.positions.flatten()).all(|&layer| layer <= depth),
         "this encoder has the layers 0 to {depth}"
     );
+    let folder = inputs.folder.as_ref();
+    match &flags.export_inputs {
+        Some(path) => inputs.files(flags.files()).ensure_can_write(path)?,
+        None => reserve(folder, ["probes", "accuracy-by-composition"], None::<&str>)?,
+    }
     let other = |name: &String| opened.beside(name, library);
     let (data, others) =
         (flags.data(opened, inputs, library)?, flags.beside.iter().map(other).collect::<Result<Vec<_>>>()?);
@@ -195,7 +204,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
         say!("note: only the encoder's heads change its states, so the mask's others are left out");
     }
 
-    let (all, folder) = (Vec::from_iter(found.iter().map(|found| &found.0)), inputs.out.as_deref());
+    let all = Vec::from_iter(found.iter().map(|found| &found.0));
     let sides = Sides { data: &data, all: &all, base: &|side, task| flags.base(side.encoder, task) };
     let mut full_first = all.clone();
     full_first.swap(0, full.iter().len());
@@ -205,7 +214,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Lib
         deliver(
             &[Sides { all: &[side], ..sides }.list(probes)],
             inputs.paper(),
-            folder.map(|folder| folder.join(name)).as_deref(),
+            folder.map(|folder| folder.subfolder(&name)).transpose()?.as_ref(),
         )?;
     }
     let tasks: Vec<_> = data.tasks.iter().map(|task| &*task.name).collect();

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use super::figures::replace;
 use super::inputs::{Inputs, Opened};
+use super::output::{replace, reserve, take_up};
 use super::progress::with_lab;
 use crate::analysis::importance::{Curves, Results, Search, Split, Subject, Sweep, default_counts};
 use crate::analysis::pruned;
@@ -18,7 +18,7 @@ use crate::figure::pruning;
 pub(super) struct Flags {
     /// Rank heads on this table of sources and references, and score on all of --corpus [default: rank on one half, score on the other]
     #[arg(long, value_name = "FILE", conflicts_with = "same_split")]
-    rank_corpus: Option<PathBuf>,
+    pub rank_corpus: Option<PathBuf>,
     /// Rank and score on the same sentences, as Zhou et al. do
     #[arg(long)]
     same_split: bool,
@@ -42,9 +42,10 @@ pub(super) struct ExportFlags {
 }
 
 pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
-    let (mut results, folder) = (Results::new(Sweep::new(opened.subject())), inputs.out.as_deref());
+    let (mut results, folder) = (Results::new(Sweep::new(opened.subject())), inputs.folder.as_ref());
+    reserve(folder, flags.budget.map(|_| "budget"), flags.budget.is_none().then_some("curves"))?;
     if let Some(folder) = folder.filter(|_| !inputs.no_cache) {
-        results.take_up(folder);
+        take_up(&mut results, folder);
     }
     let subject = results.sweep.subject.clone();
     Curves::check_counts(&subject, &flags.counts)?;
@@ -79,7 +80,7 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()>
             ))
         }
     })?;
-    folder.into_iter().try_for_each(|folder| results.write(folder, "prune"))?;
+    folder.into_iter().try_for_each(|folder| results.write(folder.path(), "prune"))?;
     say!("{}", figure.note);
     let is_stale = |name: &&str| if *name == "curves" { results.curves.is_none() } else { results.search.is_none() };
     replace(["curves", "budget"].into_iter().filter(is_stale), &[figure], inputs.paper(), folder)

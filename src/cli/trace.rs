@@ -50,7 +50,7 @@ pub(super) fn run(opened: &Opened, flags: &SentenceFlags, inputs: &Inputs) -> Re
 }
 
 fn write_figures(opened: &Opened, row: usize, masked: &Trace, flags: &SentenceFlags, inputs: &Inputs) -> Result<()> {
-    let Some(folder) = &inputs.out else { return Ok(()) };
+    let Some(folder) = &inputs.folder else { return Ok(()) };
     let Opened { setup, corpus, .. } = opened;
     let unmasked = || Trace::translating(setup, &masked.source.text, HeadMask::NONE, &Uninterrupted);
     let full = (!opened.mask.is_empty()).then(unmasked).transpose()?;
@@ -59,7 +59,7 @@ fn write_figures(opened: &Opened, row: usize, masked: &Trace, flags: &SentenceFl
         traces,
         corpus.pairs[row].references.first().map_or("", String::as_str),
         inputs.paper(),
-        &folder.join(format!("row-{}", row + 1)),
+        &folder.subfolder(&format!("row-{}", row + 1))?,
     )
 }
 

@@ -90,7 +90,7 @@ impl Figure {
         match self.body {
             Body::Maps(_) | Body::Diff(_) | Body::Syntax(_) => &[Format::Pdf, Format::Svg, Format::Png, Format::Csv],
             Body::Grid(_) | Body::Chart(_) | Body::Panels(_) | Body::Confusion(_) => &Format::ALL,
-            Body::Table(_) => &[Format::Csv, Format::Latex],
+            Body::Table(_) => &Format::OF_TABLE,
         }
     }
 

@@ -45,6 +45,7 @@ pub struct Dialogs {
     annotators: [PathField; 2],
     probe_data: PathField,
     pasted: String,
+    embeds_corpus: bool,
     columns: Vec<usize>,
     export: ExportDialog,
 }
@@ -178,9 +179,13 @@ impl Dialogs {
 
     fn save_workspace(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
         ui.heading("Save the workspace");
-        ui.label("The masks, settings and results, with where the model and the corpus are. Results include the text of their corpus.");
+        ui.label("The masks, settings and results, with where the model and the corpus are. Results always include the text of their corpus.");
         let browse = || FileDialog::new().set_file_name(format!("study.{EXTENSION}")).save_file();
         let entry = self.workspace.show(ui, "Workspace file", "study.headscope", is_new, browse);
+        if is_new {
+            self.embeds_corpus = view.state.snapshot().embeds_corpus();
+        }
+        ui.checkbox(&mut self.embeds_corpus, "Include the corpus, so that this one file is enough for a colleague");
         let path = self.workspace.path().map(|path| {
             if path.extension().is_some_and(|found| found == EXTENSION) {
                 path
@@ -192,7 +197,8 @@ impl Dialogs {
         if let Some(path) =
             confirmed(ui, if exists { "Replace" } else { "Save" }, path, entry != Entry::Unfinished && !exists, |_| {})
         {
-            view.act(Action::Export(Export::Workspace(Box::new(view.state.snapshot()), path)));
+            let snapshot = view.state.snapshot().embedding_corpus(self.embeds_corpus);
+            view.act(Action::Export(Export::Workspace(Box::new(snapshot), path)));
         }
     }
 

@@ -66,7 +66,8 @@ impl ExportDialog {
         let mut format = Format::of(&path, figure).unwrap_or(figure.formats()[0]);
         let offered: Vec<_> = FORMATS.into_iter().filter(|format| figure.formats().contains(&format.0)).collect();
         let is_other_figure = is_new || self.figure != before;
-        if ui.horizontal(|ui| choice(ui, &mut format, &offered)).inner || is_other_figure {
+        let is_refilled = ui.horizontal(|ui| choice(ui, &mut format, &offered)).inner || is_other_figure;
+        if is_refilled {
             path = if is_other_figure {
                 path.with_file_name(format.file_name(&figure.name))
             } else {
@@ -77,7 +78,7 @@ impl ExportDialog {
         let browser = FileDialog::new()
             .set_directory(path.parent().unwrap_or(Path::new(".")))
             .set_file_name(format.file_name(&figure.name));
-        let entry = self.file.show(ui, "File to write", "figure.pdf", is_new, move || browser.save_file());
+        let entry = self.file.show(ui, "File to write", "figure.pdf", is_refilled, move || browser.save_file());
         if self.file.path().is_some_and(|path| path.exists()) {
             ui.label(faint("This file exists."));
         }
@@ -104,7 +105,7 @@ impl ExportDialog {
             self.everything.show(ui, "Folder to write", "a new folder", is_new, || FileDialog::new().pick_folder());
         let is_used = self.everything.path().and_then(|path| path.read_dir().ok()?.next()).is_some();
         if is_used {
-            ui.label(faint("This folder has files. Any of the same names are replaced."));
+            ui.label(faint("This folder has files. Only those that Headscope wrote are replaced."));
         }
         let (verb, is_entered) = if is_used { ("Replace", false) } else { ("Save", entry == Entry::Entered) };
         if let Some(folder) = confirmed(ui, verb, self.everything.path(), is_entered, |_| {}) {

@@ -76,12 +76,15 @@ impl MaskBar {
                 });
             }
             from_right(ui, |ui| {
-                let can_keep = !state.mask.get().is_empty() && !self.name.trim().is_empty();
-                let is_clicked = ui.add_enabled(can_keep, Button::new("Keep")).clicked();
-                let is_entered = text_field(ui, &mut self.name, "Name of the mask", "Name the current mask")
-                    .lost_focus()
-                    && ui.input(|input| input.key_pressed(egui::Key::Enter));
-                if can_keep && (is_clicked || is_entered) {
+                let can_keep = |name: &str| !state.mask.get().is_empty() && !name.trim().is_empty();
+                let is_clicked = ui.add_enabled(can_keep(&self.name), Button::new("Keep")).clicked();
+                let field = text_field(ui, &mut self.name, "Name of the mask", "Name the current mask");
+                let is_entered = field.lost_focus() && ui.input(|input| input.key_pressed(egui::Key::Enter));
+                if ui.memory(|memory| memory.focused().is_none()) {
+                    field.request_focus();
+                }
+                // The name may have come in the same frame as Enter.
+                if can_keep(&self.name) && (is_clicked || is_entered) {
                     view.act(Action::Mask(MaskAction::Name(std::mem::take(&mut self.name).trim().to_owned())));
                 }
             });

@@ -22,6 +22,7 @@ mod probes;
 mod sentence;
 mod shortcuts;
 mod status_bar;
+mod stray_typing;
 mod strip;
 mod syntax;
 mod table;

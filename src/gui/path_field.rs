@@ -3,13 +3,17 @@
 use std::path::PathBuf;
 use std::sync::mpsc::{Receiver, TryRecvError, channel};
 
-use egui::{Button, Key, Ui};
+use egui::text::CCursorRange;
+use egui::text_edit::TextEditState;
+use egui::{Button, Key, Response, Ui};
 
 use super::widgets::{from_right, text_field};
 
 #[derive(Default)]
 pub struct PathField {
     pub text: String,
+    /// A dialog is first laid out unseen, when nothing in it can take the focus.
+    awaits_focus: bool,
     chosen: Option<Receiver<Option<PathBuf>>>,
 }
 
@@ -46,8 +50,10 @@ impl PathField {
                 });
             }
             let field = text_field(ui, &mut self.text, name, hint);
-            if takes_focus {
-                field.request_focus();
+            self.awaits_focus |= takes_focus;
+            if self.awaits_focus && ui.is_enabled() {
+                self.awaits_focus = false;
+                focus_with_all_selected(&field, &self.text);
             }
             if field.lost_focus() && ui.input(|input| input.key_pressed(Key::Enter)) {
                 entry = Entry::Entered;
@@ -64,6 +70,14 @@ impl PathField {
         let text = Some(self.text.trim().trim_matches(['"', '\''])).filter(|text| !text.is_empty())?;
         Some(text.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| text.into()))
     }
+}
+
+/// What the user types then replaces the text.
+fn focus_with_all_selected(field: &Response, text: &str) {
+    field.request_focus();
+    let mut state = TextEditState::load(&field.ctx, field.id).unwrap_or_default();
+    state.cursor.set_char_range(Some(CCursorRange::select_all_str(text)));
+    state.store(&field.ctx, field.id);
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

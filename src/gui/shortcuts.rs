@@ -1,9 +1,11 @@
-//! The keyboard. Keys without Ctrl work while no field or button has the focus.
+//! The keyboard. Keys without Ctrl work while no field, button or menu has the focus.
+//!
+//! No bare letter is a shortcut, since text that misses its field would fire it.
 
-use egui::{Key, KeyboardShortcut, Modifiers, Ui};
+use egui::{Key, KeyboardShortcut, Modifiers, Popup, Ui};
 
-use super::View;
 use super::dialogs::Dialog;
+use super::{View, stray_typing};
 
 use super::top_bar::TABS;
 use crate::heads::{HeadId, HeadMask};
@@ -25,6 +27,7 @@ const fn shortcut(
 }
 
 const PLAIN: Modifiers = Modifiers::NONE;
+const ALT: Modifiers = Modifiers::ALT;
 const COMMAND: Modifiers = Modifiers::COMMAND;
 const COMMAND_SHIFT: Modifiers = Modifiers::COMMAND.plus(Modifiers::SHIFT);
 
@@ -34,14 +37,14 @@ pub const ALL: [Shortcut; 18] = [
     shortcut(PLAIN, Key::ArrowUp, "Pin the head above", |view| step_pin(view, -1, 0)),
     shortcut(PLAIN, Key::ArrowDown, "Pin the head below", |view| step_pin(view, 1, 0)),
     shortcut(PLAIN, Key::Space, "Toggle the pinned head", |view| toggle(view, |pinned, head| head == pinned)),
-    shortcut(PLAIN, Key::R, "Toggle its row", |view| toggle(view, |pinned, head| head.layer == pinned.layer)),
-    shortcut(PLAIN, Key::C, "Toggle its column", |view| toggle(view, |pinned, head| head.index == pinned.index)),
+    shortcut(ALT, Key::R, "Toggle its row", |view| toggle(view, |pinned, head| head.layer == pinned.layer)),
+    shortcut(ALT, Key::C, "Toggle its column", |view| toggle(view, |pinned, head| head.index == pinned.index)),
     shortcut(PLAIN, Key::Delete, "Clear the mask", |_| Some(Action::Mask(MaskAction::Set(HeadMask::default())))),
     shortcut(COMMAND, Key::Z, "Undo", |_| Some(Action::Mask(MaskAction::Undo))),
     shortcut(COMMAND_SHIFT, Key::Z, "Redo", |_| Some(Action::Mask(MaskAction::Redo))),
     shortcut(PLAIN, Key::PageDown, "Next sentence", |view| step_sentence(view, 1)),
     shortcut(PLAIN, Key::PageUp, "Previous sentence", |view| step_sentence(view, -1)),
-    shortcut(PLAIN, Key::T, "Next tab", |view| {
+    shortcut(ALT, Key::T, "Next tab", |view| {
         TABS.iter().cycle().skip_while(|tab| tab.0 != view.state.tab).nth(1).map(|tab| Action::ShowTab(tab.0))
     }),
     shortcut(COMMAND, Key::O, "Open a corpus", |view| open(view, Dialog::OpenCorpus)),
@@ -52,11 +55,16 @@ pub const ALL: [Shortcut; 18] = [
 ];
 
 pub fn handle(ui: &Ui, view: &mut View<'_>) {
-    let (is_typing, has_focus) = (ui.ctx().text_edit_focused(), ui.memory(|memory| memory.focused().is_some()));
+    let is_typing = ui.ctx().text_edit_focused();
+    let has_focus = ui.memory(|memory| memory.focused().is_some()) || Popup::is_any_open(ui.ctx());
+    let is_typing_astray = stray_typing::is_going_on(ui);
     // egui ignores an extra Shift, so the shortcuts that have it, which are listed later, go first.
     for shortcut in ALL.iter().rev() {
-        let is_taken =
-            if shortcut.keys.modifiers.command { is_typing && shortcut.keys.logical_key == Key::Z } else { has_focus };
+        let is_taken = match shortcut.keys.logical_key {
+            key if shortcut.keys.modifiers.command => is_typing && key == Key::Z,
+            Key::Space | Key::Delete => has_focus || is_typing_astray,
+            _ => has_focus,
+        };
         if !is_taken && ui.input_mut(|input| input.consume_shortcut(&shortcut.keys)) {
             let action = (shortcut.run)(view);
             view.actions.extend(action);

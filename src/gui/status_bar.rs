@@ -76,6 +76,17 @@ pub fn notices(ui: &mut Ui, view: &mut View<'_>) {
     if state.notice.as_ref().is_some_and(|notice| notice.is_error && banner(ui, &notice.text, "Dismiss")) {
         view.act(Action::DismissNotice);
     }
+    if let Some(recovered) = &state.recovered {
+        let buttons = |ui: &mut Ui| {
+            if ui.button("Not now").on_hover_text("It stays under File").clicked() {
+                view.act(Action::OfferRecovered(None));
+            }
+            if ui.button("Restore it").clicked() {
+                view.act(Action::OpenWorkspace(recovered.clone()));
+            }
+        };
+        banner_with(ui, "A window did not close properly, and its workspace was kept.", buttons);
+    }
     if state.missing.model.as_ref().is_some_and(|missing| {
         banner(ui, &format!("The workspace's model did not open: {}", missing.1), "Locate the model…")
     }) {
@@ -90,11 +101,15 @@ pub fn notices(ui: &mut Ui, view: &mut View<'_>) {
 
 /// True if its button is clicked.
 fn banner(ui: &mut Ui, text: &str, button: &str) -> bool {
+    banner_with(ui, text, |ui| ui.button(button).clicked())
+}
+
+fn banner_with<R>(ui: &mut Ui, text: &str, buttons: impl FnOnce(&mut Ui) -> R) -> R {
     let palette = Palette::of(ui);
     let frame = Frame::new()
         .fill(palette.card.lerp_to_gamma(palette.warning, 0.14))
         .corner_radius(8)
         .inner_margin(Margin::symmetric(12, 6));
     let text = |ui: &mut Ui| ui.add(Label::new(text).wrap().selectable(true));
-    frame.show(ui, |ui| Sides::new().shrink_left().wrap().show(ui, text, |ui| ui.button(button)).1.clicked()).inner
+    frame.show(ui, |ui| Sides::new().shrink_left().wrap().show(ui, text, buttons).1).inner
 }

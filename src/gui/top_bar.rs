@@ -12,7 +12,7 @@ use crate::corpus::CorpusSource;
 use crate::decode::{Decoding, Setup};
 use crate::kernels::DeviceChoice;
 use crate::language::{self, Languages};
-use crate::wording::{grouped, shortened};
+use crate::wording::{duration, grouped, shortened};
 use crate::workspace::{Action, Tab};
 
 const SUGGESTED_MODELS: [(&str, &str); 3] = [
@@ -150,12 +150,24 @@ fn file_menu(ui: &mut Ui, view: &mut View<'_>) {
                 view.dialog = Some(dialog);
             }
         }
-        if let Some(last) = view.options.session.as_ref().map(|session| session.last())
-            && ui.add_enabled(last.exists(), Button::selectable(false, "Reopen the last workspace")).clicked()
-        {
-            view.act(Action::OpenWorkspace(last));
-        }
+        earlier_workspaces(ui, view);
     });
+}
+
+fn earlier_workspaces(ui: &mut Ui, view: &mut View<'_>) {
+    let copies = view.options.session.as_ref().map(|session| session.earlier()).unwrap_or_default();
+    let Some(last) = copies.first() else { return };
+    ui.separator();
+    if ui.selectable_label(false, "Reopen the last workspace").clicked() {
+        view.act(Action::OpenWorkspace(last.path.clone()));
+    }
+    for copy in copies {
+        let age = format!("{} ago", duration(copy.written.elapsed().unwrap_or_default()));
+        let item = Button::selectable(false, copy.label()).right_text(RichText::new(age).weak());
+        if ui.add(item).accessible_name(copy.label()).clicked() {
+            view.act(Action::OpenWorkspace(copy.path));
+        }
+    }
 }
 
 fn language_menus(ui: &mut Ui, view: &mut View<'_>, setup: &Setup) {

@@ -17,7 +17,7 @@ mod transformer;
 mod words;
 
 pub use network::{DecoderState, Network, Source, Step};
-pub use pruned::write_pruned;
+pub use pruned::{pruned_files, write_pruned};
 pub use recording::{Keep, Recording};
 pub use schedule::Schedule;
 pub use words::WordEnds;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use safetensors::tensor::TensorView;
 use serde_json::{Value, json};
 
@@ -15,7 +15,14 @@ use crate::checkpoint::{
 use crate::files::write_whole;
 use crate::heads::{HeadLayout, HeadMask};
 
-/// Weights before and after.
+const TRAINING_FILE: &str = "training.json";
+
+/// Every file that [`write_pruned`] may write. The weights come last.
+pub fn pruned_files() -> Vec<&'static str> {
+    [CONFIG_FILE, TRAINING_FILE, ORIGINAL_CARD].into_iter().chain(SMALL_FILES).chain([WEIGHTS_FILE]).collect()
+}
+
+/// Writes into an empty `folder`, and counts the weights before and after.
 pub fn write_pruned(
     checkpoint: &Checkpoint,
     layout: HeadLayout,
@@ -23,7 +30,6 @@ pub fn write_pruned(
     removes: bool,
     folder: &Path,
 ) -> Result<[usize; 2]> {
-    ensure_replaceable(checkpoint, folder)?;
     let (config, weights) = (Config::read(checkpoint)?, Weights::open(checkpoint)?);
     ensure!(
         removes || config.removed.is_empty(),
@@ -73,17 +79,8 @@ pub fn write_pruned(
     described[PRUNING_FIELD] =
         json!({"version": PRUNING_VERSION, "from": checkpoint.name, "zeroed_heads": zeroed, "removed_heads": removed});
     let write = |file: &str, bytes: &[u8]| write_whole(&folder.join(file), |out| Ok(out.write_all(bytes)?));
-    // Old weights go first and new ones come last, so that a folder cut short never opens as a model.
-    for old in [WEIGHTS_FILE, "training.json", ORIGINAL_CARD]
-        .into_iter()
-        .chain(SMALL_FILES)
-        .map(|file| folder.join(file))
-        .filter(|path| path.exists())
-    {
-        std::fs::remove_file(&old).with_context(|| format!("cannot replace {}", old.display()))?;
-    }
     write(CONFIG_FILE, &serde_json::to_vec_pretty(&described)?)?;
-    for file in SMALL_FILES.into_iter().chain(["training.json"]).filter(|file| checkpoint.has(file)) {
+    for file in SMALL_FILES.into_iter().chain([TRAINING_FILE]).filter(|file| checkpoint.has(file)) {
         write(file, &checkpoint.bytes(file)?)?;
     }
     checkpoint.card()?.iter().try_for_each(|card| write(ORIGINAL_CARD, card))?;
@@ -92,14 +89,4 @@ pub fn write_pruned(
     let format = HashMap::from([("format".to_owned(), "pt".to_owned())]);
     write(WEIGHTS_FILE, &safetensors::serialize(views.collect::<Result<Vec<_>>>()?, Some(format))?)?;
     Ok([weights.parameters(), tensors.values().map(|tensor| tensor.1.iter().product::<usize>()).sum()])
-}
-
-/// Only an earlier export may be written over.
-fn ensure_replaceable(source: &Checkpoint, folder: &Path) -> Result<()> {
-    let existing = Checkpoint::folder(folder);
-    ensure!(!source.reads_from(&existing), "{} is the model itself: choose another folder", folder.display());
-    let is_export = existing.json::<Value>(CONFIG_FILE).is_ok_and(|config| config[PRUNING_FIELD].is_object());
-
-    ensure!(is_export || !existing.holds_model(), "{} already holds a model: choose another folder", folder.display());
-    Ok(())
 }

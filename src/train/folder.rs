@@ -13,7 +13,9 @@ use super::parameters::Parameters;
 use super::start::Files;
 use crate::checkpoint::{Checkpoint, WEIGHTS_FILE};
 use crate::files::write_whole;
+use crate::output::{InputFiles, OutputFolder};
 
+const RECORD_FILE: &str = "training.json";
 const STATE_FILE: &str = "training-state-1.bin";
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -49,6 +51,10 @@ impl Folder {
             "{} already holds a model: choose another folder",
             path.display()
         );
+        if !existing.has(STATE_FILE) {
+            let names = files.iter().map(|(name, _)| *name).chain([RECORD_FILE]);
+            OutputFolder::open(path, InputFiles::default())?.reserve(names)?;
+        }
         let run = xxhash_rust::xxh3::xxh3_128(&serde_json::to_vec(&(settings, &files))?);
         Ok(Self { path: path.to_owned(), files, run })
     }
@@ -106,7 +112,7 @@ impl Folder {
             WEIGHTS_FILE,
             &safetensors::serialize(tensors, Some(HashMap::from([("format".to_owned(), "pt".to_owned())])))?,
         )?;
-        self.write("training.json", format!("{record:#}\n").as_bytes())
+        self.write(RECORD_FILE, format!("{record:#}\n").as_bytes())
     }
 
     pub fn finish(self) -> Result<()> {

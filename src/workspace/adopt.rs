@@ -29,7 +29,10 @@ impl State {
                     (setup.with_decoding(&saved.decoding).unwrap_or(setup), mask.with(self.mask.get().iter()));
             }
             (None, Some(Subject { run, base, .. })) if run.fingerprint == fingerprint => {
-                (setup, mask) = (setup.with_decoding(&run.decoding).unwrap_or(setup), mask.with(base.iter()));
+                setup = setup.with_decoding(&run.decoding).unwrap_or(setup);
+                // Heads that the user has unmasked since do not come back.
+                let last = self.masks_left.get(&fingerprint).map_or(&base, History::get);
+                mask = mask.with(base.iter().filter(|&head| last.contains(head)));
             }
             (Some(SavedModel { name, .. }), _) | (_, Some(Subject { run: Run { model: name, .. }, .. })) => {
                 let name = file_name(Path::new(&name));
@@ -46,7 +49,10 @@ impl State {
         }
         self.close_model();
         mask = mask.iter().filter(|&head| setup.model.layout().check(head).is_ok()).collect();
-        (self.mask, self.pinned) = (History::new(mask), Some(setup.model.layout().first_pinned()));
+        // Undo leads back to the masks that this model had before.
+        self.mask = self.masks_left.remove(&fingerprint).unwrap_or_else(|| History::new(mask.clone()));
+        self.mask.set(mask);
+        self.pinned = Some(setup.model.layout().first_pinned());
         self.model = Some(OpenModel { source, setup });
     }
 
@@ -116,10 +122,16 @@ impl State {
         self.opening.take_if(|_| self.wanted_model.is_none());
     }
 
-    fn close_model(&mut self) {
-        (self.model, self.wanted_model, self.opening, self.preview) = (None, None, None, None);
+    /// Gives the model back, and remembers its masks.
+    fn close_model(&mut self) -> Option<OpenModel> {
+        let closed = self.model.take();
+        if let Some(model) = &closed {
+            self.masks_left.insert(model.setup.model.fingerprint.clone(), std::mem::take(&mut self.mask));
+        }
+        (self.wanted_model, self.opening, self.preview) = (None, None, None);
         (self.mask, self.results, self.pictures, self.why) = Default::default();
         (self.characters.tallies[0], self.characters.charts[0], self.characters.sentences[0]) = (None, None, None);
+        closed
     }
 
     pub(super) fn adopt_corpus(&mut self, source: Option<CorpusSource>, languages: Languages, corpus: Arc<Corpus>) {
@@ -161,9 +173,13 @@ impl State {
 
     /// The open model stays if it is theirs. Otherwise `model` is opened, or they are shown without one.
     pub(super) fn adopt_results(&mut self, studied: Arc<Studied>, model: Option<ModelSource>) {
-        let (subject, kept) = (studied.subject(), self.model.take());
+        let subject = studied.subject();
+        let kept = self.close_model();
         self.missing.model = None;
-        self.close_model();
+        // The heads that the results were measured under join the user's mask, in a step that can be undone.
+        let history = self.masks_left.entry(subject.run.fingerprint.clone()).or_default();
+        let mask = history.get().with(subject.base.iter());
+        history.set(mask.clone());
         (self.wanted_results, self.sentence, self.tab) = (None, Sentence::default(), Tab::Importance);
         self.pinned = Some(subject.run.layout.first_pinned());
         self.chosen_colouring = Colouring::Corpus(
@@ -173,9 +189,10 @@ impl State {
         self.study.keep(studied.clone());
         match kept.filter(|kept| kept.setup.model.fingerprint == subject.run.fingerprint) {
             // Jobs know a model by its address, and must start again since what they found is gone.
-            Some(OpenModel { source, setup }) => {
-                self.adopt_model(source, Setup { model: Arc::new(Translator::clone(&setup.model)), ..setup })
-            }
+            Some(OpenModel { source, setup }) => self.adopt_model(
+                ModelSource { mask, ..source },
+                Setup { model: Arc::new(Translator::clone(&setup.model)), ..setup },
+            ),
             None if model.is_some() => self.wanted_model = model,
             None => {
                 let text = format!("These results are for {}. Open that model to mask heads.", subject.run.model);

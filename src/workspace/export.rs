@@ -5,18 +5,24 @@ use std::sync::Arc;
 
 use super::rows::Table;
 use super::worker::Job;
-use super::{Event, Snapshot, Studied};
+use super::{Event, Snapshot, State, Studied};
 use crate::analysis::linguistics::texts_to_annotate;
 use crate::analysis::pruned;
 use crate::figure::export::{self, Page};
 use crate::figure::{Figure, Paper};
 use crate::files::write_lines;
+use crate::output::{InputFiles, OutputFolder};
 use crate::wording::{counted, grouped};
 
 pub enum Export {
     File(Arc<Figure>, Paper, PathBuf),
     /// With an index page.
-    Folder(Vec<Arc<Figure>>, Paper, PathBuf),
+    Folder {
+        figures: Vec<Arc<Figure>>,
+        paper: Paper,
+        folder: PathBuf,
+        inputs: InputFiles,
+    },
     Clipboard(Arc<Figure>, Paper),
     Workspace(Box<Snapshot>, PathBuf),
     /// The references and outputs of these, for another annotator.
@@ -35,12 +41,31 @@ pub struct Image {
     pub rgba: Vec<u8>,
 }
 
+impl State {
+    pub(super) fn queue_export(&mut self, export: Export) {
+        if let Export::File(.., path) | Export::Texts(.., path) = &export
+            && let Err(error) = self.input_files().ensure_spared_by(path)
+        {
+            return self.report(error.to_string());
+        }
+        self.exports.push_back(Arc::new(export));
+    }
+
+    /// The files of the open corpus.
+    pub(super) fn input_files(&self) -> InputFiles {
+        let source = self.corpus.as_ref().and_then(|open| open.source.as_ref());
+        InputFiles::new(source.into_iter().flat_map(|source| source.file.iter().chain(&source.references)).cloned())
+    }
+}
+
 pub(super) fn export_job(export: Arc<Export>) -> Job {
     Box::new(move |reporter| {
         let (message, image) = match &*export {
-            Export::Folder(figures, paper, folder) => {
+            Export::Folder { figures, paper, folder, inputs } => {
                 anyhow::ensure!(!figures.is_empty(), "no figure is finished yet");
-                export::save_with_index(&Vec::from_iter(figures.iter().map(|figure| &**figure)), *paper, folder)?;
+                let output = OutputFolder::open(folder, inputs.clone())?;
+                export::save_with_index(&Vec::from_iter(figures.iter().map(|figure| &**figure)), *paper, &output)?;
+                output.finish()?;
                 (format!("Saved {} and index.html in {}", counted(figures.len(), "result"), folder.display()), None)
             }
             Export::File(figure, paper, path) => {

@@ -8,8 +8,8 @@ use crate::analysis::characters::Group;
 use crate::analysis::importance::Pass;
 use crate::analysis::probes::{Comparison, Encoder};
 use crate::corpus::CorpusSource;
-use crate::figure::Figure;
 use crate::figure::linguistics::LossMeasure;
+use crate::figure::{Figure, MapsForm};
 use crate::heads::HeadMask;
 
 #[derive(Clone)]
@@ -76,6 +76,7 @@ impl State {
         let (command, view) = (self.under_mask("trace").on_sentence(&self.sentence), self.shown_attention());
         let picturing = (command.clone().with("head", self.preview.or(self.pinned)))
             .choosing("side", Some(view.side).filter(|side| *side != Default::default()))
+            .switch("all-heads", view.form == MapsForm::AllHeads)
             .switch("words", view.reading.by_word)
             .switch("norm-weighted", view.reading.is_norm_weighted)
             .switch("hide-special", view.reading.hides_special);

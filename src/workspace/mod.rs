@@ -5,10 +5,12 @@ mod changes;
 mod characters;
 mod colouring;
 mod command;
+mod copies;
 mod corpus_languages;
 mod export;
 mod exportable;
 mod history;
+mod keeping;
 mod linguistics;
 mod listing;
 mod opening;
@@ -32,6 +34,7 @@ pub use changes::Change;
 pub use characters::{CharacterCharts, CharacterView, Characters, Reach, Shown};
 pub use colouring::Colouring;
 pub use command::Command;
+pub use copies::KeptCopy;
 pub use export::{Export, Image};
 pub use exportable::Exportable;
 pub use history::History;
@@ -117,7 +120,7 @@ impl Workspace {
         self.state.copied.take()
     }
 
-    /// Waits for the files that are being written, and keeps the workspace as the last one.
+    /// Waits for the files that are being written, and keeps a copy of the workspace.
     pub fn close(&mut self) -> anyhow::Result<()> {
         self.wait_until(|state| !state.is_exporting());
         self.options.session.iter().try_for_each(|session| session.end(&self.state.snapshot()))
@@ -140,7 +143,7 @@ impl Workspace {
 
     fn receive(&mut self, patience: Duration) -> bool {
         let Some(event) = self.worker.receive(patience) else { return false };
-        self.state.receive(event);
+        self.state.receive_keeping_work(event, self.options.session.as_deref());
         self.schedule.follow(&self.state, &self.options, &mut self.worker);
         true
     }

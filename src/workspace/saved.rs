@@ -14,18 +14,21 @@ use crate::analysis::importance::{Results, Summary};
 use crate::analysis::probes::Probed;
 use crate::annotate::{AnnotatorChoice, Category};
 use crate::checkpoint::Library;
+use crate::checksummed;
 use crate::corpus::{Corpus, CorpusSource};
 use crate::decode::{Decoding, Setup};
 use crate::figure::GridOptions;
 use crate::figure::build::AttentionView;
-use crate::files::{file_name, read_versioned, write_json};
+use crate::files::{file_name, folder_of};
 use crate::heads::{HeadId, HeadMask};
 use crate::language::Languages;
 use crate::metrics::Tokenize;
 use crate::metrics::bootstrap::RESAMPLES;
 use crate::same::Same;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
+/// The most text that a corpus may have to be embedded unasked.
+const SMALL_CORPUS_BYTES: usize = 2_000_000;
 pub const EXTENSION: &str = "headscope";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -67,6 +70,9 @@ struct File {
     results: Vec<Results>,
     /// Those of the results that are of the open corpus. They carry it.
     of_open_corpus: Option<usize>,
+    /// The open corpus, if it is embedded and no results carry it.
+    #[serde(default)]
+    corpus: Option<Arc<Corpus>>,
     #[serde(default)]
     probes: Vec<Arc<Probed>>,
 }
@@ -78,6 +84,8 @@ pub struct Snapshot {
     pub(super) results: Vec<Same<Studied>>,
     pub(super) probes: Vec<Same<Probed>>,
     corpus: Option<Same<Corpus>>,
+    /// The user's choice, in place of [`Snapshot::embeds_corpus`]'s default.
+    embeds_corpus: Option<bool>,
 }
 
 /// What a workspace names that could not be opened, with the cause. It is saved again until the user replaces it.
@@ -152,6 +160,7 @@ impl State {
             results: self.study.found.iter().cloned().map(Same).collect(),
             probes: self.probes.found.iter().cloned().map(Same).collect(),
             corpus: self.corpus.as_ref().map(|open| Same(open.corpus.clone())),
+            embeds_corpus: None,
         }
     }
 }
@@ -187,13 +196,22 @@ fn relative(path: &Path, folder: &Path) -> PathBuf {
     if shared == 0 { path } else { format!("./{joined}").into() }
 }
 
-fn folder_of(file: &Path) -> PathBuf {
-    resolved(file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new(".")))
-}
-
 impl Snapshot {
     pub(super) fn is_blank(&self) -> bool {
-        self.settings.model.is_none() && self.corpus.is_none()
+        self.settings.model.is_none() && self.corpus.is_none() && self.settings.named_masks.is_empty()
+    }
+
+    #[must_use]
+    pub fn embedding_corpus(self, embeds: bool) -> Self {
+        Self { embeds_corpus: Some(embeds), ..self }
+    }
+
+    /// By default a small corpus is embedded, and so is one that came embedded and has no file to be read from.
+    pub fn embeds_corpus(&self) -> bool {
+        let Some(Same(corpus)) = &self.corpus else { return false };
+        let mut texts = corpus.pairs.iter().flat_map(|pair| pair.references.iter().chain([&pair.source]));
+        let is_small = texts.try_fold(SMALL_CORPUS_BYTES, |room, text| room.checked_sub(text.len() + 1)).is_some();
+        self.embeds_corpus.unwrap_or(is_small || corpus.taken.is_empty())
     }
 
     pub fn write(&self, path: &Path) -> Result<()> {
@@ -202,21 +220,26 @@ impl Snapshot {
             "{} must end in .{EXTENSION}",
             file_name(path)
         );
-        let (mut settings, folder) = (self.settings.clone(), folder_of(path));
+        let (mut settings, folder) = (self.settings.clone(), resolved(folder_of(path)));
         settings.change_paths(|path| relative(path, &folder));
         let of_open_corpus =
             self.results.iter().position(|studied| self.corpus == Some(Same(studied.0.subject().corpus.clone())));
         let results = self.results.iter().map(|studied| studied.0.results.clone()).collect();
         let probes = self.probes.iter().map(|probed| probed.0.clone()).collect();
-        write_json(path, &File { version: VERSION, settings, results, of_open_corpus, probes })
+        // The demo comes with the program, and the settings hold pasted text.
+        let needs_no_file = settings.corpus.as_ref().is_some_and(|source| source.file.is_none());
+        let embeds = of_open_corpus.is_none() && !needs_no_file && self.embeds_corpus();
+        let corpus = self.corpus.clone().filter(|_| embeds).map(|corpus| corpus.0);
+        checksummed::write(path, &File { version: VERSION, settings, results, of_open_corpus, corpus, probes })
     }
 }
 
 pub(super) fn restore_job(library: Library, path: PathBuf) -> Job {
     Box::new(move |reporter| {
         let failed = || format!("cannot open the workspace {}", file_name(&path));
-        let (File { mut settings, results, of_open_corpus, probes, .. }, folder) =
-            (read_versioned(&path, VERSION).with_context(failed)?, folder_of(&path));
+        let File { mut settings, results, of_open_corpus, corpus: embedded, probes, .. } =
+            checksummed::read(&path, VERSION).with_context(failed)?;
+        let folder = resolved(folder_of(&path));
         // Files that were sent along often lie beside the workspace.
         settings.change_paths(|saved| {
             let places = [folder.join(saved), folder.join(saved.file_name().unwrap_or_default())];
@@ -236,10 +259,10 @@ pub(super) fn restore_job(library: Library, path: PathBuf) -> Job {
         let carried = of_open_corpus.and_then(|number| Some(results.get(number)?.sweep.subject.corpus.clone()));
         let mut note = None;
         if let Some(carried) =
-            carried.filter(|carried| !matches!(&corpus, Some(Ok(read)) if read.pairs == carried.pairs))
+            carried.or(embedded).filter(|carried| !matches!(&corpus, Some(Ok(read)) if read.pairs == carried.pairs))
         {
             note = corpus.replace(Ok(carried)).map(|_| {
-                "The corpus has moved or changed, so the copy that was saved with its results is used".to_owned()
+                "The corpus has moved or changed, so the copy that was saved in the workspace is used".to_owned()
             });
         }
         let study = |results: Results| {

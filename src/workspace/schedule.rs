@@ -102,7 +102,7 @@ impl Schedule {
             shelf_job(options.library.clone(), options.session.clone(), name.clone())
         });
         if let Some(session) =
-            options.session.as_ref().filter(|_| state.wanted_workspace.is_none() && snapshot.settings.model.is_some())
+            options.session.as_ref().filter(|_| state.wanted_workspace.is_none() && !snapshot.is_blank())
         {
             // A running task changes its results too often to copy them, and the store has them.
             if let Some(before) = self.autosave.as_ref().filter(|_| !state.study.tasks.is_empty()) {

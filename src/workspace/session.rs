@@ -1,6 +1,6 @@
-//! What outlasts a window: a copy of its workspace that survives a crash, and the recent models.
+//! What outlasts a window: a copy of its workspace that survives a crash, copies of earlier ones, and the recent models.
 
-use std::fs::File;
+use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -8,14 +8,16 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::Event;
+use super::copies::{self, KeptCopy};
 use super::saved::{EXTENSION, Snapshot};
 use super::worker::Job;
 use crate::checkpoint::Library;
 use crate::control::Control;
-use crate::files::write_json;
+use crate::files::{file_name, write_json};
 
 /// The copy is written once nothing has changed for this long.
 const QUIET: Duration = Duration::from_millis(700);
+const WINDOW_PREFIX: &str = "window-";
 const MOST_RECENT: usize = 6;
 
 /// A window holds the lock on its own file, so a copy whose lock is free was left by a crash.
@@ -45,39 +47,46 @@ impl Session {
         let begin = || -> Result<_> {
             std::fs::create_dir_all(folder)?;
             let (lock, path) =
-                tempfile::Builder::new().prefix("window-").suffix(".lock").tempfile_in(folder)?.keep()?;
-            lock.lock()?;
+                tempfile::Builder::new().prefix(WINDOW_PREFIX).suffix(".lock").tempfile_in(folder)?.keep()?;
+            // Some network file systems have no locks, and a copy is worth keeping there too.
+            let _ = lock.lock();
             Ok(Self { folder: folder.to_owned(), copy: path.with_extension(EXTENSION), lock: Mutex::new(Some(lock)) })
         };
         begin().with_context(|| format!("the workspace cannot be kept in {}", folder.display()))
     }
 
-    /// The workspace of the window that was closed last.
-    pub fn last(&self) -> PathBuf {
-        self.folder.join("last").with_extension(EXTENSION)
+    /// The workspaces that were closed, replaced or cut short by a crash, newest first.
+    pub fn earlier(&self) -> Vec<KeptCopy> {
+        copies::list(&self.folder).into_iter().filter(|copy| !is_of_window(copy)).collect()
     }
 
-    /// The workspace of the window that crashed last. It is handed out once, so that it cannot crash every start.
+    /// Moves the copies of crashed windows among the earlier ones, and gives the newest.
+    /// It is handed out once, so that it cannot crash every start.
     pub fn recover(&self) -> Option<PathBuf> {
-        let paths = self.folder.read_dir().ok()?.flatten().map(|entry| entry.path());
-        let is_free = |lock: &PathBuf| {
-            lock.extension().is_some_and(|found| found == "lock")
-                && File::open(lock).is_ok_and(|file| file.try_lock().is_ok())
+        let has_crashed = |copy: &KeptCopy| {
+            is_of_window(copy) && copy.path != self.copy && !is_held(&copy.path.with_extension("lock"))
         };
-        let written =
-            |lock: &PathBuf| lock.with_extension(EXTENSION).metadata().and_then(|about| about.modified()).ok();
-        let lock = paths.filter(is_free).max_by_key(written)?;
-        let moved = std::fs::rename(lock.with_extension(EXTENSION), self.last());
-        std::fs::remove_file(lock).and(moved).ok().map(|()| self.last())
+        let rescue = |copy: KeptCopy| {
+            let name = format!("crashed-{} After a crash.{EXTENSION}", copy.path.file_stem()?.display());
+            let rescued = self.folder.join(name);
+            std::fs::rename(&copy.path, &rescued).ok()?;
+            // Without its copy, a lock means nothing.
+            let _ = std::fs::remove_file(copy.path.with_extension("lock"));
+            Some(rescued)
+        };
+        let rescued: Vec<_> = copies::list(&self.folder).into_iter().filter(has_crashed).filter_map(rescue).collect();
+        rescued.into_iter().next()
     }
 
-    /// If the last workspace cannot be written, the copy stays, as after a crash.
+    /// Adds a workspace to the earlier ones. That of a window that has only just started has nothing to keep.
+    pub(super) fn keep(&self, snapshot: &Snapshot) -> Result<()> {
+        if snapshot.is_blank() { Ok(()) } else { copies::keep(&self.folder, snapshot) }
+    }
+
+    /// If the workspace cannot be kept, the running copy stays, as after a crash.
     pub(super) fn end(&self, snapshot: &Snapshot) -> Result<()> {
         let mut lock = self.lock.lock().unwrap_or_else(PoisonError::into_inner);
-        // A window that is closed while it starts must not replace what it was about to restore.
-        if !snapshot.is_blank() {
-            snapshot.write(&self.last())?;
-        }
+        self.keep(snapshot)?;
         *lock = None;
         [self.copy.clone(), self.copy.with_extension("lock")]
             .iter()
@@ -85,6 +94,15 @@ impl Session {
             .try_for_each(std::fs::remove_file)
             .map_err(Into::into)
     }
+}
+
+fn is_of_window(copy: &KeptCopy) -> bool {
+    file_name(&copy.path).starts_with(WINDOW_PREFIX)
+}
+
+/// On NFS, only a file that is open for writing can be locked.
+fn is_held(lock: &Path) -> bool {
+    File::options().write(true).open(lock).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
 }
 
 pub(super) fn autosave_job(session: Arc<Session>, snapshot: Snapshot) -> Job {

@@ -1,6 +1,6 @@
 //! Everything that the window shows.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -48,6 +48,10 @@ pub struct State {
     pub linguistics: Linguistics,
     pub probes: Probes,
     pub named_masks: Vec<(String, HeadMask)>,
+    /// The histories of the models that are not open, by fingerprint.
+    pub(super) masks_left: HashMap<String, History<HeadMask>>,
+    /// The workspace of a window that crashed, until the user opens or dismisses it.
+    pub recovered: Option<PathBuf>,
     pub missing: Missing,
     pub shelf: Shelf,
     pub(super) wanted_workspace: Option<PathBuf>,

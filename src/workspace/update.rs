@@ -53,6 +53,8 @@ pub enum Action {
     SetBeam(usize, f32),
     SetLanguages(Languages),
     OpenWorkspace(PathBuf),
+    /// Offers the workspace of a window that crashed, or withdraws the offer.
+    OfferRecovered(Option<PathBuf>),
     SetWordLevel(bool),
     /// A second model for the Characters tab, or none.
     OpenBeside(Option<ModelSource>),
@@ -177,6 +179,7 @@ impl State {
                 None => {}
             },
             Action::OpenWorkspace(path) => (self.wanted_workspace, self.notice) = (Some(path), None),
+            Action::OfferRecovered(path) => self.recovered = path,
             Action::Mask(action) => self.change_mask(action).unwrap_or_else(|error| self.report(error.to_string())),
             Action::Pin(head) if self.has_head(head) => (self.pinned, self.preview) = (Some(head), None),
             Action::Pin(_) => {}
@@ -190,7 +193,7 @@ impl State {
             Action::CompareAtFork(is_at_fork) => {
                 (self.why.is_at_fork, self.chosen_colouring) = (is_at_fork, Colouring::Contrast)
             }
-            Action::Export(export) => self.exports.push_back(Arc::new(export)),
+            Action::Export(export) => self.queue_export(export),
             Action::ExportAll(paper, folder) => self.export_all(paper, folder),
             Action::SelectRow(row) => self.select_row(row),
             // The old reference does not translate the new text.
@@ -352,7 +355,7 @@ impl State {
         self.tab = open;
         drop_repeats(&mut found);
         let figures = found.into_iter().map(|found| found.figure).collect();
-        self.exports.push_back(Arc::new(Export::Folder(figures, paper, folder)));
+        self.exports.push_back(Arc::new(Export::Folder { figures, paper, folder, inputs: self.input_files() }));
     }
 
     fn change_setup(&mut self, change: impl FnOnce(&mut Setup)) {

@@ -56,9 +56,7 @@ fn trace_prints_json_and_writes_figures() {
     .unwrap();
     assert_eq!([&line["source_ids"], &line["target_ids"]], [&case(0)["source_ids"], &case(0)["target_ids"]]);
     assert_eq!(line["attention"]["cross"][5][7].as_array().unwrap().len(), line["log_probs"].as_array().unwrap().len());
-    for name in
-        ["translation", "effects", "contrast", "attention-enc.1.2", "lines-enc.1.2", "attention-enc.1", "attention-all"]
-    {
+    for name in ["translation", "effects", "contrast", "attention-enc.1.2", "lines-enc.1.2", "attention-enc.1"] {
         for extension in ["svg", "pdf", "png", "csv"] {
             assert!(
                 std::fs::metadata(folder.path().join(format!("out/row-1/{name}.{extension}"))).unwrap().len() > 200

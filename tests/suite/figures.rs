@@ -103,7 +103,7 @@ fn no_label_is_clipped_or_overlaps_another() {
 #[test]
 fn a_heatmap_has_its_tokens_its_weights_and_its_origin_in_every_format() {
     let (folder, figure) = (tempfile::tempdir().unwrap(), sentence_figures(FIRST_SOURCE).swap_remove(1));
-    save_all(&figure, Paper::default(), folder.path()).unwrap();
+    save_all(&figure, Paper::default(), &output_folder(folder.path())).unwrap();
     let file = |extension| folder.path().join(format!("attention-cross.5.2.{extension}"));
     let origin = format!("model: zh-en; corpus: a <b> & c; mask: {MASK}; decoding: greedy");
 
@@ -143,7 +143,7 @@ fn the_grid_prints_values_numbers_rows_and_marks_clamped_cells() {
     let folder = tempfile::tempdir().unwrap();
     let options = GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.695) };
     let figure = grid(ZH_EN.model.layout(), options);
-    save_all(&figure, Paper::default(), folder.path()).unwrap();
+    save_all(&figure, Paper::default(), &output_folder(folder.path())).unwrap();
     let texts = svg_texts(&folder.path().join("effects.svg"));
     assert!(
         ["17", "−0.70", "0.73", "beyond the range"].iter().all(|wanted| texts.iter().any(|text| text == wanted)),
@@ -166,12 +166,12 @@ fn the_grid_prints_values_numbers_rows_and_marks_clamped_cells() {
 #[test]
 fn a_users_text_stays_text() {
     let folder = tempfile::tempdir().unwrap();
-    save_all(&sentence_figures("<script>\u{1}&")[0], Paper::default(), folder.path()).unwrap();
+    save_all(&sentence_figures("<script>\u{1}&")[0], Paper::default(), &output_folder(folder.path())).unwrap();
     assert!(svg_texts(&folder.path().join("translation.svg")).contains(&"<script>\u{fffd}&".to_owned()));
     assert_eq!(read_csv(&folder.path().join("translation.csv"))[1]["text"], "'=SUM(1) <i>");
 
     let titled = Figure { title: "\" onload=\"<b>".to_owned(), ..grid(ZH_EN.model.layout(), GridOptions::default()) };
-    save_with_index(&[&titled], Paper::default(), folder.path()).unwrap();
+    save_with_index(&[&titled], Paper::default(), &output_folder(folder.path())).unwrap();
     let index = std::fs::read_to_string(folder.path().join("index.html")).unwrap();
     assert!(index.contains("alt=\"&quot; onload=&quot;&lt;b&gt;\">") && !index.contains("<h2>"));
 }

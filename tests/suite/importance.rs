@@ -318,7 +318,7 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
 
     let (folder, text) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(file).unwrap());
     let damages = [
-        ("\"version\":1", "\"version\":2", "a later Headscope"),
+        ("\"version\":1", "\"version\":3", "a later Headscope"),
         ("\"choices\":[0", "\"choices\":[99", "lacks some"),
         ("{\"0\":{", "{\"9\":{", "a row that"),
     ];

@@ -19,6 +19,8 @@ mod importance;
 mod languages;
 #[cfg(feature = "bundled")]
 mod linguistics;
+#[cfg(feature = "bundled")]
+mod output;
 mod parity;
 #[cfg(feature = "bundled")]
 mod probes;
@@ -32,6 +34,7 @@ mod stress;
 mod support;
 #[cfg(feature = "bundled")]
 mod training;
+mod unsaved;
 mod why;
 #[cfg(feature = "gui")]
 mod window;

@@ -115,7 +115,7 @@ fn importance_and_linguistics_and_all_of_them_in_a_folder() {
     let mut linked: Vec<_> =
         index.split("href=\"").skip(1).map(|rest| folder.join(rest.split('"').next().unwrap())).collect();
     let mut written: Vec<PathBuf> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
-    linked.push(folder.join("index.html"));
+    linked.extend(["index.html", ".headscope-manifest"].map(|name| folder.join(name)));
     [&mut linked, &mut written].into_iter().for_each(|paths| paths.sort());
     assert_eq!(linked, written);
     assert!(["curves.pdf", "accuracy-pos-PRP.svg", "translation.png"].iter().all(|name| folder.join(name).exists()));

@@ -16,8 +16,9 @@ fn blank() -> Workspace {
     Workspace::new(Options::new(offline_library()), || {})
 }
 
+/// Without the corpus, unless results carry it.
 fn save(workspace: &mut Workspace, path: &Path) {
-    let export = Export::Workspace(Box::new(workspace.state().snapshot()), path.to_owned());
+    let export = Export::Workspace(Box::new(workspace.state().snapshot().embedding_corpus(false)), path.to_owned());
     assert!(!settle(workspace, [Action::Export(export)]).notice.as_ref().unwrap().is_error);
 }
 
@@ -115,12 +116,47 @@ fn a_workspace_of_format_1_opens_and_a_damaged_one_changes_nothing() {
 
     let (folder, text) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(file).unwrap());
     for (damaged, cause) in [
-        (text.replacen("\"version\":1", "\"version\":2", 1), "a later Headscope"),
+        (text.replacen("\"version\":1", "\"version\":3", 1), "a later Headscope"),
         ("{\"version\":1}".to_owned(), "damaged"),
     ] {
         std::fs::write(folder.path().join("b.headscope"), damaged).unwrap();
         let state = settle(&mut workspace, [Action::OpenWorkspace(folder.path().join("b.headscope"))]);
         assert!(state.notice.as_ref().unwrap().text.contains(cause) && state.studied().is_some());
+    }
+}
+
+#[test]
+fn a_workspace_of_format_2_brings_its_corpus_and_notices_a_change() {
+    let file = in_repository("tests/fixtures/format-2.headscope");
+    let mut workspace = blank();
+    let state = settle(&mut workspace, [Action::OpenWorkspace(file.clone())]);
+    assert_eq!(state.named_masks, [("gender".to_owned(), mask("cross.5.3"))]);
+    assert_eq!(state.corpus.as_ref().unwrap().corpus.pairs[1].references, ["Thanks"]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let changed = folder.path().join("b.headscope");
+    std::fs::write(&changed, std::fs::read_to_string(file).unwrap().replace("Thanks", "Thankr")).unwrap();
+    assert!(settle(&mut workspace, [Action::OpenWorkspace(changed)]).notice.as_ref().unwrap().text.contains("damaged"));
+}
+
+#[test]
+fn a_small_corpus_is_embedded_unasked_and_a_large_one_on_request() {
+    let folder = tempfile::tempdir().unwrap();
+    let corpus = folder.path().join("test.tsv");
+    let saved = folder.path().join("a.headscope");
+    for (rows, is_asked, is_embedded) in [(2, false, true), (3000, false, false), (3000, true, true)] {
+        std::fs::write(&corpus, format!("你好\t{}\n", "Hello ".repeat(150)).repeat(rows)).unwrap();
+        let source = CorpusSource { columns: vec![1, 2], ..CorpusSource::files(std::slice::from_ref(&corpus)) };
+        let snapshot = settle(&mut blank(), [Action::OpenCorpus(source)]).snapshot();
+        if is_asked { snapshot.embedding_corpus(true) } else { snapshot }.write(&saved).unwrap();
+        std::fs::remove_file(&corpus).unwrap();
+        // A colleague who saves it again does not lose the corpus.
+        for _ in 0..2 {
+            let mut workspace = blank();
+            let state = settle(&mut workspace, [Action::OpenWorkspace(saved.clone())]);
+            assert_eq!(state.corpus.as_ref().map(|open| open.corpus.pairs.len()), is_embedded.then_some(rows));
+            state.snapshot().write(&saved).unwrap();
+        }
     }
 }
 
@@ -138,7 +174,10 @@ fn only_a_crashed_window_is_recovered_and_only_once() {
     let (mut closed, crashing, next) = (window("enc.0.0"), window("dec.1.1"), begin());
     closed.close().unwrap();
     assert_eq!(next.recover(), None, "the other window is still open");
-    assert_eq!(settle(&mut opened(1), [Action::OpenWorkspace(next.last())]).mask.get(), &mask("enc.0.0"));
+    assert_eq!(
+        settle(&mut opened(1), [Action::OpenWorkspace(next.earlier().remove(0).path)]).mask.get(),
+        &mask("enc.0.0")
+    );
     assert!(crashing.state().shelf.recent[0].ends_with("zh-en"));
 
     drop(crashing);
@@ -155,10 +194,13 @@ fn a_window_closed_before_anything_opened_keeps_the_last_workspace() {
     let session = Arc::new(Session::begin(home.path()).unwrap());
     let mut earlier = opened(1);
     settle(&mut earlier, [masking("dec.1.1")]);
-    save(&mut earlier, &session.last());
+    save(&mut earlier, &home.path().join("last.headscope"));
 
     let options = Options { session: Some(session.clone()), ..Options::new(offline_library()) };
     Workspace::new(options, || {}).close().unwrap();
-    assert_eq!(settle(&mut blank(), [Action::OpenWorkspace(session.last())]).mask.get(), &mask("dec.1.1"));
+    assert_eq!(
+        settle(&mut blank(), [Action::OpenWorkspace(session.earlier().remove(0).path)]).mask.get(),
+        &mask("dec.1.1")
+    );
     assert_eq!(home.path().read_dir().unwrap().count(), 1, "its lock is gone");
 }

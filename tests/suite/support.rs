@@ -8,6 +8,7 @@ use headscope::corpus::{Corpus, CorpusSource};
 use headscope::decode::{Request, Setup, Translator};
 use headscope::heads::HeadMask;
 use headscope::kernels::Backend;
+use headscope::output::{InputFiles, OutputFolder};
 use headscope::text::TokenId;
 use headscope::workspace::{Action, ModelSource};
 
@@ -68,6 +69,10 @@ pub fn copy_of(folder: &str) -> tempfile::TempDir {
         std::fs::write(copy.path().join(file.file_name()), std::fs::read(file.path()).unwrap()).unwrap();
     }
     copy
+}
+
+pub fn output_folder(path: &Path) -> OutputFolder {
+    OutputFolder::open(path, InputFiles::default()).unwrap()
 }
 
 /// Each row by column name.

@@ -56,6 +56,16 @@ impl Window {
         self.settle()
     }
 
+    /// Key by key, to whatever has the focus.
+    fn type_blindly(&mut self, text: &str) -> &State {
+        for character in text.chars().map(String::from) {
+            Key::from_name(&character).into_iter().for_each(|key| self.0.key_press(key));
+            self.0.event(egui::Event::Text(character));
+            self.0.step();
+        }
+        self.settle()
+    }
+
     fn line(&self, name: &str) -> String {
         let start = format!("{name}: ");
         let labels = self
@@ -119,6 +129,29 @@ fn the_keyboard_pins_masks_and_undoes() {
     assert_eq!(window.press(Modifiers::NONE, Key::PageDown).sentence.row, Some(1));
     window.type_in("Mask", "dec.1.1; ENC.0.0");
     assert_eq!(window.press(Modifiers::NONE, Key::Enter).mask.get(), &mask("enc.0.0,dec.1.1"));
+}
+
+#[test]
+fn typing_reaches_a_popups_field_replaces_an_offered_path_and_never_masks() {
+    let mut window = Window::open(Theme::Light, 2);
+    assert!(!window.type_blindly("red cat").mask.can_undo());
+    window.press(Modifiers::NONE, Key::ArrowUp);
+    assert_eq!(window.press(Modifiers::NONE, Key::Space).mask.get().len(), 1);
+    assert_eq!(window.press(Modifiers::ALT, Key::R).mask.get().len(), 8);
+
+    window.click("Saved");
+    window.type_blindly("red cat");
+    let state = window.press(Modifiers::NONE, Key::Enter);
+    assert_eq!(state.named_masks, [("red cat".to_owned(), state.mask.get().clone())]);
+    window.press(Modifiers::NONE, Key::Escape);
+
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("grid.csv");
+    window.press(Modifiers::COMMAND, Key::E);
+    window.0.event(egui::Event::Text(file.to_str().unwrap().to_owned()));
+    window.settle();
+    window.press(Modifiers::NONE, Key::Enter);
+    assert_eq!(read_csv(&file).len(), 144);
 }
 
 #[test]

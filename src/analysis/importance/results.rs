@@ -11,10 +11,12 @@ use super::budget::Search;
 use super::curves::Curves;
 use super::subject::Subject;
 use super::sweep::Sweep;
+use crate::checksummed;
 use crate::corpus::Corpus;
-use crate::files::{file_name, read_versioned, write_json};
+use crate::files::file_name;
+use crate::output::move_to_earlier;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const ENDING: &str = ".headscope.json";
 
 /// One of several equal parts of a corpus, counted from 1.
@@ -53,6 +55,13 @@ pub struct Results {
     pub category_curves: Option<Curves>,
 }
 
+/// The result files of a folder that a run could not take up.
+#[derive(Default)]
+pub struct UnusedFiles {
+    pub of_other_runs: Vec<String>,
+    pub unreadable: Vec<anyhow::Error>,
+}
+
 impl Results {
     pub fn new(sweep: Sweep) -> Self {
         Self { version: VERSION, sweep, curves: None, search: None, category_curves: None }
@@ -71,20 +80,12 @@ impl Results {
 
     /// Loses nothing: it adds to a file of the same run, and moves any other into the subfolder `earlier`.
     pub fn write(&self, folder: &Path, name: &str) -> Result<()> {
-        let (path, mut whole) = (folder.join(format!("{name}{ENDING}")), self.clone());
+        let path = folder.join(format!("{name}{ENDING}"));
+        let mut whole = Self { version: VERSION, ..self.clone() };
         if path.exists() && !Self::read(&path).is_ok_and(|old| whole.absorb(old)) {
-            let earlier = folder.join("earlier");
-            let free = (1..)
-                .map(|number| earlier.join(format!("{name}-{number}{ENDING}")))
-                .find(|path| !path.exists())
-                .unwrap_or_default();
-            let moved = std::fs::create_dir_all(&earlier).and_then(|()| std::fs::rename(&path, free));
-            // Another shard may have moved it just now.
-            moved
-                .or_else(|error| if path.exists() { Err(error) } else { Ok(()) })
-                .with_context(|| format!("cannot move {}", path.display()))?;
+            move_to_earlier(folder, name, ENDING)?;
         }
-        write_json(&path, &whole)
+        checksummed::write(&path, &whole)
     }
 
     /// Checks results that were read from a file, and scores their translations.
@@ -117,15 +118,17 @@ impl Results {
         Ok(newest)
     }
 
-    /// Takes in whatever `folder` has of this run, and says why it leaves each other file.
-    pub fn take_up(&mut self, folder: &Path) -> Vec<String> {
-        let left = |file: PathBuf| match Self::read(&file).map(|part| self.absorb(part)) {
-            Ok(is_taken) => (!is_taken).then(|| {
-                format!("{} is of another model, device, corpus, mask or decoding, and is not used", file_name(&file))
-            }),
-            Err(error) => Some(format!("{error:#}")),
-        };
-        Self::files(folder).into_iter().filter_map(left).collect()
+    /// Takes in whatever `folder` has of this run.
+    pub fn take_up(&mut self, folder: &Path) -> UnusedFiles {
+        let mut unused = UnusedFiles::default();
+        for file in Self::files(folder) {
+            match Self::read(&file).map(|part| self.absorb(part)) {
+                Ok(true) => {}
+                Ok(false) => unused.of_other_runs.push(file_name(&file)),
+                Err(error) => unused.unreadable.push(error),
+            }
+        }
+        unused
     }
 
     /// Fills its gaps from `part`, if that is of the same run.
@@ -154,7 +157,7 @@ impl Results {
     }
 
     fn read(file: &Path) -> Result<Self> {
-        read_versioned(file, VERSION)
+        checksummed::read(file, VERSION)
             .and_then(Self::restored)
             .with_context(|| format!("cannot open the results in {}", file_name(file)))
     }

@@ -1,7 +1,7 @@
 //! The word-sense tasks, from files in MuCoW's format (Raganato, Scherrer and Tiedemann 2019).
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
@@ -22,6 +22,11 @@ fn prefix_of(file: &str) -> Option<&str> {
     [".text.txt", ".key.txt", ".ref.txt"].iter().find_map(|ending| file.strip_suffix(ending))
 }
 
+fn bare_prefix(typed: &Path) -> String {
+    let whole = typed.to_string_lossy();
+    prefix_of(&whole).or(whole.strip_suffix('.')).unwrap_or(&whole).to_owned()
+}
+
 impl Senses {
     pub fn sample() -> Self {
         let lines = |text: &str| text.lines().map(str::to_owned).collect();
@@ -36,11 +41,14 @@ impl Senses {
     }
 
     /// From `PREFIX.text.txt` and `PREFIX.key.txt`. The path of one of the files serves as well.
+    /// The texts and the keys that `prefix`, or one of its files, stands for.
+    pub fn files(prefix: &Path) -> [PathBuf; 2] {
+        ["text", "key"].map(|part| format!("{}.{part}.txt", bare_prefix(prefix)).into())
+    }
+
     pub fn read(prefix: &Path) -> Result<Self> {
-        let whole = prefix.to_string_lossy();
-        let prefix = prefix_of(&whole).or(whole.strip_suffix('.')).unwrap_or(&whole);
-        let [texts, keys] = ["text", "key"].map(|part| read_lines(format!("{prefix}.{part}.txt").as_ref()));
-        let (name, texts, keys) = (file_name(prefix.as_ref()), texts?, keys?);
+        let [texts, keys] = Self::files(prefix).map(|file| read_lines(&file));
+        let (name, texts, keys) = (file_name(bare_prefix(prefix).as_ref()), texts?, keys?);
         ensure_aligned((&format!("{name}.text.txt"), &texts), (&format!("{name}.key.txt"), &keys))?;
         Ok(Self { name, texts, keys })
     }

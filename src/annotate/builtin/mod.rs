@@ -29,7 +29,7 @@ use pipeline::Pipeline;
 /// Raised with any change to the features or to the layout of the weights.
 const VERSION: u32 = 1;
 pub const CARD_FILE: &str = "annotator.json";
-const WEIGHTS_FILE: &str = "weights.gz";
+pub const WEIGHTS_FILE: &str = "weights.gz";
 const LARGEST_WEIGHTS: u64 = 1 << 30;
 
 #[derive(Serialize, Deserialize)]

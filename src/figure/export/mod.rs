@@ -2,6 +2,7 @@
 
 mod index;
 mod svg;
+mod tensors;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -14,9 +15,11 @@ use resvg::tiny_skia::{Pixmap, Transform};
 use resvg::usvg::{self, fontdb};
 
 pub use index::save_with_index;
+pub use tensors::write_tensors;
 
 use super::{Figure, Mark, Paper, Scene, Style, fonts};
 use crate::files::{file_name, write_whole};
+use crate::output::OutputFolder;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -29,6 +32,8 @@ pub enum Format {
 
 impl Format {
     pub const ALL: [Self; 5] = [Self::Pdf, Self::Svg, Self::Png, Self::Csv, Self::Latex];
+    pub const OF_TABLE: [Self; 2] = [Self::Csv, Self::Latex];
+    pub const OF_PICTURE: [Self; 3] = [Self::Pdf, Self::Svg, Self::Png];
 
     pub fn extension(self) -> &'static str {
         match self {
@@ -63,22 +68,33 @@ impl Format {
 /// The format follows from the extension.
 pub fn save(figure: &Figure, paper: Paper, path: &Path) -> Result<()> {
     let format = Format::of(path, figure)?;
-    write_whole(path, |out| match format {
+    write_whole(path, |out| write(figure, paper, format, out))
+}
+
+fn write(figure: &Figure, paper: Paper, format: Format, out: &mut dyn std::io::Write) -> Result<()> {
+    match format {
         Format::Csv => figure.sheet().write_csv(out),
         Format::Latex => figure.sheet().write_latex(out),
         Format::Svg => Ok(out.write_all(Page::new(figure, paper).svg()?.as_bytes())?),
         Format::Pdf => Ok(out.write_all(&Page::new(figure, paper).pdf()?)?),
         Format::Png => Page::new(figure, paper).write_png(out),
-    })
+    }
 }
 
 /// Writes `folder/<figure's name>` in every format.
-pub fn save_all(figure: &Figure, paper: Paper, folder: &Path) -> Result<()> {
-    save_all_as(&figure.name, figure, paper, folder)
+pub fn save_all(figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<()> {
+    save_as(&figure.name, figure.formats(), figure, paper, folder)
 }
 
-fn save_all_as(name: &str, figure: &Figure, paper: Paper, folder: &Path) -> Result<()> {
-    figure.formats().par_iter().try_for_each(|format| save(figure, paper, &folder.join(format.file_name(name))))
+pub fn save_as(name: &str, formats: &[Format], figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<()> {
+    formats
+        .par_iter()
+        .try_for_each(|&format| folder.write(&format.file_name(name), |out| write(figure, paper, format, out)))
+}
+
+/// Each of the names with each format's extension.
+pub fn file_names(names: impl IntoIterator<Item: AsRef<str>>, formats: &[Format]) -> Vec<String> {
+    names.into_iter().flat_map(|name| formats.iter().map(move |format| format.file_name(name.as_ref()))).collect()
 }
 
 static OWN_FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {

@@ -24,7 +24,7 @@ pub fn caveat(level: Level) -> &'static str {
 }
 
 /// For a file's name. Some systems would take `nn` for `NN`, but the levels differ in case as well.
-fn slug(category: &Category) -> String {
+pub fn slug(category: &Category) -> String {
     let letter = |letter: char| {
         if letter.is_ascii_alphanumeric() || letter == '-' {
             letter.to_string()
