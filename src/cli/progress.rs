@@ -20,6 +20,15 @@ pub(super) fn bar(message: &'static str, length: usize) -> ProgressBar {
 
 /// Runs `work` with its progress on a bar.
 pub(super) fn with_lab<T>(opened: &Opened, inputs: &Inputs, work: impl FnOnce(Lab<'_>) -> Result<T>) -> Result<T> {
+    with_lab_and_bar(opened, inputs, |lab, _| work(lab))
+}
+
+/// For work that prints lines of its own, which it must do while the bar is suspended.
+pub(super) fn with_lab_and_bar<T>(
+    opened: &Opened,
+    inputs: &Inputs,
+    work: impl FnOnce(Lab<'_>, &ProgressBar) -> Result<T>,
+) -> Result<T> {
     let bar = styled(0, "{prefix} {wide_bar} {pos}/{len}{msg}");
     let report = |Progress { stage, done, total, time_left }| {
         bar.set_length(total as u64);
@@ -27,7 +36,7 @@ pub(super) fn with_lab<T>(opened: &Opened, inputs: &Inputs, work: impl FnOnce(La
         bar.set_prefix(stage);
         bar.set_message(time_left.map(|time| format!(", {} left", duration(time))).unwrap_or_default());
     };
-    work(Lab { setup: &opened.setup, store: &inputs.store(), control: &Uninterrupted, report: &report })
+    work(Lab { setup: &opened.setup, store: &inputs.store(), control: &Uninterrupted, report: &report }, &bar)
 }
 
 pub(super) struct Downloads(ProgressBar);

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 
 use super::inputs::{Inputs, Opened};
 use super::output::{replace, reserve, take_up};
-use super::progress::with_lab;
+use super::progress::with_lab_and_bar;
 use crate::analysis::importance::{Curves, Results, Search, Split, Subject, Sweep, default_counts};
 use crate::analysis::pruned;
 use crate::control::Uninterrupted;
@@ -16,16 +16,16 @@ use crate::figure::pruning;
 
 #[derive(Args)]
 pub(super) struct Flags {
-    /// Rank heads on this table of sources and references, and score on all of --corpus [default: rank on one half, score on the other]
+    /// Rank heads on this table of sources and references, and score on --corpus [default: rank on one part of --corpus, score on the rest]
     #[arg(long, value_name = "FILE", conflicts_with = "same_split")]
     pub rank_corpus: Option<PathBuf>,
-    /// Rank and score on the same sentences, as Zhou et al. do
+    /// Rank and score on the same sentences, as Zhou et al. do. For the curves only
     #[arg(long)]
     same_split: bool,
     /// How many heads to mask at each point of the curves [default: 0,5,...,50, then wider steps]
     #[arg(long, value_delimiter = ',', value_name = "N,N")]
     counts: Vec<usize>,
-    /// In place of the curves, search for the largest mask that costs at most this much BLEU
+    /// In place of the curves, search for the largest mask that costs at most this much BLEU on new text
     #[arg(long, value_name = "BLEU", conflicts_with = "counts", value_parser = budget)]
     budget: Option<f64>,
 }
@@ -42,6 +42,10 @@ pub(super) struct ExportFlags {
 }
 
 pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
+    ensure!(
+        !(flags.same_split && flags.budget.is_some()),
+        "a budget must be checked on sentences that the ranking never saw: leave out --same-split"
+    );
     let (mut results, folder) = (Results::new(Sweep::new(opened.subject())), inputs.folder.as_ref());
     reserve(folder, flags.budget.map(|_| "budget"), flags.budget.is_none().then_some("curves"))?;
     if let Some(folder) = folder.filter(|_| !inputs.no_cache) {
@@ -56,16 +60,18 @@ pub(super) fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()>
         Ok(Sweep::new(Subject { corpus: corpus.into(), ..Subject::clone(&subject) }))
     };
     let mut other = flags.rank_corpus.as_ref().map(open_other).transpose()?;
-    let split = match &other {
-        Some(other) => Split::corpora(&other.subject, &subject)?,
-        None => Split::of(&subject, flags.same_split)?,
-    };
-    let ranked_on = other.as_mut().unwrap_or(&mut results.sweep);
-    let figure = with_lab(opened, inputs, |lab| match flags.budget {
+    let figure = with_lab_and_bar(opened, inputs, |lab, bar| match flags.budget {
         Some(budget) => {
-            Ok(pruning::search(&subject, results.search.insert(Search::run(lab, ranked_on, &subject, &split, budget)?)))
+            let show = |best: &Search| bar.suspend(|| say!("Within the budget so far: {}", best.mask));
+            let search = Search::run(lab, &subject, other.as_ref().map(|other| &*other.subject), budget, show)?;
+            Ok(pruning::search(&subject, results.search.insert(search)))
         }
         None => {
+            let split = match &other {
+                Some(other) => Split::corpora(&other.subject, &subject)?,
+                None => Split::of(&subject, flags.same_split)?,
+            };
+            let ranked_on = other.as_mut().unwrap_or(&mut results.sweep);
             let ranking = split.rank(lab, ranked_on)?.1;
             let counts = if flags.counts.is_empty() { default_counts(ranking.0.len()) } else { flags.counts.clone() };
             Ok(pruning::curves(

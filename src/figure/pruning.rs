@@ -1,9 +1,10 @@
 //! The pruning curves, and the table of a search.
 
 use super::{Body, Cell, Chart, Datum, Figure, Ink, Provenance, Series, SeriesKind, Table, Target};
-use crate::analysis::importance::{Curves, Order, Point, Search, Subject};
+use crate::analysis::importance::{Curves, FEWEST_CHECKED, NEW_SENTENCES, Order, Point, Search, Subject, Verdict};
 use crate::heads::HeadMask;
-use crate::wording::{counted, decimal};
+use crate::metrics::Scores;
+use crate::wording::{counted, decimal, grouped};
 
 /// A line for each ranked order, and the random ones as a band. `value` gives the height of a point by its place.
 pub(super) fn order_series(
@@ -86,21 +87,51 @@ pub fn search(subject: &Subject, search: &Search) -> Figure {
     table.add_column("baseline_chrf", rows.map(|scores| Cell::Number(scores[0].chrf)));
     table.add_column("chrf", rows.map(|scores| Cell::Number(scores[1].chrf)));
     table.add_column("heads", [mask, mask].map(HeadMask::clone).map(Cell::Mask));
-    let [searched, held_out] =
-        rows.map(|scores| format!("{} → {}", decimal(scores[0].bleu, 2), decimal(scores[1].bleu, 2)));
+    let bound = if let Verdict::Within { bound } = search.verdict { Some(bound) } else { None };
+    table.add_column("loss_bound", [Cell::Blank, bound.map_or(Cell::Blank, Cell::Number)]);
     Figure {
         name: "budget".to_owned(),
-        title: format!("The largest mask found within {budget} BLEU"),
-        note: format!(
-            "{}: BLEU {held_out} on the scoring sentences, and {searched} on those that the search saw.{}",
-            counted(mask.len(), "head"),
-            if search.is_over_budget() {
-                " It is over the budget on unseen sentences: search on a larger corpus, or lower the budget."
-            } else {
-                ""
-            }
-        ),
+        title: match search.verdict {
+            Verdict::Within { .. } => format!("The largest mask found within {budget} BLEU"),
+            Verdict::Unchecked => format!("A mask fitted to {budget} BLEU on its ranking sentences"),
+            Verdict::NoHeadFits { .. } | Verdict::TooFewSentences { .. } => format!("No mask within {budget} BLEU"),
+        },
+        note: search_note(subject, search),
         provenance: Provenance::of(subject).with("split", split.clone()),
         body: Body::Table(table),
+    }
+}
+
+/// What the search found, and what that says about new text.
+fn search_note(subject: &Subject, search: &Search) -> String {
+    let change = |[before, after]: [Scores; 2]| format!("{} → {}", decimal(before.bleu, 2), decimal(after.bleu, 2));
+    let added = search.mask.distance(&subject.base);
+    let heads = counted(added, if subject.base.is_empty() { "head" } else { "more head" });
+    let budget = search.budget;
+    match search.verdict {
+        Verdict::Within { bound } => format!(
+            "{heads}{} within {budget} BLEU: {} on sentences that the ranking never saw. On {} or more new sentences \
+             like these, expect to lose at most {}, about nine times in ten.",
+            if search.is_partial { " so far" } else { "" },
+            change(search.held_out),
+            grouped(NEW_SENTENCES),
+            decimal(bound, 2)
+        ),
+        Verdict::NoHeadFits { bound } => format!(
+            "No mask: these sentences cannot promise {budget} BLEU, since even one head might lose {} on new text. \
+             Use a larger corpus or budget.",
+            decimal(bound, 2)
+        ),
+        Verdict::TooFewSentences { checked } => format!(
+            "No mask: the corpus is too small to promise anything. It leaves {} to check on after the ranking, \
+             and a budget needs {FEWEST_CHECKED}.",
+            counted(checked, "different sentence")
+        ),
+        Verdict::Unchecked => format!(
+            "{heads}, from an earlier Headscope, whose search promises nothing for new text: BLEU {} on the sentences \
+             that it was fitted to{}. Search again for a mask that keeps the budget.",
+            change(search.searched),
+            if search.is_held_out { format!(", and {} on others", change(search.held_out)) } else { String::new() }
+        ),
     }
 }

@@ -7,7 +7,7 @@ use super::dialogs::Dialog;
 use super::theme::Palette;
 use super::widgets::{card, centred_note, choice, filling_card, from_right, task_button, two_cards};
 use super::{View, changes, chart};
-use crate::analysis::importance::{Column, Pass};
+use crate::analysis::importance::{Column, Pass, Verdict};
 use crate::figure::{Figure, Target};
 use crate::workspace::{Action, MaskAction, Task};
 
@@ -163,10 +163,11 @@ impl ImportancePanel {
             ui.label("The largest mask within");
             ui.add(DragValue::new(&mut self.budget).range(0.0..=100.0).speed(0.05).suffix(" BLEU"))
                 .accessible_name("BLEU budget");
-            let task = Task::Search { same_split: self.same_split, budget: self.budget };
+            let task = Task::Search { budget: self.budget };
             if ui
                 .add_enabled(state.can_start(task) && state.has_references(), Button::new("Search"))
                 .accessible_name("Search for the mask")
+                .on_hover_text("Rank the heads on some sentences, and always check the budget on the others")
                 .clicked()
             {
                 view.act(Action::Start(task));
@@ -182,10 +183,12 @@ impl ImportancePanel {
             state.studied().and_then(|studied| studied.results.search.as_ref().zip(studied.search_table.as_ref()))
         {
             ui.horizontal(|ui| {
-                if ui.add_enabled(state.model.is_some(), Button::new("Apply")).on_hover_text(&table.title).clicked() {
+                let apply = ui.add_enabled(state.model.is_some() && search.has_mask(), Button::new("Apply"));
+                if apply.on_hover_text(search.mask.to_string()).clicked() {
                     view.act(Action::Mask(MaskAction::Set(search.mask.clone())));
                 }
-                let colour = if search.is_over_budget() { Palette::of(ui).warning } else { Palette::of(ui).ink };
+                let is_promised = matches!(search.verdict, Verdict::Within { .. });
+                let colour = if is_promised { Palette::of(ui).ink } else { Palette::of(ui).warning };
                 ui.add(Label::new(egui::RichText::new(&table.note).color(colour)).wrap()).on_hover_text(&search.split);
             });
         }

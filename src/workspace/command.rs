@@ -76,7 +76,7 @@ impl Command {
         self
     }
 
-    fn unless(self, is_so: bool, obstacle: &'static str) -> Self {
+    pub(super) fn unless(self, is_so: bool, obstacle: &'static str) -> Self {
         Self { obstacle: self.obstacle.or(is_so.then_some(obstacle)), ..self }
     }
 

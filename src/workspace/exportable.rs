@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::command::Command;
 use super::{Colouring, ProbeSource, State, Tab};
 use crate::analysis::characters::Group;
-use crate::analysis::importance::Pass;
+use crate::analysis::importance::{Pass, Verdict};
 use crate::analysis::probes::{Comparison, Encoder};
 use crate::corpus::CorpusSource;
 use crate::figure::linguistics::LossMeasure;
@@ -91,9 +91,11 @@ impl State {
             let command = self.studying("prune").switch("same-split", !curves.is_held_out);
             found.extend(all(studied.curves_chart.clone(), &command));
         }
-        if let Some(search) = &results.search {
-            let command =
-                self.studying("prune").switch("same-split", !search.is_held_out).with("budget", [search.budget]);
+        if let Some(search) = results.search.as_ref().filter(|search| !search.is_partial) {
+            let command = self
+                .studying("prune")
+                .with("budget", [search.budget])
+                .unless(search.verdict == Verdict::Unchecked, "No command repeats the search of an earlier Headscope.");
             found.extend(all(studied.search_table.clone(), &command));
         }
         let passes = Pass::ALL.into_iter().filter(|&pass| results.sweep.is_finished(pass));

@@ -35,7 +35,6 @@ pub enum Task {
         same_split: bool,
     },
     Search {
-        same_split: bool,
         budget: f64,
     },
 }
@@ -155,27 +154,30 @@ fn run(task: Task, lab: Lab<'_>, mut results: Results, mut summary: Summary, rep
             })?;
             summary.update(&results.sweep, pass, RESAMPLES);
         }
-        Task::Curves { same_split } | Task::CategoryCurves { same_split } | Task::Search { same_split, .. } => {
+        Task::Search { budget } => {
+            let show = |search: &Search| {
+                let mut so_far = results.clone();
+                so_far.search = Some(search.clone());
+                send(so_far, &summary);
+            };
+            results.search = Some(Search::run(lab, &subject, None, budget, show)?);
+        }
+        Task::Curves { same_split } | Task::CategoryCurves { same_split } => {
             let split = Split::of(&subject, same_split)?;
             let ranking = split.rank(lab, &mut results.sweep)?.1;
             summary.update(&results.sweep, Pass::Translations, RESAMPLES);
             send(results.clone(), &summary);
-            if let Task::Search { budget, .. } = task {
-                results.search = Some(Search::run(lab, &mut results.sweep, &subject, &split, budget)?);
-            } else {
-                let by_category = matches!(task, Task::CategoryCurves { .. });
-                let counts = if by_category { paper_counts } else { default_counts }(ranking.0.len());
-                let with = |curves: Curves| {
-                    let mut results = results.clone();
-                    *(if by_category { &mut results.category_curves } else { &mut results.curves }) = Some(curves);
-                    results
-                };
-                let unscored = Curves::new(&subject, &split, &ranking, &counts)?;
-                results = with(
-                    unscored
-                        .measure(lab, &subject, &split, by_category, |curves| send(with(curves.clone()), &summary))?,
-                );
-            }
+            let by_category = matches!(task, Task::CategoryCurves { .. });
+            let counts = if by_category { paper_counts } else { default_counts }(ranking.0.len());
+            let with = |curves: Curves| {
+                let mut results = results.clone();
+                *(if by_category { &mut results.category_curves } else { &mut results.curves }) = Some(curves);
+                results
+            };
+            let unscored = Curves::new(&subject, &split, &ranking, &counts)?;
+            results = with(
+                unscored.measure(lab, &subject, &split, by_category, |curves| send(with(curves.clone()), &summary))?,
+            );
         }
     }
     send(results, &summary);

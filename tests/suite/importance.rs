@@ -127,31 +127,6 @@ fn ties_in_bleu_go_by_chrf_and_then_by_grid_order() {
     );
 }
 
-#[test]
-fn the_search_keeps_its_budget_and_reports_the_other_corpus() {
-    let folder = tempfile::tempdir().unwrap();
-    let pairs = demo(5).pairs;
-    let write = |name: &str, text: String| std::fs::write(folder.path().join(name), text).unwrap();
-    for (name, pairs) in [("rank", &pairs[..2]), ("test", &pairs[2..])] {
-        write(
-            &format!("{name}.tsv"),
-            pairs.iter().map(|pair| format!("{}\t{}\n", pair.source, pair.references[0])).collect(),
-        );
-        write(&format!("{name}.en"), pairs.iter().map(|pair| format!("{}\n", pair.references[0])).collect());
-    }
-    let rows =
-        rows_of(&run_in(folder.path(), "prune --corpus test.tsv --rank-corpus rank.tsv --budget 2", "").unwrap());
-    assert!(number(&rows[0], "masked") > 12.0 && number(&rows[0], "bleu") >= number(&rows[0], "baseline_bleu") - 2.0);
-    for (row, name) in rows.iter().zip(["rank", "test"]) {
-        let translations =
-            run_in(folder.path(), &format!("translate --corpus {name}.tsv --mask {}", row["heads"]), "").unwrap();
-        let scored: serde_json::Value =
-            serde_json::from_str(&run_in(folder.path(), &format!("score - {name}.en --json"), &translations).unwrap())
-                .unwrap();
-        assert_near(&[number(row, "bleu")], &[scored["bleu"].as_f64().unwrap()], 1e-9);
-    }
-}
-
 /// Counts the engine's steps, and stops it after so many.
 struct Steps(AtomicUsize, usize);
 

@@ -6,6 +6,8 @@ mod bad_models;
 #[cfg(feature = "bundled")]
 mod brought;
 #[cfg(feature = "bundled")]
+mod budget;
+#[cfg(feature = "bundled")]
 mod characters;
 #[cfg(feature = "bundled")]
 mod commands;

@@ -92,7 +92,7 @@ fn importance_and_linguistics_and_all_of_them_in_a_folder() {
         Task::Pass(Pass::Translations),
         Task::Pass(Pass::Gradient),
         Task::Curves { same_split: false },
-        Task::Search { same_split: true, budget: 0.0 },
+        Task::Search { budget: 0.0 },
     ];
     let actions = tasks.map(Action::Start).into_iter();
     let view = [Action::ShowTab(Tab::Importance), Action::ColourBy(Colouring::Corpus(Column::Chrf))];

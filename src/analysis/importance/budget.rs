@@ -1,70 +1,280 @@
-//! The search for the largest mask that costs at most so much BLEU.
+//! The search for the largest mask that costs at most so much BLEU on new text.
+//!
+//! The BLEU of single heads is mostly noise, so heads are ranked by their gradients, on a few sentences. Ever larger
+//! masks of that ranking are then checked on the other sentences, and the search stops at the first whose bound is
+//! over the budget. It never skips a failure, so trying many masks gives luck no extra chances.
 
-use anyhow::Result;
+use std::collections::HashSet;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::curves::{Split, score_masks};
+use super::curves::score_masks;
+use super::loss_bound::Loss;
+use super::passes::Pass;
 use super::subject::Subject;
 use super::sweep::Sweep;
-use crate::analysis::lab::{Lab, Progress};
-use crate::heads::HeadMask;
-use crate::metrics::Scores;
-use crate::wording::counted;
+use crate::analysis::lab::{Lab, Progress, shuffled};
+use crate::heads::{HeadId, HeadMask};
+use crate::metrics::{Counts, Scores};
+use crate::wording::{counted, grouped};
 
-/// At most one head in this many is masked before the rest are ranked again.
-const HEADS_PER_STEP: usize = 12;
+/// With fewer sentences to check on, the bootstrap misses the rare ones that a mask ruins.
+pub const FEWEST_CHECKED: usize = 100;
+/// More would hardly narrow a bound, since the new text's own noise is then most of it.
+const MOST_CHECKED: usize = 4000;
+/// A tenth of the corpus ranks the heads, within these limits. Gradients settle on few sentences.
+const FEWEST_RANKED: usize = 64;
+const MOST_RANKED: usize = 256;
+/// A pooled bound draws on masks up to this many times as large.
+const POOL_REACH: usize = 4;
+const SPLIT_SEED: u64 = 2024;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Search {
     pub budget: f64,
+    /// Which sentences did what, for a caption.
     pub split: String,
+    /// False only for some searches of format 1.
     pub is_held_out: bool,
+    /// With the baseline's mask.
     pub mask: HeadMask,
-    /// Before and after, on the sentences that the search saw.
+    /// Before and after, on the ranking sentences.
     pub searched: [Scores; 2],
-    /// Before and after, on the scoring sentences.
+    /// Before and after, on the checking sentences.
     pub held_out: [Scores; 2],
+    #[serde(default)]
+    pub verdict: Verdict,
+    /// A larger mask may follow, or might have if the search had not been cancelled.
+    #[serde(default)]
+    pub is_partial: bool,
+}
+
+/// What a search can say about new text.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    /// The mask should lose at most `bound` BLEU, which is within the budget.
+    Within { bound: f64 },
+    /// No mask: even the first head might lose `bound` BLEU.
+    NoHeadFits { bound: f64 },
+    /// No mask: there were only so many sentences to check on.
+    TooFewSentences { checked: usize },
+    /// Nothing: the searches of format 1 fitted the mask to their ranking sentences.
+    #[default]
+    Unchecked,
 }
 
 impl Search {
-    /// Whether the mask costs more than the budget on the scoring sentences.
-    pub fn is_over_budget(&self) -> bool {
-        self.held_out[0].bleu - self.held_out[1].bleu > self.budget
+    /// Ranks on `rank_corpus`, or else on a part of the subject's corpus. `on_larger` gets each mask that passes.
+    pub fn run(
+        lab: Lab<'_>,
+        subject: &Subject,
+        rank_corpus: Option<&Subject>,
+        budget: f64,
+        mut on_larger: impl FnMut(&Self),
+    ) -> Result<Self> {
+        ensure!(subject.base.len() < subject.heads().len(), "every head is masked already");
+        let sentences = Sentences::divide(subject, rank_corpus)?;
+        let mut walk = Walk::start(lab, subject, &sentences.checking, rank_by_gradient(lab, &sentences)?)?;
+        let checked = walk.baseline.len();
+        let mut best = Self {
+            budget,
+            split: sentences.description(checked),
+            is_held_out: true,
+            mask: subject.base.clone(),
+            searched: [sentences.ranking_scores(lab, &subject.base)?; 2],
+            held_out: [walk.baseline.iter().sum::<Counts>().scores(); 2],
+            verdict: Verdict::TooFewSentences { checked },
+            is_partial: false,
+        };
+        if checked < FEWEST_CHECKED {
+            return Ok(best);
+        }
+        for step in 0..walk.sizes.len() {
+            let bound = walk.bound(step, budget)?;
+            if bound > budget {
+                if step == 0 {
+                    best.verdict = Verdict::NoHeadFits { bound };
+                }
+                break;
+            }
+            best.mask = walk.mask(walk.sizes[step]);
+            best.searched[1] = sentences.ranking_scores(lab, &best.mask)?;
+            best.held_out[1] = walk.scores[step];
+            best.verdict = Verdict::Within { bound };
+            on_larger(&Self { is_partial: true, ..best.clone() });
+        }
+        Ok(best)
     }
 
-    /// Masks the least important heads a few at a time, until even the cheapest one would break the budget.
-    pub fn run(lab: Lab<'_>, ranked_on: &mut Sweep, scored_on: &Subject, split: &Split, budget: f64) -> Result<Self> {
-        let (baseline, mut ranking) = split.rank(lab, ranked_on)?;
-        let (subject, step) = (&*ranked_on.subject, ranking.0.len().div_ceil(HEADS_PER_STEP));
-        let (mut mask, mut reached) = (subject.base.clone(), baseline);
-        let is_within = |scores: &Scores| scores.bleu >= baseline.bleu - budget;
-        while ranking.0.iter().any(|entry| is_within(&entry.1)) {
-            let so_far = counted(mask.len(), "head");
-            let report =
-                |progress: Progress| (lab.report)(Progress { stage: format!("Searching past {so_far}"), ..progress });
-            let (lab, order) = (Lab { report: &report, ..lab }, ranking.order(false));
-            let tried: Vec<_> =
-                (0..=step.min(order.len())).map(|count| mask.with(order[..count].iter().copied())).collect();
-            let scores = score_masks(lab, "", subject, &split.rank_rows, tried.clone(), |_, _| {})?;
-            let Some(most) = scores.iter().rposition(is_within).filter(|&most| most > 0) else { break };
-            (mask, reached) = (tried[most].clone(), scores[most]);
-            ranking = split.rank(lab, &mut Sweep::new(Subject { base: mask.clone(), ..subject.clone() }))?.1;
-        }
-        let held_out = score_masks(
+    pub fn has_mask(&self) -> bool {
+        matches!(self.verdict, Verdict::Within { .. } | Verdict::Unchecked)
+    }
+}
+
+/// The rows that rank and those that check. No source is there twice, since a repeat is no new evidence.
+struct Sentences<'a> {
+    ranked_on: &'a Subject,
+    ranking: Vec<usize>,
+    checking: Vec<usize>,
+}
+
+impl<'a> Sentences<'a> {
+    fn divide(subject: &'a Subject, rank_corpus: Option<&'a Subject>) -> Result<Self> {
+        let mut seen = HashSet::new();
+        let mut unseen_rows = |subject: &'a Subject| {
+            let mut rows = shuffled(subject.rows_with_references(), SPLIT_SEED);
+            rows.retain(|&row| seen.insert(&subject.corpus.pairs[row].source));
+            rows
+        };
+        let ranked_on = rank_corpus.unwrap_or(subject);
+        let mut ranking = unseen_rows(ranked_on);
+        let mut checking = if rank_corpus.is_some() {
+            unseen_rows(subject)
+        } else {
+            ranking.split_off((ranking.len() / 10).clamp(FEWEST_RANKED, MOST_RANKED).min(ranking.len() / 2))
+        };
+        checking.truncate(MOST_CHECKED);
+        ensure!(
+            !ranking.is_empty() && !checking.is_empty(),
+            "a budget needs sentences with a reference to rank on, and at least {FEWEST_CHECKED} others to check on"
+        );
+        Ok(Self { ranked_on, ranking, checking })
+    }
+
+    fn description(&self, checked: usize) -> String {
+        format!(
+            "Ranked by gradient on {} of {} and checked on {} that the ranking never saw.",
+            counted(self.ranking.len(), "sentence"),
+            self.ranked_on.corpus.name,
+            grouped(checked)
+        )
+    }
+
+    fn ranking_scores(&self, lab: Lab<'_>, mask: &HeadMask) -> Result<Scores> {
+        let quiet = Lab { report: &|_| {}, ..lab };
+        Ok(score_masks(quiet, "", self.ranked_on, &self.ranking, vec![mask.clone()], |_, _| {})?[0])
+    }
+}
+
+/// The heads in use, by the mean size of their gradient, least first.
+fn rank_by_gradient(lab: Lab<'_>, sentences: &Sentences<'_>) -> Result<Vec<HeadId>> {
+    let subject = sentences.ranked_on;
+    // The time that this stage has left would pass for that of the whole search.
+    let report = |progress| (lab.report)(Progress { time_left: None, ..progress });
+    let mut sweep = Sweep::new(subject.clone());
+    sweep.extend(Lab { report: &report, ..lab }, Pass::Gradient, &sentences.ranking, |_| {})?;
+    let gradients: Vec<_> = sweep.numbers[&Pass::Gradient].values().filter(|numbers| !numbers.is_empty()).collect();
+    ensure!(!gradients.is_empty(), "none of the sentences to rank on could be measured");
+    let size = |place: usize| gradients.iter().map(|numbers| f64::from(numbers[place].abs())).sum::<f64>();
+    let mut heads: Vec<_> = subject.heads().into_iter().enumerate().map(|(place, head)| (head, size(place))).collect();
+    heads.retain(|(head, _)| !subject.base.contains(*head));
+    heads.sort_by(|(_, a), (_, b)| a.total_cmp(b));
+    Ok(heads.into_iter().map(|(head, _)| head).collect())
+}
+
+/// 1, 2, 4, 6 ... 16, 20, 24 ... and at last all: finer steps would be lost in the noise.
+fn mask_sizes(heads: usize) -> Vec<usize> {
+    let next = |&size: &usize| Some(size + usize::max(2, (1 << size.ilog2()) / 4).min(size));
+    std::iter::successors(Some(1), next).take_while(|&size| size < heads).chain([heads]).collect()
+}
+
+/// The nested masks of a ranking, each translated on the checking sentences once it is needed.
+struct Walk<'a> {
+    lab: Lab<'a>,
+    subject: &'a Subject,
+    rows: &'a [usize],
+    ranking: Vec<HeadId>,
+    /// How many heads each step masks.
+    sizes: Vec<usize>,
+    /// Of each sentence that can be translated.
+    baseline: Vec<Counts>,
+    /// Of the steps that are translated so far.
+    losses: Vec<Loss>,
+    scores: Vec<Scores>,
+    heads_passed: usize,
+    passes_done: usize,
+    started: Instant,
+}
+
+impl<'a> Walk<'a> {
+    fn start(lab: Lab<'a>, subject: &'a Subject, rows: &'a [usize], ranking: Vec<HeadId>) -> Result<Self> {
+        let mut walk = Self {
             lab,
-            "Checking the mask",
-            scored_on,
-            &split.score_rows,
-            vec![subject.base.clone(), mask.clone()],
-            |_, _| {},
-        )?;
-        Ok(Self {
-            budget,
-            split: split.description.clone(),
-            is_held_out: split.is_held_out,
-            mask,
-            searched: [baseline, reached],
-            held_out: [held_out[0], held_out[1]],
-        })
+            subject,
+            rows,
+            sizes: mask_sizes(ranking.len()),
+            ranking,
+            baseline: Vec::new(),
+            losses: Vec::new(),
+            scores: Vec::new(),
+            heads_passed: 0,
+            passes_done: 0,
+            started: Instant::now(),
+        };
+        walk.baseline = walk.translate(0)?;
+        Ok(walk)
+    }
+
+    fn mask(&self, size: usize) -> HeadMask {
+        self.subject.base.with(self.ranking[..size].iter().copied())
+    }
+
+    /// The most that a step's mask should lose on new text. Larger masks are translated only if they might save it.
+    fn bound(&mut self, step: usize, budget: f64) -> Result<f64> {
+        self.measure_through(step)?;
+        let mut bound = self.losses[step].bound();
+        let reach = POOL_REACH * self.sizes[step];
+        // Past half of its heads a model collapses, which says nothing about a small mask.
+        let can_pool = reach <= self.ranking.len() / 2;
+        if bound > budget && self.losses[step].bleu <= budget && can_pool {
+            let last = self.sizes.partition_point(|&size| size <= reach) - 1;
+            self.measure_through(last)?;
+            if let Some(pooled) = self.losses[step].pooled_bound(&self.losses[step..=last]) {
+                bound = bound.min(pooled);
+            }
+        }
+        if bound <= budget {
+            self.heads_passed = self.sizes[step];
+        }
+        Ok(bound)
+    }
+
+    fn measure_through(&mut self, last: usize) -> Result<()> {
+        for step in self.losses.len()..=last {
+            let counts = self.translate(self.sizes[step])?;
+            self.losses.push(Loss::between(&self.baseline, &counts, self.sizes[step]));
+            self.scores.push(counts.iter().sum::<Counts>().scores());
+        }
+        Ok(())
+    }
+
+    /// Each sentence's counts with so many heads masked, always in the same order.
+    fn translate(&mut self, size: usize) -> Result<Vec<Counts>> {
+        let report = |pass: Progress| (self.lab.report)(self.progress(pass.done));
+        // The baseline's translations are the drafts.
+        let masks = vec![self.subject.base.clone(), self.mask(size)];
+        let mut counts = Vec::new();
+        score_masks(Lab { report: &report, ..self.lab }, "", self.subject, self.rows, masks, |_, block| {
+            counts.extend(block.iter().map(|(_, outputs)| *outputs.counts(1)));
+        })?;
+        self.passes_done += 1;
+        Ok(counts)
+    }
+
+    /// Of the whole search, as if it had to translate under every mask.
+    fn progress(&self, rows_of_this_pass: usize) -> Progress {
+        let done = self.passes_done * self.rows.len() + rows_of_this_pass;
+        let total = (1 + self.sizes.len()) * self.rows.len();
+        // The baseline's pass is often in the store, and so says little about the pace.
+        let has_pace = self.passes_done > 1;
+        Progress {
+            stage: format!("Searching, {} so far", counted(self.heads_passed, "head")),
+            done,
+            total,
+            time_left: has_pace.then(|| self.started.elapsed().mul_f64((total - done) as f64 / done as f64)),
+        }
     }
 }

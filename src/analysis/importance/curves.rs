@@ -24,7 +24,7 @@ pub struct Split {
     pub score_rows: Vec<usize>,
     /// For a caption.
     pub description: String,
-    pub(super) is_held_out: bool,
+    is_held_out: bool,
 }
 
 impl Split {

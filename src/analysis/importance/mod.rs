@@ -2,6 +2,7 @@
 
 mod budget;
 mod curves;
+mod loss_bound;
 mod passes;
 mod results;
 mod roles;
@@ -9,8 +10,9 @@ mod subject;
 mod summary;
 mod sweep;
 
-pub use budget::Search;
+pub use budget::{FEWEST_CHECKED, Search, Verdict};
 pub use curves::{Curves, Order, Point, Split, default_counts};
+pub use loss_bound::{Loss, NEW_SENTENCES};
 pub use passes::Pass;
 pub use results::{Results, Shard};
 pub use roles::HeadRole;
