@@ -9,7 +9,7 @@ use super::effects::Effects;
 use super::trace::Trace;
 use crate::control::Control;
 use crate::decode::{Request, Setup};
-use crate::heads::HeadId;
+use crate::heads::{HeadId, HeadMask};
 use crate::text::Word;
 
 /// Another word for a place in the translation.
@@ -46,7 +46,27 @@ pub fn alternatives(trace: &Trace, word: &Word, control: &dyn Control) -> Result
     Ok(found)
 }
 
-/// The model's translation A against another, B.
+/// The two translations that are compared. Neither follows the mask, so that a mask can tip the balance.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rivals {
+    /// Without it, A is the full model's translation.
+    pub a: Option<String>,
+    pub b: String,
+}
+
+impl Rivals {
+    /// `full` is the full model's translation. `None` if A and B are the same.
+    pub fn contrast(&self, full: &Trace, mask: &HeadMask, control: &dyn Control) -> Result<Option<Contrast>> {
+        let tokens = match &self.a {
+            Some(text) => full.setup.model.target(text)?.ids(),
+            None => full.target.ids(),
+        };
+        let a = Trace::new(&full.setup, full.source.clone(), &tokens, mask, control)?;
+        Contrast::measure(&a, &self.b, control)
+    }
+}
+
+/// A translation A against another, B, under one mask.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Contrast {
     /// The pieces of A and of B where they first differ.
@@ -67,7 +87,7 @@ impl Contrast {
         if is_at_fork { &self.at_fork } else { &self.overall }
     }
 
-    /// `None` if `other` is the model's own translation.
+    /// `trace` is A and `other` is B. `None` if they are the same.
     pub fn measure(trace: &Trace, other: &str, control: &dyn Control) -> Result<Option<Self>> {
         let setup = &trace.setup;
         let tokens = setup.model.target(other)?.ids();

@@ -6,8 +6,7 @@ use clap::Args;
 use super::output::deliver;
 use crate::analysis::attention::Reading;
 use crate::analysis::effects::{Effects, Toggled, toggled_translations};
-use crate::analysis::trace::Trace;
-use crate::analysis::why::Contrast;
+use crate::analysis::why::Rivals;
 use crate::control::Uninterrupted;
 use crate::figure::build::{AttentionView, Side, Traces};
 use crate::figure::export::Format;
@@ -68,9 +67,12 @@ pub(super) struct SentenceFlags {
     /// Which of that word's occurrences
     #[arg(long, value_name = "N", default_value = "1", requires = "word")]
     occurrence: std::num::NonZeroUsize,
-    /// Add a grid of the heads that favour the translation over this one
+    /// Add a grid of the heads that favour translation A over this one, B
     #[arg(long, value_name = "TEXT")]
     compare: Option<String>,
+    /// Translation A [default: the full model's, whatever the mask]
+    #[arg(long, value_name = "TEXT", requires = "compare")]
+    compare_a: Option<String>,
     /// Compare at the first token that differs, not over the sentence
     #[arg(long, requires = "compare")]
     at_first_difference: bool,
@@ -83,7 +85,7 @@ impl SentenceFlags {
         let trace = traces.masked;
         let layout = trace.setup.model.layout();
         let mut figures = vec![traces.diff(reference)];
-        for measure in self.measures(trace)? {
+        for measure in self.measures(traces)? {
             figures.push(measure.figure(
                 layout,
                 Provenance::new(&trace.setup, traces.origin, trace.mask()),
@@ -113,7 +115,8 @@ impl SentenceFlags {
         }
     }
 
-    fn measures(&self, trace: &Trace) -> Result<Vec<Measure>> {
+    fn measures(&self, traces: Traces<'_>) -> Result<Vec<Measure>> {
+        let trace = traces.masked;
         let (setup, text) = (&trace.setup, &trace.target.text);
         let tokens = match &self.word {
             Some(wanted) => {
@@ -132,9 +135,11 @@ impl SentenceFlags {
         let Toggled { changing, .. } = toggled_translations(trace, &heads, &Uninterrupted)?;
         let mut measures = vec![Measure::effect(text, self.word.as_deref(), effects.on(tokens))];
         if let Some(other) = &self.compare {
-            let contrast = Contrast::measure(trace, other, &Uninterrupted)?
-                .context("--compare gives the model's own translation")?;
-            measures.push(Measure::contrast([text, other], Some(&contrast), self.at_first_difference));
+            let rivals = Rivals { a: self.compare_a.clone(), b: other.trim().to_owned() };
+            let a = rivals.a.as_ref().unwrap_or(&traces.full.target.text);
+            let contrast = rivals.contrast(traces.full, trace.mask(), &Uninterrupted)?;
+            let contrast = contrast.with_context(|| format!("--compare gives translation A itself: {a}"))?;
+            measures.push(Measure::contrast([a, &rivals.b], Some(&contrast), self.at_first_difference));
         }
         Ok(measures.into_iter().map(|measure| measure.marking_changes(changing.clone())).collect())
     }

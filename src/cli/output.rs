@@ -30,6 +30,9 @@ pub(super) fn take_up(results: &mut Results, folder: &OutputFolder) -> Vec<Strin
 
 /// Writes every figure into the folder or, without one, prints the first one's table.
 pub(super) fn deliver(figures: &[Figure], paper: Paper, folder: Option<&OutputFolder>) -> Result<()> {
+    if folder.is_some() {
+        warn_of_missing_fonts(figures, paper);
+    }
     match folder {
         Some(folder) => figures.par_iter().try_for_each(|figure| export::save_all(figure, paper, folder)),
         None => figures.iter().take(1).try_for_each(|figure| figure.sheet().write_csv(&mut std::io::stdout())),
@@ -58,4 +61,17 @@ pub(super) fn earlier_files(folder: Option<&OutputFolder>, prefixes: &[String]) 
         .filter(is_whole)
         .filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
     names.filter(|name| prefixes.iter().any(|prefix| name.starts_with(prefix))).collect()
+}
+
+/// Says each thing once, however many rows have it.
+fn warn_of_missing_fonts(figures: &[Figure], paper: Paper) {
+    static SAID: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
+    for warning in figures.iter().filter_map(|figure| figure.font_warning(paper)) {
+        if let Ok(mut said) = SAID.lock()
+            && !said.contains(&warning)
+        {
+            say!("warning: {warning}");
+            said.push(warning);
+        }
+    }
 }

@@ -407,11 +407,13 @@ impl<'a> Charts<'a> {
             "",
             Body::Chart(chart),
         );
+        let [signature, _] = findings.sweep.subject.signatures();
         Ok(Figure {
             note: format!(
                 "Spearman's correlation with the loss in BLEU is {agreement}. {}",
                 basis(self.tally, "Cross heads in use")
             ),
+            provenance: figure.provenance.with("signature", signature),
             ..figure
         })
     }

@@ -62,6 +62,12 @@ pub enum Target {
 
 impl Series {
     pub const BAND_OPACITY: f32 = 0.22;
+
+    /// A legend names only what can be seen.
+    pub fn is_in_legend(&self) -> bool {
+        let is_seen = |datum: &Datum| !matches!(self.kind, SeriesKind::Bars(_)) || datum.y != 0.0;
+        !self.name.is_empty() && self.data.iter().any(is_seen)
+    }
 }
 
 /// Round numbers that span `values`.
@@ -126,7 +132,7 @@ impl Chart {
         let natural = style.text * f32::max(38.0, 1.1 * self.categories.len() as f32 + 6.0);
         let width = if style.fills_width { room.width() } else { room.width().min(natural) };
         let (left, right) = (room.left() + 1.2 * style.line_height(), room.left() + width);
-        let top = self.draw_legend(scene, pos2(left + 2.0 * style.text, room.top()), right) + 0.6 * style.text;
+        let top = draw_legend(scene, &self.series, pos2(left + 2.0 * style.text, room.top()), right) + 0.6 * style.text;
         let (plot, foot) =
             self.draw_plot(scene, Rect::from_min_max(pos2(left, top), pos2(right, top + 19.0 * style.text)));
         Rect::from_min_max(room.min, pos2(right, self.draw_titles(scene, plot, room.left(), foot)))
@@ -189,32 +195,42 @@ impl Chart {
         );
         foot + 1.2 * line
     }
+}
 
-    /// Returns its bottom.
-    pub(super) fn draw_legend(&self, scene: &mut Scene, corner: Pos2, right: f32) -> f32 {
-        let style = scene.style;
-        let mut at = corner + vec2(0.0, 0.5 * style.line_height());
-        for series in self.series.iter().filter(|series| !series.name.is_empty()) {
-            let label = style.label(&series.name).sized(0.9);
-            if at.x > corner.x && at.x + 1.5 * style.text + label.width() > right {
-                at = pos2(corner.x, at.y + style.line_height());
-            }
-            let key = Rect::from_center_size(at + vec2(0.6 * style.text, 0.0), vec2(1.2, 0.6) * style.text);
-            match series.kind {
-                SeriesKind::Bars(_) | SeriesKind::Band => scene.fill(key, series.ink.colour(&style)),
-                SeriesKind::Line | SeriesKind::Guide => {
-                    scene.line(key.left_center(), key.right_center(), series.ink.colour(&style), 0.14 * style.text)
-                }
-                SeriesKind::Points => {}
-            }
-            if matches!(series.kind, SeriesKind::Line | SeriesKind::Points) {
-                series.ink.draw_marker(scene, key.center());
-            }
-            at.x = key.right() + 1.2 * style.text + label.width();
-            scene.text(key.right_center() + vec2(0.3 * style.text, 0.0), label);
+/// Names series that are alike once. Returns its bottom.
+pub(super) fn draw_legend<'a>(
+    scene: &mut Scene,
+    all: impl IntoIterator<Item = &'a Series>,
+    corner: Pos2,
+    right: f32,
+) -> f32 {
+    let style = scene.style;
+    let mut at = corner + vec2(0.0, 0.5 * style.line_height());
+    let mut named = Vec::new();
+    for series in all.into_iter().filter(|series| series.is_in_legend()) {
+        if named.contains(&(&series.name, series.ink)) {
+            continue;
         }
-        if at.x > corner.x { at.y + 0.5 * style.line_height() } else { corner.y }
+        named.push((&series.name, series.ink));
+        let label = style.label(&series.name).sized(0.9);
+        if at.x > corner.x && at.x + 1.5 * style.text + label.width() > right {
+            at = pos2(corner.x, at.y + style.line_height());
+        }
+        let key = Rect::from_center_size(at + vec2(0.6 * style.text, 0.0), vec2(1.2, 0.6) * style.text);
+        match series.kind {
+            SeriesKind::Bars(_) | SeriesKind::Band => scene.fill(key, series.ink.colour(&style)),
+            SeriesKind::Line | SeriesKind::Guide => {
+                scene.line(key.left_center(), key.right_center(), series.ink.colour(&style), 0.14 * style.text)
+            }
+            SeriesKind::Points => {}
+        }
+        if matches!(series.kind, SeriesKind::Line | SeriesKind::Points) {
+            series.ink.draw_marker(scene, key.center());
+        }
+        at.x = key.right() + 1.2 * style.text + label.width();
+        scene.text(key.right_center() + vec2(0.3 * style.text, 0.0), label);
     }
+    if at.x > corner.x { at.y + 0.5 * style.line_height() } else { corner.y }
 }
 
 fn draw_series(scene: &mut Scene, series: &Series, place: impl Fn(f64, f64) -> Pos2) {

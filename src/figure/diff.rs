@@ -1,8 +1,9 @@
 //! A source, its translations with and without the mask, and the words in which they differ.
 
 use emath::{Rect, pos2, vec2};
+use unicode_bidi::ParagraphBidiInfo;
 
-use super::{Cell, Scale, Scene, Sheet};
+use super::{Cell, Label, Scale, Scene, Sheet, Style};
 use crate::analysis::diff::WordDiff;
 use crate::text::Word;
 
@@ -40,29 +41,20 @@ impl Diff {
         }
         for (title, words, changed, is_lost) in self.translations() {
             name(scene, y, title);
-            let mut x = left;
-            for (word, is_changed) in words.iter().zip(changed) {
-                let label = style.label(&word.label).sized(1.125).fitted(room.right() - left - style.text);
-                let padding = if is_changed { 0.15 * style.text } else { 0.0 };
-                x += if word.follows_space && x > left { 0.33 * style.text } else { 0.0 };
-                if x + label.width() + 2.0 * padding > room.right() {
-                    (x, y) = (left, y + 1.1 * height);
-                }
-                let rect = Rect::from_min_size(pos2(x, y), vec2(label.width() + 2.0 * padding, height));
-                if is_changed {
-                    let sign = if is_lost { -1.0 } else { 1.0 };
-                    scene.fill(rect, Scale::colour_at(0.2 * sign, &style));
-                    // Struck through or underlined, so that grey print tells them apart.
-                    let level = if is_lost { rect.center().y } else { rect.bottom() - style.hairline() };
-                    scene.line(
-                        pos2(rect.left(), level),
-                        pos2(rect.right(), level),
-                        Scale::colour_at(0.8 * sign, &style),
-                        style.hairline(),
+            let shown = words.iter().zip(changed).map(|(word, is_changed)| ShownWord {
+                label: style.label(&word.label).sized(1.125).fitted(room.right() - left - style.text),
+                follows_space: word.follows_space,
+                is_changed,
+            });
+            for (number, line) in wrapped(shown, room.right() - left, &style).iter().enumerate() {
+                y += if number > 0 { 1.1 * height } else { 0.0 };
+                for (word, offset) in line.iter().zip(offsets(line, &style)) {
+                    word.draw(
+                        scene,
+                        Rect::from_min_size(pos2(left + offset, y), vec2(word.width(&style), height)),
+                        is_lost,
                     );
                 }
-                scene.text(rect.left_center() + vec2(padding, 0.0), label);
-                x = rect.right();
             }
             y += height + 0.5 * style.text;
         }
@@ -89,4 +81,79 @@ impl Diff {
         });
         Sheet::new(&["line", "word_index", "text", "changed"], plain.chain(words))
     }
+}
+
+/// In units of ordinary text.
+const SPACE: f32 = 0.33;
+
+struct ShownWord {
+    label: Label,
+    follows_space: bool,
+    is_changed: bool,
+}
+
+impl ShownWord {
+    fn width(&self, style: &Style) -> f32 {
+        self.label.width() + if self.is_changed { 0.3 * style.text } else { 0.0 }
+    }
+
+    fn draw(&self, scene: &mut Scene, rect: Rect, is_lost: bool) {
+        let style = scene.style;
+        if self.is_changed {
+            let sign = if is_lost { -1.0 } else { 1.0 };
+            scene.fill(rect, Scale::colour_at(0.2 * sign, &style));
+            // Struck through or underlined, so that grey print tells them apart.
+            let level = if is_lost { rect.center().y } else { rect.bottom() - style.hairline() };
+            let colour = Scale::colour_at(0.8 * sign, &style);
+            scene.line(pos2(rect.left(), level), pos2(rect.right(), level), colour, style.hairline());
+        }
+        scene.text(rect.center(), self.label.clone().centred());
+    }
+}
+
+fn wrapped(words: impl Iterator<Item = ShownWord>, width: f32, style: &Style) -> Vec<Vec<ShownWord>> {
+    let mut lines: Vec<Vec<ShownWord>> = Vec::new();
+    let mut used = 0.0;
+    for word in words {
+        used += word.width(style) + if word.follows_space { SPACE * style.text } else { 0.0 };
+        match lines.last_mut().filter(|_| used <= width) {
+            Some(line) => line.push(word),
+            None => {
+                used = word.width(style);
+                lines.push(vec![ShownWord { follows_space: false, ..word }]);
+            }
+        }
+    }
+    lines
+}
+
+/// The left edge of each word of a line. Those of Arabic or Hebrew run from the right.
+fn offsets(line: &[ShownWord], style: &Style) -> Vec<f32> {
+    // Each word and each space, with the byte at which it starts. A space has no number.
+    let mut items = Vec::new();
+    let mut text = String::new();
+    for (number, word) in line.iter().enumerate() {
+        if word.follows_space {
+            items.push((None, text.len()));
+            text.push(' ');
+        }
+        items.push((Some(number), text.len()));
+        text += &word.label.text;
+    }
+    let bidi = ParagraphBidiInfo::new(&text, None);
+    let level = |start: usize| bidi.levels.get(start).copied().unwrap_or(bidi.paragraph_level);
+    let levels: Vec<_> = items.iter().map(|item| level(item.1)).collect();
+
+    let mut offsets = vec![0.0; line.len()];
+    let mut x = 0.0;
+    for place in ParagraphBidiInfo::reorder_visual(&levels) {
+        match items[place].0 {
+            Some(number) => {
+                offsets[number] = x;
+                x += line[number].width(style);
+            }
+            None => x += SPACE * style.text,
+        }
+    }
+    offsets
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use ecolor::Color32;
 use emath::{Pos2, Rect, Vec2, pos2, vec2};
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Mark, Scale, Scene, Sheet, Spot, Style, colour_bar};
+use super::signs::{self, Sign};
+use super::{Cell, Scale, Scene, Sheet, Spot, Style, colour_bar};
 use crate::heads::{HeadId, HeadLayout, HeadMask};
 use crate::metrics::bootstrap::Estimate;
 use crate::wording::decimal;
@@ -36,14 +36,6 @@ pub struct Grid {
     /// For the values that have an interval.
     pub estimates: BTreeMap<HeadId, Estimate>,
     pub options: GridOptions,
-}
-
-#[derive(Clone, Copy)]
-enum Sign {
-    Positive,
-    Dot,
-    Masked,
-    Clamped,
 }
 
 impl Grid {
@@ -115,7 +107,7 @@ impl Grid {
         }
         let key_width = width.max(18.0 * style.text).min(room.right() - left);
         y = colour_bar::draw(scene, pos2(left, y + 0.2 * style.text), key_width, &self.scale(), &self.unit);
-        y = self.draw_legend(scene, pos2(room.left(), y), left + key_width - room.left());
+        y = signs::draw_legend(scene, pos2(room.left(), y), left + key_width - room.left(), &self.legend(&style));
         Rect::from_min_max(room.min, pos2(left + width.max(key_width), y))
     }
 
@@ -131,6 +123,9 @@ impl Grid {
         let (ink, is_masked) = (Style::ink_on(colour), self.mask.contains(head));
         scene.spots.push((spot, Spot::Head(head)));
         scene.fill(rect, colour);
+        if let Some(value) = value.filter(|&value| self.has_notch(value, &style)) {
+            signs::notch(scene, rect, scale.strength(value));
+        }
         if !is_masked && value.is_none_or(|value| scale.strength(value).abs() < 0.2) {
             scene.outline(rect.shrink(style.hairline() / 2.0), style.rule.gamma_multiply(0.6), style.hairline());
         }
@@ -164,47 +159,26 @@ impl Grid {
                 ink,
             );
         }
-        if value.is_some_and(|value| self.has_plus(value, &style)) {
-            Sign::Positive.draw(scene, corner(rect.right_bottom(), vec2(-1.2, -1.2)), ink);
-        }
         if value.is_some_and(|value| scale.clamps(value)) {
             Sign::Clamped.draw(scene, Rect::from_min_size(rect.min, Vec2::splat(1.2 * corner_size)), ink);
         }
     }
 
-    /// In grey print, the colours of the two signs look alike.
-    fn has_plus(&self, value: f64, style: &Style) -> bool {
-        let has_both_signs = || self.values.values().any(|&other| other < 0.0);
-        style.is_print
-            && !self.options.prints_values
-            && self.scale().strength(value) >= Scale::SIGNED
-            && has_both_signs()
+    /// A printed value shows its own sign.
+    fn has_notch(&self, value: f64, style: &Style) -> bool {
+        style.is_print && !self.options.prints_values && value < 0.0
     }
 
-    fn draw_legend(&self, scene: &mut Scene, corner: Pos2, width: f32) -> f32 {
-        let (style, scale) = (scene.style, self.scale());
+    /// The signs that some cell has.
+    fn legend(&self, style: &Style) -> Vec<(Sign, &str)> {
+        let scale = self.scale();
         let entries = [
-            self.dots.as_ref().map(|dots| (Sign::Dot, dots.0.as_str())),
-            (!self.mask.is_empty() || !style.is_print).then_some((Sign::Masked, "masked")),
-            self.values.values().any(|&value| self.has_plus(value, &style)).then_some((Sign::Positive, "above 0")),
+            self.dots.as_ref().filter(|dots| !dots.1.is_empty()).map(|dots| (Sign::Dot, dots.0.as_str())),
+            (!self.mask.is_empty()).then_some((Sign::Masked, "masked")),
+            self.values.values().any(|&value| self.has_notch(value, style)).then_some(Sign::NEGATIVE),
             self.values.values().any(|&value| scale.clamps(value)).then_some((Sign::Clamped, "beyond the range")),
         ];
-        let entries: Vec<_> = entries
-            .into_iter()
-            .flatten()
-            .map(|(sign, text)| (sign, style.label(text).sized(0.85).faint(&style)))
-            .collect();
-        let natural: f32 = entries.iter().map(|entry| entry.1.width() + 1.8 * style.text).sum();
-        let shrink = (width / natural).min(1.0);
-        let (unit, y) = (shrink * style.text, corner.y + 0.7 * style.line_height());
-        let mut x = corner.x + width - shrink * natural + 0.8 * unit;
-        for (sign, label) in &entries {
-            let label = label.clone().sized(shrink);
-            sign.draw(scene, Rect::from_center_size(pos2(x + 0.3 * unit, y), Vec2::splat(0.55 * unit)), style.ink);
-            scene.text(pos2(x + 0.9 * unit, y), label.clone());
-            x += label.width() + 1.8 * unit;
-        }
-        corner.y + if entries.is_empty() { 0.0 } else { 1.2 * style.line_height() }
+        entries.into_iter().flatten().collect()
     }
 
     pub(super) fn sheet(&self) -> Sheet<'_> {
@@ -228,37 +202,16 @@ impl Grid {
                 Cell::text(&self.unit),
                 Cell::Flag(self.mask.contains(head)),
             ];
+            let interval = match self.estimates.get(&head) {
+                Some(estimate) => [estimate.low, estimate.high].map(Cell::Number),
+                None => [Cell::Blank, Cell::Blank],
+            };
             cells
                 .into_iter()
                 .chain(self.dots.as_ref().map(|_| Cell::Flag(self.has_dot(head))))
-                .chain(
-                    self.estimates
-                        .get(&head)
-                        .into_iter()
-                        .flat_map(|estimate| [estimate.low, estimate.high])
-                        .map(Cell::Number),
-                )
+                .chain(interval.into_iter().filter(|_| !self.estimates.is_empty()))
                 .collect()
         });
         Sheet::new(&columns, rows)
-    }
-}
-
-impl Sign {
-    fn draw(self, scene: &mut Scene, rect: Rect, colour: Color32) {
-        match self {
-            Self::Dot => scene.marks.push(Mark::Dot(rect.center(), colour, 0.33 * rect.width())),
-            Self::Masked => {
-                scene.line(rect.left_top(), rect.right_bottom(), colour, 0.16 * rect.width());
-                scene.line(rect.left_bottom(), rect.right_top(), colour, 0.16 * rect.width());
-            }
-            Self::Positive => {
-                scene.line(rect.left_center(), rect.right_center(), colour, 0.16 * rect.width());
-                scene.line(rect.center_top(), rect.center_bottom(), colour, 0.16 * rect.width());
-            }
-            Self::Clamped => {
-                scene.marks.push(Mark::Polygon(vec![rect.left_top(), rect.right_top(), rect.left_bottom()], colour))
-            }
-        }
     }
 }

@@ -167,15 +167,17 @@ impl Findings<'_> {
         let columns: Vec<_> = Column::all()
             .filter(|&column| self.sweep.is_finished(column.pass()) && self.summary.sentences(column) > 0)
             .collect();
-        let grids = columns
-            .iter()
-            .map(|&column| self.measure(column).figure(subject.run.layout, Provenance::of(subject), options));
+        let grids = columns.iter().map(|&column| {
+            self.measure(column).figure(subject.run.layout, Provenance::of(subject).showing(Some(column)), options)
+        });
         let charts = [self.layer_sums(), self.layer_extremes(), self.gradient_scatter()]
             .into_iter()
             .flatten()
             .filter(|_| columns.contains(&Column::Bleu));
-        let table = (!columns.is_empty())
-            .then(|| self.figure("heads", "The table of all heads", String::new(), Body::Table(self.table(&columns))));
+        let table = (!columns.is_empty()).then(|| Figure {
+            provenance: Provenance::of(subject).showing(columns.iter().copied().find(|&column| column == Column::Bleu)),
+            ..self.figure("heads", "The table of all heads", String::new(), Body::Table(self.table(&columns)))
+        });
         table.into_iter().chain(grids).chain(charts).collect()
     }
 

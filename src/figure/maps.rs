@@ -5,7 +5,8 @@ use std::ops::Range;
 use emath::{Rect, Vec2, pos2, vec2};
 use serde::{Deserialize, Serialize};
 
-use super::{Cell, Mark, Scale, Scene, Sheet, Style, colour_bar, heatmap, lines, multiples};
+use super::signs::{self, Sign};
+use super::{Cell, Mark, Scale, Scene, Sheet, colour_bar, heatmap, lines, multiples};
 use crate::analysis::attention::HeadMap;
 use crate::analysis::matrix::Matrix;
 
@@ -85,16 +86,20 @@ impl Maps {
     pub(super) fn draw(&self, scene: &mut Scene, room: Rect, window: &Window) -> Rect {
         let style = scene.style;
         let above_bar = room.with_max_y(room.bottom() - colour_bar::height(&style) - 0.6 * style.text);
+        let first_mark = scene.marks.len();
         let used = match self.form {
             MapsForm::Heatmap => heatmap::draw(scene, above_bar, self, window),
             MapsForm::Lines => lines::draw(scene, above_bar, self, window),
             MapsForm::Layer => multiples::draw_layer(scene, above_bar, self),
             MapsForm::AllHeads => multiples::draw_all(scene, above_bar, self),
         };
+        let has_notches = scene.marks[first_mark..].iter().any(|mark| matches!(mark, Mark::Polygon(..)));
         let width = (17.0 * style.text).min(room.width());
         let left = (used.center().x - width / 2.0).max(room.left());
         let bottom =
             colour_bar::draw(scene, pos2(left, used.bottom() + 0.6 * style.text), width, &self.scale, &self.unit);
+        let bottom =
+            signs::draw_legend(scene, pos2(left, bottom), width, has_notches.then_some(Sign::NEGATIVE).as_slice());
         Rect::from_min_max(room.min, pos2(used.right().max(left + width), bottom))
     }
 
@@ -118,15 +123,13 @@ impl Maps {
             pooled.cells().iter().map(|&value| shades[(self.scale.strength(value.into()) * 127.0 + 127.5) as usize]);
         scene.marks.push(Mark::Cells(rect, colours.collect(), pooled.columns));
         let cell = rect.size() / vec2(pooled.columns as f32, pooled.rows as f32);
-        // In grey print, a fall would look like a rise.
-        for (at, &value) in pooled.cells().iter().enumerate().filter(|_| style.is_print && cell.x > 0.4 * style.text) {
+        let has_room_for_notches = style.is_print && cell.min_elem() > 0.25 * style.text;
+        for (at, &value) in pooled.cells().iter().enumerate().filter(|_| has_room_for_notches) {
             let strength = self.scale.strength(value.into());
-            if strength <= -Scale::SIGNED {
-                let centre =
-                    rect.min + cell * vec2((at % pooled.columns) as f32 + 0.5, (at / pooled.columns) as f32 + 0.5);
-                let (half, ink) =
-                    (vec2(0.22 * cell.x.min(style.text), 0.0), Style::ink_on(Scale::colour_at(strength, &style)));
-                scene.line(centre - half, centre + half, ink, style.hairline());
+            // Anything weaker has the colour of 0.
+            if strength * 127.0 < -0.5 {
+                let corner = rect.min + cell * vec2((at % pooled.columns) as f32, (at / pooled.columns) as f32);
+                signs::notch(scene, Rect::from_min_size(corner, cell), strength);
             }
         }
         if is_masked {

@@ -7,6 +7,7 @@ use super::{Body, Figure, Grid, GridOptions, Provenance, Scale};
 use crate::analysis::why::Contrast;
 use crate::heads::{HeadId, HeadLayout};
 use crate::metrics::bootstrap::Estimate;
+use crate::wording::signed;
 
 /// What a grid's colours stand for, with their values.
 pub struct Measure {
@@ -46,10 +47,13 @@ impl Measure {
     pub fn contrast(translations: [&str; 2], contrast: Option<&Contrast>, is_at_fork: bool) -> Self {
         let changes = contrast.map(|contrast| contrast.margin(is_at_fork).changes.clone()).unwrap_or_default();
         let reach = match contrast.map(|contrast| &contrast.fork) {
-            Some([a, b]) if is_at_fork => format!("At the first difference, {a} against {b}."),
-            _ => "Over the whole sentence.".to_owned(),
+            Some([a, b]) if is_at_fork => format!("At the first difference, {a} against {b}"),
+            _ => "Over the whole sentence".to_owned(),
         };
-        let note = format!("A: {} B: {} {reach}", excerpt(translations[0]), excerpt(translations[1]));
+        let margin = contrast.map(|contrast| format!(", A − B is {}", signed(contrast.margin(is_at_fork).now, 2)));
+        let [a, b] = translations.map(excerpt);
+        let note =
+            format!("A: {a} B: {b} {reach}{}. Below 0, a toggle moves it towards B.", margin.unwrap_or_default());
         let title = "Which heads favour A over B".to_owned();
         Self::of_toggles("contrast", title, note, "Change in log P(A) − log P(B) when toggled", changes)
     }

@@ -13,6 +13,7 @@ mod grid;
 mod heatmap;
 pub mod importance;
 mod ink;
+mod latex;
 mod lines;
 pub mod linguistics;
 mod maps;
@@ -25,7 +26,9 @@ mod provenance;
 pub mod pruning;
 mod scale;
 mod scene;
+mod shaping;
 mod sheet;
+mod signs;
 pub mod syntax;
 
 use emath::{Rect, Vec2};

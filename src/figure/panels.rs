@@ -2,10 +2,12 @@
 
 use emath::{Rect, pos2, vec2};
 
+use super::chart::draw_legend;
 use super::{Chart, Scene, Table};
 
 pub struct Panels {
-    charts: Vec<(String, Chart)>,
+    /// Each with its title.
+    pub charts: Vec<(String, Chart)>,
     pub(super) table: Table,
 }
 
@@ -23,7 +25,8 @@ impl Panels {
         let left = room.left() + 1.2 * style.line_height();
         let width = ((room.right() - left) / across as f32).min(26.0 * style.text);
         let right = left + width * across as f32;
-        let top = first.draw_legend(scene, pos2(left + 2.0 * style.text, room.top()), right);
+        let series = self.charts.iter().flat_map(|(_, chart)| &chart.series);
+        let top = draw_legend(scene, series, pos2(left + 2.0 * style.text, room.top()), right);
         let mut bottom = top;
         for row in self.charts.chunks(across) {
             let above = bottom + 0.6 * style.text;

@@ -2,7 +2,7 @@
 
 use emath::{Rect, Vec2, pos2, vec2};
 
-use super::{Body, Figure, Mark, Scene, Style, Window};
+use super::{Body, Figure, Mark, Scene, Style, Window, fonts};
 
 /// In points, as are all lengths here.
 const LARGEST_PAGE: Vec2 = vec2(480.0, 620.0);
@@ -41,7 +41,16 @@ pub struct Paper {
     pub is_bare: bool,
 }
 
+fn font_warning(scene: &Scene) -> Option<String> {
+    fonts::warning(scene.labels().flat_map(|(_, label)| label.text.chars()))
+}
+
 impl Figure {
+    /// Names the scripts in its picture that no font has.
+    pub fn font_warning(&self, paper: Paper) -> Option<String> {
+        if matches!(self.body, Body::Table(_)) { None } else { font_warning(&self.page(paper).0) }
+    }
+
     /// The whole figure on white, and its size.
     pub fn page(&self, paper: Paper) -> (Scene, Vec2) {
         let (style, fixed) = (Style::print(), paper.width.points());
@@ -66,6 +75,9 @@ impl Figure {
         if !paper.is_bare {
             let caption = style.label(&self.provenance.caption()).sized(0.8).faint(&style);
             top = scene.paragraph(pos2(MARGIN, top + style.text), width, caption);
+        }
+        if let Some(warning) = font_warning(&scene).filter(|_| !paper.is_bare) {
+            top = scene.paragraph(pos2(MARGIN, top), width, style.label(&warning).sized(0.8));
         }
         let is_tiny = |mark: &Mark| matches!(mark, Mark::Text(_, label) if label.size < SMALLEST_TEXT - 1.0);
         if paper.width == Width::OneColumn && matches!(self.body, Body::Syntax(_)) && scene.marks.iter().any(is_tiny) {

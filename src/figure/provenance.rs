@@ -1,6 +1,6 @@
 //! What a figure was made from.
 
-use crate::analysis::importance::{Run, Subject};
+use crate::analysis::importance::{Column, Run, Subject};
 use crate::decode::{Decoding, Setup};
 use crate::heads::HeadMask;
 use crate::language;
@@ -15,6 +15,10 @@ pub struct Provenance {
     pub corpus: String,
     pub mask: HeadMask,
     pub decoding: String,
+    /// sacreBLEU's, for BLEU and for chrF, where there are references.
+    signatures: Option<[String; 2]>,
+    /// The measure that the figure shows, which decides on the signature.
+    measure: Option<Column>,
     /// Whatever else decides its numbers.
     more: Vec<(&'static str, String)>,
 }
@@ -24,10 +28,19 @@ impl Provenance {
         Self::named(&setup.model.checkpoint.name, corpus, setup.model.with_removed(mask), &setup.decoding())
     }
 
+    /// Of a figure that shows BLEU.
     pub fn of(subject: &Subject) -> Self {
-        let (run, [signature, _]) = (&subject.run, subject.signatures());
-        let named = Self::of_run(run, &subject.corpus.name, &subject.base);
-        if subject.corpus.has_references() { named.with("signature", signature) } else { named }
+        Self {
+            signatures: subject.corpus.has_references().then(|| subject.signatures()),
+            measure: Some(Column::Bleu),
+            ..Self::of_run(&subject.run, &subject.corpus.name, &subject.base)
+        }
+    }
+
+    /// For a figure that shows another measure, or none of a sweep's.
+    #[must_use]
+    pub fn showing(self, measure: Option<Column>) -> Self {
+        Self { measure, ..self }
     }
 
     pub fn of_run(run: &Run, corpus: &str, mask: &HeadMask) -> Self {
@@ -48,7 +61,15 @@ impl Provenance {
             Some(false) => ", word-level attention off though trained with it",
             None => "",
         };
-        Self { model: model.to_owned(), corpus: corpus.to_owned(), mask, decoding, more: Vec::new() }
+        Self {
+            model: model.to_owned(),
+            corpus: corpus.to_owned(),
+            mask,
+            decoding,
+            signatures: None,
+            measure: None,
+            more: Vec::new(),
+        }
     }
 
     pub(super) fn with(mut self, name: &'static str, value: String) -> Self {
@@ -65,7 +86,12 @@ impl Provenance {
             ("mask", mask),
             ("decoding", self.decoding.clone()),
         ];
-        always.into_iter().chain(self.more.iter().cloned()).collect()
+        let signature = self.signatures.clone().and_then(|[bleu, chrf]| match self.measure? {
+            Column::Bleu => Some(("signature", bleu)),
+            Column::Chrf => Some(("chrf_signature", chrf)),
+            _ => None,
+        });
+        always.into_iter().chain(signature).chain(self.more.iter().cloned()).collect()
     }
 
     /// Leaves out what a figure's note tells.
@@ -75,6 +101,7 @@ impl Provenance {
                 "mask" if self.mask.len() > MOST_HEADS_NAMED => (name, counted(self.mask.len(), "head")),
                 "mask" => (name, value.replace(',', ", ")),
                 "signature" => ("BLEU", value.replace('|', " | ")),
+                "chrf_signature" => ("chrF", value.replace('|', " | ")),
                 _ => (name, value),
             },
         );

@@ -25,9 +25,6 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// From this strength on, a printed cell shows its sign by a mark as well as by its colour.
-    pub(super) const SIGNED: f32 = 0.15;
-
     pub const SHARE: Self = Self { limit: 1.0, is_diverging: false, is_square_root: false, is_reversed: false };
 
     /// Reaches `largest` with a round number.

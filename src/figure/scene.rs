@@ -4,7 +4,7 @@ use ecolor::Color32;
 use emath::{Pos2, Rect, pos2, vec2};
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::fonts;
+use super::shaping;
 use crate::heads::{HeadId, LayerId};
 
 /// The height of a line, in units of the font's size.
@@ -72,6 +72,17 @@ pub enum Anchor {
     End,
 }
 
+impl Anchor {
+    /// How much of the label comes before its position.
+    pub fn share(self) -> f32 {
+        match self {
+            Self::Start => 0.0,
+            Self::Middle => 0.5,
+            Self::End => 1.0,
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Label {
     pub text: String,
@@ -118,17 +129,13 @@ impl Label {
     }
 
     pub fn width(&self) -> f32 {
-        fonts::width(&self.text, self.is_bold) * self.size
+        shaping::width(&self.text, self.is_bold) * self.size
     }
 
     /// The box that it covers when placed `at`.
     pub fn bounds(&self, at: Pos2) -> Rect {
         let (width, half) = (self.width(), self.size / 2.0);
-        let before = match self.anchor {
-            Anchor::Start => 0.0,
-            Anchor::Middle => width / 2.0,
-            Anchor::End => width,
-        };
+        let before = self.anchor.share() * width;
         if self.reads_upward {
             Rect::from_min_size(at + vec2(-half, before - width), vec2(self.size, width))
         } else {
@@ -179,6 +186,10 @@ impl Scene {
         }
     }
 
+    pub fn labels(&self) -> impl Iterator<Item = (Pos2, &Label)> {
+        self.marks.iter().filter_map(|mark| if let Mark::Text(at, label) = mark { Some((*at, label)) } else { None })
+    }
+
     /// The box around the text of the marks from `first` on.
     pub(super) fn text_bounds(&self, first: usize) -> Rect {
         let boxes = self.marks[first..]
@@ -223,16 +234,12 @@ impl Scene {
 
     /// Wraps `label` into `width` from its top left corner, and returns its bottom.
     pub(super) fn paragraph(&mut self, corner: Pos2, width: f32, label: Label) -> f32 {
-        let measure = |text: &str| fonts::width(text.trim_end(), label.is_bold) * label.size;
+        let measure = |text: &str| shaping::width(text.trim_end(), label.is_bold) * label.size;
         let mut lines: Vec<String> = Vec::new();
-        for word in label.text.split_inclusive(' ') {
-            // Chinese, or a very long word, may break anywhere.
-            let parts: Vec<_> = if measure(word) > width / 2.0 { word.graphemes(true).collect() } else { vec![word] };
-            for part in parts {
-                match lines.last_mut() {
-                    Some(line) if measure(&format!("{line}{part}")) <= width => line.push_str(part),
-                    _ => lines.push(part.to_owned()),
-                }
+        for part in unbreakable_parts(&label.text, |text| measure(text) / width) {
+            match lines.last_mut() {
+                Some(line) if measure(&format!("{line}{part}")) <= width => line.push_str(&part),
+                _ => lines.push(part),
             }
         }
         let height = label.size * LEADING;
@@ -244,4 +251,26 @@ impl Scene {
         }
         corner.y + lines.len() as f32 * height
     }
+}
+
+/// What a line may break between. `share_of_line` measures a text.
+fn unbreakable_parts(text: &str, share_of_line: impl Fn(&str) -> f32) -> Vec<String> {
+    const OPENING: &str = "“‘«([（「『";
+    const CLOSING: &str = "\"”’»)]）」』。，、！？：；.,:;!?·|";
+    let mut parts: Vec<String> = Vec::new();
+    for word in text.split_inclusive(' ') {
+        // Chinese, or a very long word, may break anywhere.
+        let pieces: Vec<_> = if share_of_line(word) > 0.5 { word.graphemes(true).collect() } else { vec![word] };
+        for piece in pieces {
+            let closes = piece.trim_end().chars().all(|character| CLOSING.contains(character));
+            let clings_to = |last: &str| closes || last.ends_with(|character| OPENING.contains(character));
+            match parts.last_mut() {
+                Some(last) if clings_to(last) && share_of_line(&format!("{last}{piece}")) <= 1.0 => {
+                    last.push_str(piece)
+                }
+                _ => parts.push(piece.to_owned()),
+            }
+        }
+    }
+    parts
 }

@@ -5,6 +5,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
+use super::latex;
 use crate::heads::HeadMask;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +44,7 @@ impl<'a> Cell<'a> {
 
     fn for_latex(&self) -> String {
         match self {
-            Self::Text(text) => latex_text(text),
+            Self::Text(text) => latex::escaped(text),
             Self::Number(number) if number.is_finite() => {
                 format!("${number:.*}$", if *number != 0.0 && number.abs() < 0.1 { 4 } else { 2 })
             }
@@ -51,23 +52,6 @@ impl<'a> Cell<'a> {
             _ => self.for_csv().into_owned(),
         }
     }
-}
-
-fn latex_text(text: &str) -> String {
-    let escaped = |character: char| match character {
-        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{character}"),
-        '\\' => "\\textbackslash{}".to_owned(),
-        '~' => "\\textasciitilde{}".to_owned(),
-        '^' => "\\textasciicircum{}".to_owned(),
-        '<' => "\\textless{}".to_owned(),
-        '>' => "\\textgreater{}".to_owned(),
-        '|' => "\\textbar{}".to_owned(),
-        // At the start of a row, these would be read as part of the line break before it.
-        '[' | '*' => format!("{{{character}}}"),
-        _ if character.is_control() => " ".to_owned(),
-        _ => character.to_string(),
-    };
-    text.chars().map(escaped).collect()
 }
 
 /// A table that is small enough to keep.
@@ -133,10 +117,15 @@ impl<'a> Sheet<'a> {
             |cell: &dyn Fn(usize) -> String| shown.iter().map(|&column| cell(column)).collect::<Vec<_>>().join(" & ");
         let (environment, end_of_head) =
             if rows.len() > ROWS_ON_A_PAGE { ("longtable", "\\endhead") } else { ("tabular", "") };
-        let head = line(&|column| latex_text(&self.columns[column].replace('_', " ")));
+        let head = line(&|column| latex::escaped(&self.columns[column].replace('_', " ")));
+        let body_line = |row: &Vec<Cell<'_>>| line(&|column| row.get(column).map(Cell::for_latex).unwrap_or_default());
+        let body: Vec<_> = rows.iter().map(body_line).collect();
+        if body.iter().chain([&head]).any(|line| latex::needs_unicode_command(line)) {
+            writeln!(out, "{}%", latex::UNICODE_COMMAND)?;
+        }
         writeln!(out, "\\begin{{{environment}}}{{{alignment}}}\n\\hline\n{head} \\\\\n\\hline{end_of_head}")?;
-        for row in &rows {
-            writeln!(out, "{} \\\\", line(&|column| row.get(column).map(Cell::for_latex).unwrap_or_default()))?;
+        for line in body {
+            writeln!(out, "{line} \\\\")?;
         }
         Ok(writeln!(out, "\\hline\n\\end{{{environment}}}")?)
     }
@@ -153,16 +142,5 @@ impl<'a> Sheet<'a> {
             csv.write_record(None::<&str>)?;
         }
         Ok(csv.flush()?)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn text_stays_text_in_latex() {
-        assert_eq!(
-            super::latex_text("[a] 5% \\input{x}_&\n</s>"),
-            r"{[}a] 5\% \textbackslash{}input\{x\}\_\& \textless{}/s\textgreater{}"
-        );
     }
 }

@@ -9,7 +9,7 @@ use egui::{
 };
 
 use super::theme::{figure_style, font};
-use crate::figure::{Anchor, Label, Mark, Scene, Spot};
+use crate::figure::{Label, Mark, Scene, Spot};
 
 pub struct Canvas<K>(Option<(K, Rect, Drawn)>);
 
@@ -91,12 +91,7 @@ fn text(painter: &Painter, at: Pos2, label: &Label) -> Shape {
     // Every size takes its own room in the font atlas.
     let size = ((2.0 * label.size).floor() / 2.0).max(1.0);
     let galley = painter.layout_no_wrap(label.text.clone(), font(size, label.is_bold), label.colour);
-    let along = match label.anchor {
-        Anchor::Start => 0.0,
-        Anchor::Middle => 0.5,
-        Anchor::End => 1.0,
-    };
-    let inside = galley.size() * vec2(along, 0.5);
+    let inside = galley.size() * vec2(label.anchor.share(), 0.5);
     let (corner, angle) =
         if label.reads_upward { (at + vec2(-inside.y, inside.x), -FRAC_PI_2) } else { (at - inside, 0.0) };
     TextShape::new(corner, galley, label.colour).with_angle(angle).into()

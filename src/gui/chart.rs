@@ -17,7 +17,7 @@ pub fn show(ui: &mut Ui, figure: &Figure) -> Option<Target> {
     let Body::Chart(chart) = &figure.body else { return None };
     ui.spacing_mut().item_spacing.y = 3.0;
     let (style, palette) = (figure_style(ui), Palette::of(ui));
-    let named = chart.series.iter().filter(|series| !series.name.is_empty());
+    let named = chart.series.iter().filter(|series| series.is_in_legend());
     let legend_width: f32 = named.map(|series| style.label(&series.name).width() + 30.0).sum();
     let is_roomy = legend_width + 1.1 * style.label(&figure.title).bold().width() < ui.available_width();
     title_row(ui, &figure.title, |ui| legend(ui, chart.series.iter().rev().filter(|_| is_roomy), &style));
@@ -115,7 +115,7 @@ pub fn show(ui: &mut Ui, figure: &Figure) -> Option<Target> {
 /// Above the plot, where it hides nothing.
 fn legend<'a>(ui: &mut Ui, series: impl Iterator<Item = &'a Series>, style: &Style) {
     ui.spacing_mut().interact_size.y = 16.0;
-    for series in series.filter(|series| !series.name.is_empty()) {
+    for series in series.filter(|series| series.is_in_legend()) {
         let name = ui.painter().layout_no_wrap(series.name.clone(), font(12.0, false), style.ink);
         let (_, rect) = ui.allocate_space(name.size() + vec2(18.0, 0.0));
         let (key, colour) = (rect.left_center() + vec2(6.0, 0.0), series.ink.colour(style));

@@ -13,7 +13,7 @@ use super::words::{self, Line, TEXT_SIZE, glow};
 use super::{View, why};
 use crate::analysis::diff::WordDiff;
 use crate::analysis::links::Links;
-use crate::figure::Scale;
+use crate::figure::{Scale, fonts};
 use crate::heads::HeadKind;
 use crate::text::{Role, Word};
 use crate::wording::percent;
@@ -45,10 +45,22 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
         });
         let attended = translations(ui, view);
         why::show(ui, view);
+        missing_fonts(ui, view);
         if let (Some(source), Some(links)) = (source, view.state.links()) {
             source.annotate(ui, &links[1], attended);
         }
     });
+}
+
+fn missing_fonts(ui: &mut Ui, view: &View<'_>) {
+    let state = view.state;
+    let translation = state.answer().map_or("", |answer| &answer.translation.text);
+    let texts = [&state.sentence.source, &state.sentence.reference, &state.why.other, translation];
+    // The window has symbols of its own.
+    let letters = texts.into_iter().flat_map(str::chars).filter(|character| character.is_alphabetic());
+    if let Some(warning) = fonts::warning(letters) {
+        row(ui, "Fonts", |ui| drop(ui.colored_label(Palette::of(ui).warning, warning)));
+    }
 }
 
 fn sentence_field<'t>(text: &'t mut String, hint: &'static str) -> TextEdit<'t> {
@@ -97,17 +109,22 @@ fn translations<'a>(ui: &mut Ui, view: &mut View<'a>) -> &'a [f32] {
                 attended = links.from_word(HeadKind::Cross, word);
             }
             if let Some(word) = pointed.clicked.filter(|_| is_current) {
-                view.act(click_on(answer, word, !is_shown_mask && changed.get(word) == Some(&true), picked));
+                view.act(click_on(
+                    answer,
+                    word,
+                    masked.filter(|_| !is_shown_mask && changed.get(word) == Some(&true)),
+                    picked,
+                ));
             }
         });
     }
     attended
 }
 
-/// A word that the mask has lost cannot be picked, so its whole translation is compared.
-fn click_on(answer: &Answer, word: usize, is_lost: bool, picked: Option<&Word>) -> Action {
-    if is_lost {
-        Action::CompareWith(answer.translation.text.clone())
+/// A word that the mask has lost cannot be picked, so its translation is compared with the one that it is `lost_in`.
+fn click_on(answer: &Answer, word: usize, lost_in: Option<&Answer>, picked: Option<&Word>) -> Action {
+    if let Some(masked) = lost_in {
+        Action::Compare { a: answer.translation.text.clone(), b: masked.translation.text.clone() }
     } else {
         Action::PickWord(Some(answer.words[word].clone()).filter(|word| Some(word) != picked))
     }

@@ -1,6 +1,6 @@
 //! The next-best words for a picked word, and the translation to compare with.
 
-use egui::{Button, RichText, Ui};
+use egui::{Align, Button, Label, Layout, RichText, Ui};
 
 use super::View;
 use super::sentence::row;
@@ -9,7 +9,11 @@ use crate::wording::{percent, signed};
 use crate::workspace::Action;
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
-    row(ui, "Compare", |ui| {
+    let is_comparing = !view.state.why.other.is_empty();
+    if is_comparing {
+        row(ui, "Compare A", |ui| from_right(ui, |ui| first_translation(ui, view)));
+    }
+    row(ui, if is_comparing { "with B" } else { "Compare" }, |ui| {
         from_right(ui, |ui| comparison(ui, view));
     });
     if view.state.picked_word().is_some() {
@@ -19,12 +23,32 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
 
 fn next_best(ui: &mut Ui, view: &mut View<'_>) {
     ui.spacing_mut().item_spacing.x = 4.0;
+    let shown = view.state.answer().map_or("", |answer| &answer.translation.text);
     for alternative in view.state.alternatives().unwrap_or_default() {
         let button = Button::new((&alternative.word, RichText::new(percent(alternative.probability)).weak()));
         if ui.add(button).on_hover_text(format!("Compare with: {}", alternative.translation)).clicked() {
-            view.act(Action::CompareWith(alternative.translation.clone()));
+            view.act(Action::Compare { a: shown.to_owned(), b: alternative.translation.clone() });
         }
     }
+}
+
+/// From right to left: the margin, and translation A.
+fn first_translation(ui: &mut Ui, view: &View<'_>) {
+    let state = view.state;
+    match state.contrast() {
+        Some(Some(contrast)) => {
+            let margin = contrast.margin(state.why.is_at_fork).now;
+            let likelier = if margin < 0.0 { "B" } else { "A" };
+            ui.label(format!("A − B: {}, so {likelier} is likelier", signed(margin, 2)))
+                .on_hover_text("The log-probability of A minus that of B, under the mask. Both texts stay fixed");
+        }
+        Some(None) => drop(ui.weak("A and B are the same")),
+        None => {}
+    }
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+        ui.add_space(7.0);
+        ui.add(Label::new(state.compared_first().unwrap_or_default()).truncate());
+    });
 }
 
 /// From right to left.
@@ -46,14 +70,6 @@ fn comparison(ui: &mut Ui, view: &mut View<'_>) {
         ];
         if choice(ui, &mut is_at_fork, &reaches) {
             view.act(Action::CompareAtFork(is_at_fork));
-        }
-        match state.contrast() {
-            Some(Some(contrast)) => {
-                let margin = ui.label(format!("A − B: {}", signed(contrast.margin(is_at_fork).now, 2)));
-                margin.on_hover_text("The log-probability of the model's translation (A) minus that of this one (B)");
-            }
-            Some(None) => drop(ui.weak("the same")),
-            None => {}
         }
     }
     if text_field(ui, &mut other, "Compare", "Type another translation to see which heads favour it").changed() {

@@ -104,6 +104,7 @@ impl State {
         };
         self.sentence = Sentence { row: settings.sentence.row.filter(is_its_row), ..settings.sentence };
         self.why.other = settings.compared_with;
+        self.why.first = settings.compared_first;
         self.pinned = settings.pinned.filter(|&head| self.has_head(head)).or(self.pinned);
     }
 

@@ -70,7 +70,7 @@ impl Colouring {
                 "The change in one word's log-probability when a head is toggled. Click a word of the translation to pick it."
             }
             Self::Contrast => {
-                "How toggling a head shifts the odds between the translation (A) and the one under Compare (B). Orange: towards B."
+                "How toggling a head shifts the odds between the translations A and B under Compare. Orange: towards B."
             }
         }
     }
@@ -116,8 +116,11 @@ impl State {
                 let provenance = Provenance::new(self.setup()?, "", self.mask.get());
                 return Some((Measure::blank(column).figure(layout, provenance, self.grid_options), false));
             };
-            let figure =
-                studied.findings().measure(column).figure(layout, studied.provenance.clone(), self.grid_options);
+            let figure = studied.findings().measure(column).figure(
+                layout,
+                studied.provenance.clone().showing(Some(column)),
+                self.grid_options,
+            );
             return Some((figure, studied.results.sweep.is_finished(column.pass())));
         }
         if self.colouring() == Colouring::Category {
@@ -128,7 +131,7 @@ impl State {
             }
             let provenance = self
                 .studied()
-                .map(|studied| studied.provenance.clone())
+                .map(|studied| studied.provenance.clone().showing(None))
                 .or_else(|| Some(Provenance::new(self.setup()?, "", self.mask.get())))?;
             return Some((category_measure(category, None).figure(layout, provenance, self.grid_options), false));
         }
@@ -148,7 +151,8 @@ impl State {
         let effects_on = |tokens| toggles.map_or_else(BTreeMap::new, |toggles| toggles.effects.on(tokens));
         let measure = match (self.colouring(), self.picked_word()) {
             (Colouring::Contrast, _) => {
-                Measure::contrast([text, self.why.other.trim()], self.contrast().flatten(), self.why.is_at_fork)
+                let translations = [self.compared_first().unwrap_or_default(), self.why.other.trim()];
+                Measure::contrast(translations, self.contrast().flatten(), self.why.is_at_fork)
             }
             (Colouring::Word, Some(word)) => Measure::effect(text, Some(&word.label), effects_on(word.tokens.clone())),
             _ => Measure::effect(

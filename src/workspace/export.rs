@@ -35,6 +35,16 @@ pub enum Export {
     },
 }
 
+impl Export {
+    fn font_warning(&self) -> Option<String> {
+        match self {
+            Self::File(figure, paper, _) | Self::Clipboard(figure, paper) => figure.font_warning(*paper),
+            Self::Folder { figures, paper, .. } => figures.iter().find_map(|figure| figure.font_warning(*paper)),
+            _ => None,
+        }
+    }
+}
+
 /// Opaque pixels, four bytes each.
 pub struct Image {
     pub size: [usize; 2],
@@ -101,6 +111,7 @@ pub(super) fn export_job(export: Arc<Export>) -> Job {
                 ("Copied the figure".to_owned(), Some(Image { size, rgba: pixels.take() }))
             }
         };
+        let message = export.font_warning().map_or(message.clone(), |warning| format!("{warning} {message}"));
         reporter.send(Event::Exported(message, image));
         Ok(())
     })

@@ -59,9 +59,10 @@ impl State {
             (Colouring::Corpus(column), _) => self.studying("sweep").choosing("measures", [column.pass()]),
             (Colouring::Category, _) => self.linguistics_command(),
             (Colouring::Separators, _) => self.tally_command(0),
-            (Colouring::Contrast, _) => {
-                trace.with("compare", [self.why.other.trim()]).switch("at-first-difference", self.why.is_at_fork)
-            }
+            (Colouring::Contrast, _) => trace
+                .with("compare", [self.why.other.trim()])
+                .with("compare-a", &self.why.first)
+                .switch("at-first-difference", self.why.is_at_fork),
             (Colouring::Word, Some((picked, answer))) => {
                 let alike = answer.words.iter().filter(|word| word.label == picked.label);
                 let occurrence = alike.filter(|word| word.tokens.start <= picked.tokens.start).count();

@@ -50,6 +50,8 @@ pub(super) struct Settings {
     pub named_masks: Vec<(String, HeadMask)>,
     pub sentence: Sentence,
     pub compared_with: String,
+    #[serde(default)]
+    pub compared_first: Option<String>,
     pub pinned: Option<HeadId>,
     pub tab: Tab,
     pub colouring: Colouring,
@@ -145,6 +147,7 @@ impl State {
             named_masks: self.named_masks.clone(),
             sentence: self.sentence.clone(),
             compared_with: self.why.other.clone(),
+            compared_first: self.why.first.clone(),
             pinned: self.pinned,
             tab: self.tab,
             colouring: self.chosen_colouring,

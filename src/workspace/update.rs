@@ -72,7 +72,12 @@ pub enum Action {
     ColourBy(Colouring),
     SetGridOptions(GridOptions),
     PickWord(Option<Word>),
+    /// Sets translation B.
     CompareWith(String),
+    Compare {
+        a: String,
+        b: String,
+    },
     CompareAtFork(bool),
     Export(Export),
     /// Every tab's finished figures, into a folder.
@@ -189,7 +194,8 @@ impl State {
             Action::ColourBy(colouring) => self.colour_by(colouring),
             Action::SetGridOptions(options) => self.grid_options = options,
             Action::PickWord(word) => (self.why.picked, self.chosen_colouring) = (word, Colouring::Word),
-            Action::CompareWith(other) => (self.why.other, self.chosen_colouring) = (other, Colouring::Contrast),
+            Action::CompareWith(other) => self.compare(None, other),
+            Action::Compare { a, b } => self.compare(Some(a), b),
             Action::CompareAtFork(is_at_fork) => {
                 (self.why.is_at_fork, self.chosen_colouring) = (is_at_fork, Colouring::Contrast)
             }

@@ -1,19 +1,28 @@
 //! Why this word: the word that the user picked, and the translation that they compare with.
 
 use super::worker::Job;
-use super::{Event, State};
+use super::{Colouring, Event, State};
 use crate::analysis::trace::Trace;
-use crate::analysis::why::{Alternative, Contrast, alternatives};
+use crate::analysis::why::{Alternative, Contrast, Rivals, alternatives};
+use crate::heads::HeadMask;
 use crate::same::Same;
 use crate::text::Word;
 
 pub(super) type WordKey = (Same<Trace>, Word);
-pub(super) type ContrastKey = (Same<Trace>, String);
+
+#[derive(Clone, PartialEq)]
+pub(super) struct ContrastKey {
+    full: Same<Trace>,
+    mask: HeadMask,
+    rivals: Rivals,
+}
 
 #[derive(Default)]
 pub struct Why {
     pub(super) picked: Option<Word>,
-    /// Another translation of the source.
+    /// Translation A, where it is not the full model's.
+    pub first: Option<String>,
+    /// Translation B.
     pub other: String,
     /// Compares at the first token that differs, and not over the whole sentence.
     pub is_at_fork: bool,
@@ -34,10 +43,24 @@ impl State {
         (self.word_key().as_ref() == Some(key)).then_some(found)
     }
 
-    /// Inside, `None` means that the other translation is the model's own.
+    /// Inside, `None` means that A and B are the same.
     pub fn contrast(&self) -> Option<Option<&Contrast>> {
         let (key, contrast) = self.why.contrast.as_ref()?;
         (self.contrast_key().as_ref() == Some(key)).then_some(contrast.as_ref())
+    }
+
+    /// Translation A of the comparison, once it is known.
+    pub fn compared_first(&self) -> Option<&str> {
+        self.why.first.as_deref().or_else(|| Some(&self.full_answer()?.translation.text))
+    }
+
+    /// Without `first`, A stays as it is until the comparison ends.
+    pub(super) fn compare(&mut self, first: Option<String>, other: String) {
+        let full = self.full_answer().map(|full| &full.translation.text);
+        let first = first.or(self.why.first.clone());
+        self.why.first = first.filter(|first| Some(first) != full && !other.is_empty());
+        self.why.other = other;
+        self.chosen_colouring = Colouring::Contrast;
     }
 
     pub(super) fn word_key(&self) -> Option<WordKey> {
@@ -46,7 +69,11 @@ impl State {
 
     pub(super) fn contrast_key(&self) -> Option<ContrastKey> {
         let other = Some(self.why.other.trim()).filter(|other| !other.is_empty())?;
-        Some((Same(self.trace()?.clone()), other.to_owned()))
+        Some(ContrastKey {
+            full: Same(self.full_answer()?.trace.clone()?),
+            mask: self.mask.get().clone(),
+            rivals: Rivals { a: self.why.first.clone(), b: other.to_owned() },
+        })
     }
 }
 
@@ -60,7 +87,7 @@ pub(super) fn alternatives_job(key: WordKey) -> Job {
 
 pub(super) fn contrast_job(key: ContrastKey) -> Job {
     Box::new(move |reporter| {
-        let contrast = Contrast::measure(&key.0.0, &key.1, reporter)?;
+        let contrast = key.rivals.contrast(&key.full.0, &key.mask, reporter)?;
         reporter.send(Event::Contrasted(key, contrast));
         Ok(())
     })

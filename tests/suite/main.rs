@@ -21,6 +21,7 @@ mod importance;
 mod languages;
 #[cfg(feature = "bundled")]
 mod linguistics;
+mod marks;
 #[cfg(feature = "bundled")]
 mod output;
 mod parity;
@@ -32,6 +33,7 @@ mod reproduce;
 mod saved;
 #[cfg(feature = "bundled")]
 mod scores;
+mod scripts;
 mod stress;
 mod support;
 #[cfg(feature = "bundled")]

@@ -77,6 +77,7 @@ fn a_sentences_figures() {
         Action::CompareWith("It's a cat.".to_owned()),
     ];
     bench.reproduces(settings, &["lines", "translation", "contrast"]);
+    bench.reproduces([Action::Compare { a: "A cat.".to_owned(), b: "A dog.".to_owned() }], &["contrast"]);
     let again =
         [Action::EditSource("我想我爱你。".to_owned()), Action::ShowTab(Tab::Translate), Action::SetBeam(1, 1.0)];
     let words = &settle(&mut bench.0, again).answer().unwrap().words;

@@ -9,9 +9,11 @@ use headscope::analysis::trace::Trace;
 use headscope::analysis::why::{Contrast, alternatives};
 use headscope::control::Uninterrupted;
 use headscope::heads::{HeadId, HeadKind, HeadMask};
+use headscope::workspace::Action;
 use serde::Deserialize;
 
 use crate::support::*;
+use crate::workspace::{masking, opened, settle};
 
 #[derive(Deserialize)]
 struct Fixture {
@@ -44,6 +46,35 @@ fn effects_and_contrasts_equal_pytorch() {
         assert_near(&[contrast.at_fork.changes[head], contrast.overall.changes[head]], &[*at_fork, *overall], 1e-3);
     }
     assert_eq!(Contrast::measure(&traced, &traced.target.text, &Uninterrupted).unwrap(), None);
+}
+
+#[test]
+fn a_mask_that_flips_a_to_b_turns_the_margin_negative() {
+    let mut workspace = opened(1);
+    let state = workspace.state();
+    let head = state.toggles().unwrap().changing[0];
+    let a = plain_text(FIRST_SOURCE, HeadMask::NONE);
+    let b = state.translation_if_toggled(head).unwrap();
+
+    let state = settle(&mut workspace, [Action::CompareWith(b.clone())]);
+    let before = state.contrast().unwrap().unwrap().at_fork.clone();
+    let state = settle(&mut workspace, [masking(&head.to_string())]);
+    let after = state.contrast().unwrap().unwrap().at_fork.now;
+    assert_eq!(state.answer().unwrap().translation.text, b);
+    assert_eq!(state.compared_first(), Some(&*a));
+    // Greedy search takes the likelier token at the fork.
+    assert!(before.now > 0.0 && after < 0.0);
+    assert_near(&[after], &[before.now + before.changes[&head]], 1e-3);
+
+    // An A that was chosen under a mask outlasts it, and the saving of the workspace.
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("saved.headscope");
+    let state = settle(&mut workspace, [Action::Compare { a: b, b: a }, masking(&head.to_string())]);
+    state.snapshot().write(&path).unwrap();
+    let mut reopened = opened(1);
+    settle(&mut reopened, [Action::OpenWorkspace(path)]);
+    let state = settle(&mut reopened, [masking("")]);
+    assert_near(&[state.contrast().unwrap().unwrap().at_fork.now], &[-before.now], 1e-3);
 }
 
 #[test]

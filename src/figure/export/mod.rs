@@ -1,23 +1,23 @@
 //! Figures as files: plotters draws the scene as SVG, from which resvg makes the PNG and krilla the PDF.
 
 mod index;
+mod lettering;
 mod svg;
 mod tensors;
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, anyhow};
 use ecolor::Color32;
 use emath::{Rect, Vec2};
 use rayon::prelude::*;
 use resvg::tiny_skia::{Pixmap, Transform};
-use resvg::usvg::{self, fontdb};
+use resvg::usvg;
 
 pub use index::save_with_index;
 pub use tensors::write_tensors;
 
-use super::{Figure, Mark, Paper, Scene, Style, fonts};
+use super::{Figure, Mark, Paper, Scene, Style};
 use crate::files::{file_name, write_whole};
 use crate::output::OutputFolder;
 
@@ -97,21 +97,6 @@ pub fn file_names(names: impl IntoIterator<Item: AsRef<str>>, formats: &[Format]
     names.into_iter().flat_map(|name| formats.iter().map(move |format| format.file_name(name.as_ref()))).collect()
 }
 
-static OWN_FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {
-    let mut database = fontdb::Database::new();
-    for font in [fonts::REGULAR, fonts::BOLD, fonts::FALLBACK] {
-        database.load_font_source(fontdb::Source::Binary(Arc::new(font)));
-    }
-    database.into()
-});
-
-/// Slow to list, and so used only for scripts that the program's own fonts lack.
-static ALL_FONTS: LazyLock<Arc<fontdb::Database>> = LazyLock::new(|| {
-    let mut database = fontdb::Database::clone(&OWN_FONTS);
-    database.load_system_fonts();
-    database.into()
-});
-
 /// A figure laid out for print, one unit to a point.
 pub struct Page<'a> {
     figure: &'a Figure,
@@ -125,15 +110,10 @@ impl<'a> Page<'a> {
         Self { figure, scene, size }
     }
 
-    /// Shapes the text of an SVG document.
-    fn tree(&self, document: &str) -> Result<usvg::Tree> {
-        let is_covered =
-            self.scene.marks.iter().all(|mark| !matches!(mark, Mark::Text(_, label) if !fonts::cover(&label.text)));
-        let options = usvg::Options {
-            fontdb: if is_covered { OWN_FONTS.clone() } else { ALL_FONTS.clone() },
-            ..Default::default()
-        };
-        usvg::Tree::from_str(document, &options).context("cannot draw the figure")
+    /// The shapes on `background`, and above them `letters`.
+    fn tree(&self, background: &str, letters: &str) -> Result<usvg::Tree> {
+        let document = svg::document(&self.scene, self.size, background, letters)?;
+        usvg::Tree::from_str(&document, &usvg::Options::default()).context("cannot draw the figure")
     }
 
     fn description(&self) -> String {
@@ -148,7 +128,8 @@ impl<'a> Page<'a> {
 
     /// Letters are outlines, so that no font is needed, under invisible text that can be searched and selected.
     fn svg(&self) -> Result<String> {
-        let outlined = self.tree(&svg::whole(&self.scene, self.size)?)?.to_string(&usvg::WriteOptions {
+        let background = svg::background(&self.scene, self.size)?;
+        let outlined = self.tree(&background, &lettering::outlines(&self.scene))?.to_string(&usvg::WriteOptions {
             coordinates_precision: 2,
             transforms_precision: 4,
             ..Default::default()
@@ -178,7 +159,9 @@ impl<'a> Page<'a> {
         );
         let mut page = document.start_page_with(krilla::page::PageSettings::new(size));
         let mut surface = page.surface();
-        surface.draw_svg(&self.tree(&svg::whole(&self.scene, self.size)?)?, size, krilla_svg::SvgSettings::default());
+        let shapes = self.tree(&svg::background(&self.scene, self.size)?, "")?;
+        surface.draw_svg(&shapes, size, krilla_svg::SvgSettings::default());
+        lettering::write_into_pdf(&self.scene, &mut surface);
         surface.finish();
         page.finish();
         document.finish().map_err(|error| anyhow!("cannot make the PDF: {error:?}"))
@@ -197,7 +180,7 @@ impl<'a> Page<'a> {
                 paint_cells(pixels, size.x as usize, *rect * scale, colours, *columns);
             }
         }
-        let tree = self.tree(&svg::without_cells(&self.scene, self.size)?)?;
+        let tree = self.tree("", &lettering::outlines(&self.scene))?;
         resvg::render(&tree, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
         Ok(pixmap)
     }

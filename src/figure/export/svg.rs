@@ -19,32 +19,24 @@ const FONT_FACTOR: f32 = 1.24;
 const MOST_VECTOR_CELLS: usize = 6000;
 pub(super) const NAMESPACES: &str = r#"xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink""#;
 
-pub(super) fn whole(scene: &Scene, size: Vec2) -> Result<String> {
+/// The paper, and the blocks of cells.
+pub(super) fn background(scene: &Scene, size: Vec2) -> Result<String> {
     let cells: usize =
         scene.marks.iter().map(|mark| if let Mark::Cells(_, colours, _) = mark { colours.len() } else { 0 }).sum();
     let paper = layer([&Mark::Fill(Rect::from_min_size(Pos2::ZERO, size), scene.style.paper)].into_iter())?;
     let blocks = scene.marks.iter().filter(|mark| matches!(mark, Mark::Cells(..)));
     let blocks = if cells > MOST_VECTOR_CELLS { blocks.map(image).collect() } else { layer(blocks) }?;
-    document(scene, size, &(paper + &blocks))
+    Ok(paper + &blocks)
 }
 
-/// On no background.
-pub(super) fn without_cells(scene: &Scene, size: Vec2) -> Result<String> {
-    document(scene, size, "")
-}
-
+/// For searching and selecting, not for showing.
 pub(super) fn text_layer(scene: &Scene) -> Result<String> {
     layer(scene.marks.iter().filter(|mark| matches!(mark, Mark::Text(..))))
 }
 
-fn document(scene: &Scene, size: Vec2, background: &str) -> Result<String> {
+pub(super) fn document(scene: &Scene, size: Vec2, background: &str, letters: &str) -> Result<String> {
     let shapes = layer(scene.marks.iter().filter(|mark| !matches!(mark, Mark::Text(..) | Mark::Cells(..))))?;
-    Ok(format!(
-        r#"<svg width="{}" height="{}" {NAMESPACES}>{background}{shapes}{}</svg>"#,
-        size.x,
-        size.y,
-        text_layer(scene)?
-    ))
+    Ok(format!(r#"<svg width="{}" height="{}" {NAMESPACES}>{background}{shapes}{letters}</svg>"#, size.x, size.y))
 }
 
 /// What lies between a document's outer tags.

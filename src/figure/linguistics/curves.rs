@@ -57,7 +57,7 @@ impl Report<'_> {
     pub(super) fn accuracy_table(&self) -> Option<Figure> {
         let (curves, text) =
             (self.curves()?, ["accuracy", "Accuracy of every category, order and count", ""].map(str::to_owned));
-        Some(self.curves_figure(curves, text, Body::Table(self.table(curves, self.categories))))
+        Some(Self::scored(self.curves_figure(curves, text, Body::Table(self.table(curves, self.categories)))))
     }
 
     fn chart(series: Vec<Series>, table: Table) -> Chart {

@@ -57,12 +57,12 @@ impl Report<'_> {
         add("spearman", |found| found.spearman);
         add("kl_norm", |found| found.kl_norm);
         add("kl_softmax", |found| found.kl_softmax);
-        self.figure(
+        Self::scored(self.figure(
             "correlation".to_owned(),
             "Importance against each category".to_owned(),
             self.basis(),
             Body::Table(table),
-        )
+        ))
     }
 
     fn scatter_table(&self, bleu: &BTreeMap<HeadId, f64>, categories: &[Category]) -> Table {
@@ -99,7 +99,7 @@ impl Report<'_> {
             format!("Importance against {}", category.described()),
             format!("Pearson's r is {pearson}. {}", self.basis()),
         );
-        Some(self.figure(format!("correlation-{}", slug(category)), title, note, Body::Chart(chart)))
+        Some(Self::scored(self.figure(format!("correlation-{}", slug(category)), title, note, Body::Chart(chart))))
     }
 
     pub(super) fn scatter_panels(&self, level: Level) -> Option<Figure> {
@@ -112,6 +112,6 @@ impl Report<'_> {
             Panels::new(categories.iter().filter_map(panel).collect(), self.scatter_table(&bleu, &categories))?;
         let (title, note) =
             (format!("{} against importance", level.name()), format!("{}{}", self.basis(), caveat(level)));
-        Some(self.figure(format!("correlation-{}", level.code()), title, note, Body::Panels(panels)))
+        Some(Self::scored(self.figure(format!("correlation-{}", level.code()), title, note, Body::Panels(panels))))
     }
 }

@@ -8,6 +8,7 @@ pub use heads::category_measure;
 pub use losses::{LossMeasure, under_mask};
 
 use super::{Body, Cell, Figure, GridOptions, Provenance, Table};
+use crate::analysis::importance::Column;
 use crate::analysis::linguistics::Counted;
 use crate::annotate::{Category, Level};
 
@@ -44,11 +45,18 @@ fn name_columns<'a>(categories: impl Iterator<Item = &'a Category> + Clone) -> T
 
 impl Report<'_> {
     fn provenance(&self) -> Provenance {
-        Provenance::of(self.counted.subject()).with("annotator", self.counted.linguist.annotator.name.clone())
+        Provenance::of(self.counted.subject())
+            .showing(None)
+            .with("annotator", self.counted.linguist.annotator.name.clone())
     }
 
     fn figure(&self, name: String, title: String, note: String, body: Body) -> Figure {
         Figure { name, title, note, provenance: self.provenance(), body }
+    }
+
+    /// A figure that also shows BLEU.
+    fn scored(figure: Figure) -> Figure {
+        Figure { provenance: figure.provenance.showing(Some(Column::Bleu)), ..figure }
     }
 
     fn of_level(&self, level: Level) -> Vec<Category> {

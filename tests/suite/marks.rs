@@ -1,0 +1,271 @@
+//! What a figure draws, read as a reader would and held against the figure's own CSV.
+
+use std::collections::{HashMap, HashSet};
+use std::mem::discriminant;
+use std::sync::Arc;
+
+use ecolor::Color32;
+use emath::{Pos2, Rect};
+use headscope::analysis::importance::Pass;
+use headscope::annotate::AnnotatorChoice;
+use headscope::figure::build::{AttentionView, Side};
+use headscope::figure::export::save;
+use headscope::figure::*;
+use headscope::workspace::{Action, Tab, Task};
+
+use crate::support::*;
+use crate::workspace::{masking, opened, settle};
+
+type Row = HashMap<String, String>;
+
+fn number(text: &str) -> Option<f64> {
+    text.replace('−', "-").parse().ok()
+}
+
+/// A figure as printed, and its CSV.
+struct Printed<'a> {
+    figure: &'a Figure,
+    scene: Scene,
+    rows: Vec<Row>,
+}
+
+impl<'a> Printed<'a> {
+    fn new(figure: &'a Figure) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("figure.csv");
+        save(figure, Paper::default(), &path).unwrap();
+        Self { figure, scene: figure.page(Paper::default()).0, rows: read_csv(&path) }
+    }
+
+    fn says(&self, text: &str) -> bool {
+        self.scene.labels().any(|(_, label)| label.text == text)
+    }
+
+    fn count(&self, is_wanted: impl Fn(&Mark) -> bool) -> usize {
+        self.scene.marks.iter().filter(|mark| is_wanted(mark)).count()
+    }
+
+    fn flagged(&self, column: &str) -> usize {
+        self.rows.iter().filter(|row| row.get(column).is_some_and(|flag| flag == "true")).count()
+    }
+
+    fn blocks(&self) -> Vec<(Rect, &[Color32], usize)> {
+        let blocks = self.scene.marks.iter().filter_map(|mark| match mark {
+            Mark::Cells(rect, colours, columns) => Some((*rect, &colours[..], *columns)),
+            _ => None,
+        });
+        blocks.collect()
+    }
+
+    /// The middles of the triangles that have the paper's colour, or of the others.
+    fn triangles(&self, are_notches: bool) -> Vec<Pos2> {
+        let middles = self.scene.marks.iter().filter_map(|mark| match mark {
+            Mark::Polygon(points, colour)
+                if (*colour == Color32::WHITE && points[1].x <= points[0].x) == are_notches =>
+            {
+                Some(Rect::from_points(points).center())
+            }
+            _ => None,
+        });
+        middles.collect()
+    }
+
+    /// The colour must be found on the colour bar, between the two ticks that the value lies between.
+    fn colour_reader(&self) -> impl Fn(Color32, f64) {
+        let (bar, colours, steps) = self.blocks().pop().unwrap();
+        let under_bar = self.scene.labels().filter(|(at, _)| (0.0..10.0).contains(&(at.y - bar.bottom())));
+        let ticks: Vec<_> = under_bar.map(|(at, label)| (number(&label.text).unwrap(), at.x)).collect();
+        assert!(ticks.len() >= 2);
+        move |colour, value| {
+            let distance =
+                |step: &usize| (0..3).map(|at| u32::from(colours[*step][at].abs_diff(colour[at]))).sum::<u32>();
+            let x = bar.left() + bar.width() * (0..steps).min_by_key(distance).unwrap() as f32 / (steps - 1) as f32;
+            let from = ticks.iter().rfind(|tick| tick.0 <= value).map_or(bar.left(), |tick| tick.1);
+            let to = ticks.iter().find(|tick| tick.0 >= value).map_or(bar.right(), |tick| tick.1);
+            assert!((from - 3.0..to + 3.0).contains(&x), "{}: {value} has the wrong colour", self.figure.name);
+        }
+    }
+
+    fn check_grid(&self) {
+        let read_colour = self.colour_reader();
+        let limit = match &self.figure.body {
+            Body::Grid(grid) => grid.scale().limit,
+            _ => unreachable!(),
+        };
+        let [notches, corners] = [true, false].map(|are_notches| self.triangles(are_notches));
+        let mut seen = HashSet::new();
+        for row in &self.rows {
+            let spot = Spot::Head(row["head"].parse().unwrap());
+            let cell = self.scene.spots.iter().find(|found| found.1 == spot).unwrap().0;
+            let value = number(&row["value"]);
+            let is_set = |column: &str| row.get(column).is_some_and(|flag| flag == "true");
+            let has_dot = self.count(|mark| matches!(mark, Mark::Dot(at, ..) if cell.contains(*at))) > 0;
+            let strokes =
+                self.count(|mark| matches!(mark, Mark::Line(ends, ..) if ends.len() == 2 && cell.contains(ends[0])));
+            let signs = [
+                ("below 0", notches.iter().any(|at| cell.contains(*at)), value.is_some_and(|value| value < 0.0)),
+                (
+                    "beyond the range",
+                    corners.iter().any(|at| cell.contains(*at)),
+                    value.is_some_and(|value| value.abs() > 1.000_001 * limit),
+                ),
+                ("masked", strokes > 0, is_set("masked")),
+                ("significant", has_dot && row.contains_key("significant"), is_set("significant")),
+                ("changes the text", has_dot && !row.contains_key("significant"), is_set("changes_the_text")),
+            ];
+            for (name, is_drawn, is_so) in signs {
+                assert_eq!(is_drawn, is_so, "{}: {name} in {row:?}", self.figure.name);
+                seen.extend(is_drawn.then_some(name));
+            }
+            for mark in &self.scene.marks {
+                if let (Mark::Fill(rect, colour), Some(value)) = (mark, value)
+                    && cell.contains_rect(*rect)
+                {
+                    read_colour(*colour, value);
+                }
+            }
+        }
+        for name in ["below 0", "beyond the range", "masked", "significant", "changes the text"] {
+            assert_eq!(self.says(name), seen.contains(name), "{}: {name} in the legend", self.figure.name);
+        }
+        assert!(self.says(&self.rows[0]["measure"]));
+        if let Some((_, claim)) = self.figure.note.split_once("Significant: ") {
+            assert!(claim.starts_with(&format!("{} head", self.flagged("significant"))), "{claim}");
+        }
+    }
+
+    fn check_maps(&self, maps: &Maps) {
+        let read_colour = self.colour_reader();
+        let mut values: Vec<_> = self.rows.iter().map(|row| number(&row["value"]).unwrap()).collect();
+        assert!(self.says(&self.rows[0]["measure"]));
+        assert_eq!(self.figure.note.contains("masked: "), self.flagged("masked") > 0);
+        if maps.form == MapsForm::Lines {
+            // The strongest lines are drawn last, and are wider than any rule.
+            values.sort_by(|a, b| b.abs().total_cmp(&a.abs()));
+            let lines = self.scene.marks.iter().rev().filter_map(|mark| match mark {
+                Mark::Line(_, colour, width) if *width > self.scene.style.hairline() => Some(*colour),
+                _ => None,
+            });
+            assert!(lines.zip(values).map(|(colour, value)| read_colour(colour, value)).count() > 0);
+            return;
+        }
+        let notches = self.triangles(true);
+        assert_eq!(self.says("below 0"), !notches.is_empty());
+        let mut values = values.into_iter();
+        for (block, colours, columns) in self.blocks().into_iter().take(maps.heads.len()) {
+            let size = block.size() / emath::vec2(columns as f32, (colours.len() / columns) as f32);
+            for (at, &colour) in colours.iter().enumerate() {
+                let value = values.next().unwrap();
+                let corner = block.min + size * emath::vec2((at % columns) as f32, (at / columns) as f32);
+                let has_notch = notches.iter().any(|notch| Rect::from_min_size(corner, size).contains(*notch));
+                let is_orange = colour.r() > colour.b();
+                read_colour(colour, value);
+                assert!(if has_notch { value < 0.0 } else { !is_orange || notches.is_empty() }, "{value}");
+            }
+        }
+        assert_eq!(values.next(), None);
+    }
+
+    fn check_charts(&self, charts: &[&Chart]) {
+        let numbers: Vec<_> = self.rows.iter().flat_map(Row::values).filter_map(|cell| number(cell)).collect();
+        let all = || charts.iter().flat_map(|chart| &chart.series);
+        for series in all() {
+            let is_bars = matches!(series.kind, SeriesKind::Bars(_));
+            // Marks that lead nowhere are guides, worked out from the numbers.
+            for datum in series.data.iter().filter(|datum| datum.target.is_some()) {
+                assert!(numbers.contains(&datum.y), "{}: {} is not in the CSV", self.figure.name, datum.y);
+            }
+            let ink = series.ink.colour(&self.scene.style);
+            let drawn = self.count(|mark| match mark {
+                Mark::Fill(rect, colour) => *colour == ink && rect.height() > 0.0,
+                Mark::Dot(_, colour, _) | Mark::Polygon(_, colour) | Mark::Line(_, colour, _) => {
+                    !is_bars && *colour == ink
+                }
+                _ => false,
+            });
+            // One mark is the legend's own.
+            if !series.name.is_empty() {
+                assert_eq!(self.says(&series.name), drawn > 1, "{}: {} in the legend", self.figure.name, series.name);
+            }
+        }
+    }
+
+    fn check_caption(&self) {
+        let text: String = self.scene.labels().flat_map(|(_, label)| label.text.split_whitespace()).collect();
+        let row = &self.rows[0];
+        for field in ["model", "corpus", "mask", "decoding"] {
+            assert!(text.contains(&format!("{field}:{}", row[field].replace(' ', ""))), "{text}");
+        }
+        let shows = |score: &str| match row.get("measure") {
+            Some(measure) => measure.to_lowercase().contains(score),
+            None => {
+                row.keys().any(|column| column.ends_with(&format!("delta_{score}")))
+                    || (score == "bleu" && row.contains_key("most_important"))
+            }
+        };
+        assert_eq!(text.contains("BLEU:nrefs"), shows("bleu"), "{}: {text}", self.figure.name);
+        assert_eq!(text.contains("chrF:nrefs"), shows("chrf"), "{}: {text}", self.figure.name);
+    }
+
+    fn check(&self) {
+        match &self.figure.body {
+            Body::Table(_) => return,
+            Body::Grid(_) => self.check_grid(),
+            Body::Maps(maps) => self.check_maps(maps),
+            Body::Chart(chart) => self.check_charts(&[chart]),
+            Body::Panels(panels) => self.check_charts(&Vec::from_iter(panels.charts.iter().map(|panel| &panel.1))),
+            Body::Diff(_) => assert_eq!(self.count(|mark| matches!(mark, Mark::Fill(..))), self.flagged("changed")),
+            Body::Syntax(_) => {
+                let inks = [Ink::Orange, Ink::Blue].map(|ink| ink.colour(&self.scene.style));
+                let marked = self.scene.labels().filter(|(_, label)| inks.contains(&label.colour));
+                // A word, and its relation or tag.
+                assert_eq!(marked.count(), 2 * self.flagged("changed"));
+            }
+            Body::Confusion(_) => {
+                let drawn: Vec<_> = self.scene.labels().filter_map(|(_, label)| number(&label.text)).collect();
+                let counts = self.rows.iter().filter_map(|row| number(&row["count"]));
+                assert_eq!(drawn, Vec::from_iter(counts.filter(|&count| count > 0.0)));
+            }
+        }
+        self.check_caption();
+    }
+}
+
+fn every_kind_of_figure() -> Vec<Arc<Figure>> {
+    let mut workspace = opened(3);
+    let mut figures = Vec::new();
+    let mut add = |actions: Vec<Action>| {
+        figures.extend(settle(&mut workspace, actions).exportable().into_iter().map(|found| found.figure));
+    };
+    add(Pass::ALL
+        .map(|pass| Action::Start(Task::Pass(pass)))
+        .into_iter()
+        .chain([Action::ShowTab(Tab::Importance)])
+        .collect());
+    let annotator = AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")]);
+    add(vec![Action::ChooseAnnotator(annotator), Action::ShowTab(Tab::Linguistics)]);
+    add(vec![Action::ShowTab(Tab::Characters)]);
+    add(vec![masking("cross.4.6,cross.5.2,cross.5.3"), Action::ShowTab(Tab::Linguistics)]);
+    add(vec![Action::ShowTab(Tab::Attention), Action::CompareWith("A letter.".to_owned())]);
+    add(vec![Action::SetGridOptions(GridOptions { limit: Some(0.1), ..GridOptions::default() })]);
+    for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
+        add(vec![Action::ViewAttention(AttentionView { form, side: Side::Difference, ..AttentionView::default() })]);
+    }
+    figures.push(Arc::new(Figure {
+        name: "confusion".to_owned(),
+        title: "Confusion".to_owned(),
+        note: String::new(),
+        provenance: Provenance::new(&ZH_EN, "demo", &mask("enc.0.0")),
+        body: Body::Confusion(Confusion { labels: vec!["a".into(), "b".into()], counts: vec![vec![7, 0], vec![2, 5]] }),
+    }));
+    figures
+}
+
+#[test]
+fn marks_colours_legends_and_captions_agree_with_the_csv() {
+    let figures = every_kind_of_figure();
+    let kinds: HashSet<_> = figures.iter().map(|figure| discriminant(&figure.body)).collect();
+    let names: Vec<_> = figures.iter().map(|figure| figure.name.as_str()).collect();
+    assert!(kinds.len() == 8 && names.contains(&"heads-loss") && names.contains(&"contrast"), "{names:?}");
+    figures.iter().for_each(|figure| Printed::new(figure).check());
+}
