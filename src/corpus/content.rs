@@ -30,7 +30,13 @@ pub(super) fn is_label(text: &str) -> bool {
 
 pub(super) fn is_number(text: &str) -> bool {
     let without_exponent = text.replacen(['e', 'E', 'T'], "", 1);
-    text.contains(char::is_numeric) && !without_exponent.contains(char::is_alphabetic)
+    text.contains(char::is_numeric) && !without_exponent.contains(char::is_alphabetic) && !is_sequence(text)
+}
+
+/// `3 1 4` is a sentence of a toy task, where `3 141` is one number with its thousands set apart.
+fn is_sequence(text: &str) -> bool {
+    let is_all_digits = text.chars().all(|character| character.is_ascii_digit() || character == ' ');
+    is_all_digits && text.split_whitespace().skip(1).any(|group| group.len() != 3)
 }
 
 fn is_id(text: &str) -> bool {

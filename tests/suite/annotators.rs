@@ -288,6 +288,7 @@ fn a_corenlp_server_is_asked_in_its_own_way() {
     for (texts, cause) in [(&["a", "lost"][..], "1 sentence for 2 lines"), (&["slow"], "timed out")] {
         assert!(format!("{:#}", annotator.annotate(texts, &Uninterrupted).unwrap_err()).contains(cause));
     }
-    let table = run(&format!("linguistics --limit 1 --counts 5 --categories N --annotator {address}"), "").unwrap();
+    let analysis = format!("linguistics --limit 1 --same-split --counts 5 --categories N --annotator {address}");
+    let table = run(&analysis, "").unwrap();
     assert!(table.contains(",CoreNLP,") && !table.contains("127.0.0.1"), "{table}");
 }

@@ -281,6 +281,9 @@ fn the_linguistics_tab_leads_from_a_number_to_its_sentences() {
     assert_eq!(window.click("Analyse all heads").colouring(), Colouring::Category);
     window.click("Curves");
     window.0.get_by_label("Chart: Accuracy of nouns (N)");
+    // Half of eight sentences is too few for a ranking that loses verbs.
+    window.click("Same sentences");
+    window.click("Analyse all heads");
     window.click("Losses");
     window.0.get_all_by_label_contains("V, 30: ").next().unwrap().click();
     assert_eq!(window.settle().mask.get().len(), 30);
