@@ -30,7 +30,7 @@ pub(super) fn is_label(text: &str) -> bool {
 
 pub(super) fn is_number(text: &str) -> bool {
     let without_exponent = text.replacen(['e', 'E', 'T'], "", 1);
-    text.contains(char::is_numeric) && !without_exponent.contains(char::is_alphabetic) && !is_sequence(text)
+    text.contains(char::is_numeric) && !without_exponent.contains(char::is_alphabetic)
 }
 
 /// `3 1 4` is a sentence of a toy task, where `3 141` is one number with its thousands set apart.
@@ -57,9 +57,11 @@ pub(super) fn contents(rows: &[Row], width: usize) -> Vec<Content> {
         let mostly =
             |is: fn(&str) -> bool| 10 * filled_cells(rows, column).filter(|cell| is(cell)).count() >= 8 * count;
         let repeats = 2 * values.len() <= most_distinct.min(count) && (has_spare_columns || values.len() == 1);
+        // Beside a whole pair, a sequence of numbers is an id.
+        let is_toy_text = !has_spare_columns && mostly(is_sequence);
         if values.is_empty() {
             Content::Empty
-        } else if mostly(is_number) {
+        } else if mostly(is_number) && !is_toy_text {
             Content::Numbers
         } else if mostly(is_id)
             || repeats && mostly(is_label)

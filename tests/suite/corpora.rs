@@ -141,6 +141,13 @@ fn only_sentences_are_chosen() {
 }
 
 #[test]
+fn spaced_numbers_are_text_only_in_a_mere_pair() {
+    let first_source = |text| load(&[("rows.tsv", text)], None).unwrap().pairs[0].source.clone();
+    assert_eq!(first_source("3 1 4\tthree one four\n2 7 1\ttwo seven one\n"), "3 1 4");
+    assert_eq!(first_source("12 7\t请关上窗户。\tClose the window.\n12 8\t她写了信。\tShe wrote.\n"), "请关上窗户。");
+}
+
+#[test]
 fn a_spreadsheet_s_quotes_go_and_a_sentence_s_stay() {
     assert_eq!(pairs("a.tsv", "\"Sano \"\"ei\"\".\"\tSay no.\nJoo.\tYes.\n"), ["Sano \"ei\".|Say no.", "Joo.|Yes."]);
     assert_eq!(pairs("a.tsv", "\"Ei\nnyt.\"\tNot now.\nJoo.\tYes.\n"), ["Ei nyt.|Not now.", "Joo.|Yes."]);
