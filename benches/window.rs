@@ -7,18 +7,16 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use eframe::App as _;
 use egui::{Event, Modifiers, MouseWheelUnit, Pos2, RawInput, Rect, TouchPhase, pos2, vec2};
-use headscope::annotate::AnnotatorChoice;
-use headscope::checkpoint::Library;
-use headscope::corpus::CorpusSource;
-use headscope::figure::MapsForm;
-use headscope::figure::Paper;
-use headscope::figure::build::AttentionView;
-use headscope::figure::export::save;
+use headscope::analysis::figures::MapsForm;
+use headscope::app::{Action, Export, MaskAction, ModelSource, Options, ProbeSource, ProbeView, State, Tab, Task};
+use headscope::data::annotate::AnnotatorChoice;
+use headscope::data::corpus::CorpusSource;
+use headscope::data::metrics::quantile;
+use headscope::engine::checkpoint::Library;
+use headscope::features::attention::figures::AttentionView;
 use headscope::gui::App;
-use headscope::metrics::quantile;
-use headscope::workspace::{
-    Action, Export, MaskAction, ModelSource, Options, ProbeSource, ProbeView, State, Tab, Task,
-};
+use headscope::plot::Paper;
+use headscope::plot::export::save;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

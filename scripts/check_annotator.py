@@ -1,16 +1,15 @@
 """Scores a Headscope binary's bundled English annotator with gold tokens, apart from its own scoring code.
 
-    check_annotator.py BINARY TREEBANKS
-
-TREEBANKS has the test splits of EWT and GUM. Exits with 1 if a score is below its floor.
+Exits with 1 if a score is below its floor.
 """
 
 import lzma
 import re
-import subprocess
 import sys
 from collections import Counter
 from pathlib import Path
+
+from common import output_of, parser_for
 
 FLOORS = {"XPOS": 95.0, "LAS": 83.0, "bracket F1": 80.0}
 
@@ -36,13 +35,17 @@ def brackets(tree: str) -> Counter[tuple[str, int, int]]:
     return found
 
 
-def main(binary: str, treebanks: Path) -> None:
+def main() -> None:
+    parser = parser_for(__doc__, "binary")
+    parser.add_argument("treebanks", type=Path, help="a folder with the test splits of EWT and GUM")
+    args = parser.parse_args()
+
     def read(name: str) -> str:
-        return lzma.decompress((treebanks / f"{name}.xz").read_bytes()).decode()
+        return lzma.decompress((args.treebanks / f"{name}.xz").read_bytes()).decode()
 
     def annotated(gold: list[list[list[str]]]) -> str:
         text = "\n".join(" ".join("".join(word[1].split()) for word in sentence) for sentence in gold)
-        return subprocess.run([binary, "annotate", "-", "--pretokenized"], input=text, check=True, capture_output=True, text=True).stdout
+        return output_of(args.binary, "annotate", "-", "--pretokenized", stdin=text)
 
     ewt = sentences(read("en_ewt-ud-test.conllu"))
     pairs = [pair for both in zip(ewt, sentences(annotated(ewt)), strict=True) for pair in zip(*both, strict=True)]
@@ -58,4 +61,4 @@ def main(binary: str, treebanks: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]))
+    main()

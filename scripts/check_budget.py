@@ -1,56 +1,53 @@
 """Tries the promise of `prune --budget` on sentences that the search never saw.
 
-    check_budget.py BINARY CORPUS.tsv [--model MODEL] [--budget BLEU] [--rows N] [--seeds N] [--heads N]
-
 Each seed draws --rows rows to search on, and sacreBLEU scores the mask on the rest. Exits with 1 unless the loss is
-within the budget for nine seeds in ten, and the median mask has at least --heads heads.
+within the budget for nine seeds in ten, and the median mask has at least --heads heads. The promise is for
+1,500 unseen sentences or more, so the verdict on the demo corpus is noisy.
 """
 
-import argparse
 import csv
 import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 import sacrebleu
 
+from common import lines_of, parser_for
+from pairs import Pair, is_demo, read_pairs, write_pairs
+
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("binary")
-    parser.add_argument("corpus")
+    parser = parser_for(__doc__, "binary", "corpus")
     parser.add_argument("--model", default="zh-en")
     parser.add_argument("--budget", type=float, default=1.0)
-    parser.add_argument("--rows", type=int, default=700)
+    parser.add_argument("--rows", type=int, help="700 by default, and 200 of the demo corpus")
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--heads", type=int, default=12)
+    parser.add_argument("--heads", type=int, help="12 by default, and 0 on the demo corpus")
     args = parser.parse_args()
-    rows = Path(args.corpus).read_text(encoding="utf-8").splitlines()
+    usual_rows, usual_heads = (200, 0) if is_demo(args.corpus) else (700, 12)
+    searched_rows = args.rows or usual_rows
+    fewest_heads = usual_heads if args.heads is None else args.heads
+    rows = read_pairs(args.corpus)
     scratch = tempfile.TemporaryDirectory()
+    os.environ["HEADSCOPE_CACHE"] = scratch.name
 
-    def headscope(lines: list[str], *command: str) -> list[str]:
-        corpus = Path(scratch.name) / "corpus.tsv"
-        corpus.write_text("\n".join(lines) + "\n", encoding="utf-8")
-        arguments = [args.binary, *command, "--model", args.model, "--corpus", str(corpus)]
-        done = subprocess.run(arguments, capture_output=True, encoding="utf-8", env=os.environ | {"HEADSCOPE_CACHE": scratch.name})
-        if done.returncode != 0:
-            sys.exit(done.stderr)
-        return done.stdout.splitlines()
+    def headscope(pairs: list[Pair], *command: str) -> list[str]:
+        corpus = write_pairs(Path(scratch.name, "corpus.tsv"), pairs)
+        return lines_of(args.binary, *command, "--model", args.model, "--corpus", corpus)
 
     unmasked = dict(zip(rows, headscope(rows, "translate"), strict=True))
     sizes: list[int] = []
     kept = 0
     for seed in range(args.seeds):
         shuffled = random.Random(seed).sample(rows, len(rows))
-        searched = shuffled[: args.rows]
-        sources = {row.split("\t")[0] for row in searched}
-        unseen = [row for row in shuffled[args.rows :] if row.split("\t")[0] not in sources]
+        searched = shuffled[:searched_rows]
+        sources = {row.source for row in searched}
+        unseen = [row for row in shuffled[searched_rows:] if row.source not in sources]
         found = list(csv.DictReader(headscope(searched, "prune", "--budget", str(args.budget))))[1]
-        references = [[row.split("\t")[1] for row in unseen]]
+        references = [[row.target for row in unseen]]
         before = sacrebleu.corpus_bleu([unmasked[row] for row in unseen], references).score
         after = sacrebleu.corpus_bleu(headscope(unseen, "translate", "--mask", found["heads"]), references).score
         sizes.append(int(found["masked"]))
@@ -59,7 +56,7 @@ def main() -> None:
 
     median = statistics.median(sizes)
     print(f"within the budget for {kept} of {args.seeds} seeds; {min(sizes)} to {max(sizes)} heads, median {median:g}")
-    sys.exit(10 * kept < 9 * args.seeds or median < args.heads)
+    sys.exit(10 * kept < 9 * args.seeds or median < fewest_heads)
 
 
 if __name__ == "__main__":

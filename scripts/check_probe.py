@@ -1,23 +1,19 @@
 """Trains a probe with a Headscope binary, and the same probe in PyTorch on the same inputs and split.
 
-    check_probe.py BINARY MODEL TREEBANK [--task pos] [--pooling randLSTM] [--layer 3] [--seeds 5]
-
 Prints both accuracies and times. Exits with 1 if the accuracies are more than 1.5 points apart.
 """
 
-import argparse
 import csv
-import io
 import json
 import math
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import torch
 from torch import Tensor, nn
+
+from common import lines_of, parser_for, timed
 
 Part = tuple[Tensor, Tensor]
 
@@ -47,21 +43,17 @@ def accuracy(train: Part, dev: Part, test: Part, classes: int, seed: int) -> flo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("binary", "model", "treebank"):
-        parser.add_argument(name)
-    for name, default in [("task", "pos"), ("pooling", "randLSTM"), ("layer", "3"), ("seeds", "5")]:
+    parser = parser_for(__doc__, "binary")
+    parser.add_argument("--treebank", help="by default, the demo corpus as the bundled annotator tags it")
+    for name, default in [("model", "fi-en-char-d7"), ("task", "pos"), ("pooling", "randLSTM"), ("layer", "3"), ("seeds", "5")]:
         parser.add_argument(f"--{name}", default=default)
     args = parser.parse_args()
-    command = [args.binary, "probe", "--no-cache", "--model", args.model, "--treebank", args.treebank, "--separator", "on"]
+    command = [args.binary, "probe", "--no-cache", "--model", args.model, "--separator", "on"]
+    command += ["--treebank", args.treebank] if args.treebank else []
     command += ["--tasks", args.task, "--poolings", args.pooling, "--layers", args.layer, "--seeds", args.seeds]
 
-    def timed(*more: str) -> tuple[str, float]:
-        started = time.perf_counter()
-        return subprocess.run([*command, *more], check=True, capture_output=True, text=True).stdout, time.perf_counter() - started
-
     with tempfile.TemporaryDirectory() as scratch:
-        timed("--export-inputs", f"{scratch}/inputs")
+        lines_of(*command, "--export-inputs", f"{scratch}/inputs")
         examples = [json.loads(line) for line in Path(f"{scratch}/inputs").read_text().split("\n")[:-1]]
     labels = sorted({example["label"] for example in examples})
 
@@ -71,12 +63,13 @@ def main() -> None:
 
     train, dev, test = part("train"), part("dev"), part("test")
     torch.set_flush_denormal(True)
-    started = time.perf_counter()
-    theirs = [accuracy(train, dev, test, len(labels), seed) for seed in range(int(args.seeds))]
-    their_time = (time.perf_counter() - started) / len(theirs)
+    their_time, theirs = timed(lambda: [accuracy(train, dev, test, len(labels), seed) for seed in range(int(args.seeds))])
+    their_time /= len(theirs)
     # A run of one epoch has the cost of the states. Headscope also trains the control task.
-    (table, whole), (_, states) = timed(), timed("--epochs", "1")
-    ours, our_time = float(next(csv.DictReader(io.StringIO(table)))["accuracy"]), (whole - states) / (len(theirs) + 1)
+    whole, table = timed(lines_of, *command)
+    states, _ = timed(lines_of, *command, "--epochs", "1")
+    our_time = (whole - states) / (len(theirs) + 1)
+    ours = float(next(csv.DictReader(table))["accuracy"])
     mean = sum(theirs) / len(theirs)
     print(f"{args.task}, {len(examples)} examples: ours {ours:.2f} in {our_time:.2f} s a probe; PyTorch {mean:.2f} in {their_time:.2f} s")
     sys.exit(abs(ours - mean) > 1.5)

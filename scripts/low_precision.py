@@ -1,21 +1,19 @@
 """Measures what checking drafts in bfloat16 or int8 would gain in a sweep, and how often it would be wrong.
 
-    low_precision.py REFERENCE.py MODEL CORPUS.tsv [--prefix TEXT] [--limit N] [--every N]
-
 Each masked translation is forced through linear layers whose weights and inputs are rounded. It counts as
 redone in float32 if some step's two best logits lie within the margin, and as wrong if it is not redone
 and some step's best token is not float32's. A redone translation costs one more float32 pass.
 """
 
-import argparse
-import importlib
-import sys
 import timeit
 from collections.abc import Callable
-from pathlib import Path
 
 import torch
 from torch import Tensor
+
+import reference
+from common import parser_for
+from pairs import read_sources
 
 MARGINS = (0.0, 0.05, 0.1, 0.25, 0.5, 1.0)
 PRODUCTS_SHARE = 0.77  # of a sweep's time, in the profile
@@ -42,17 +40,12 @@ def product_speed_ups() -> dict[str, float]:
 
 @torch.inference_mode()
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    for name in ("reference", "model", "corpus"):
-        parser.add_argument(name)
-    parser.add_argument("--prefix", default="")
+    parser = parser_for(__doc__, "model", "corpus", "--prefix")
     parser.add_argument("--limit", type=int, default=24)
     parser.add_argument("--every", type=int, default=13, help="mask only every Nth head")
     args = parser.parse_args()
-    sys.path.insert(0, str(Path(args.reference).parent))
-    reference = importlib.import_module("reference")
     model = reference.load(args.model, args.prefix)
-    sources = [model.encode(line.split("\t")[0]) for line in Path(args.corpus).read_text().splitlines()[: args.limit]]
+    sources = [model.encode(text) for text in read_sources(args.corpus)[: args.limit]]
     targets = {}
     for head in model.all_heads()[:: args.every]:
         with model.masked([head]):

@@ -1,14 +1,18 @@
 #!/usr/bin/env bash
 # Times each command on a small input and on ten times as much, with nothing stored.
 #
-#   time_features.sh BINARY ZH-EN.tsv FI-EN.tsv
+#   time_features.sh BINARY [ZH-EN.tsv FI-EN.tsv]
 set -euo pipefail
-binary=$1 chinese=$2 finnish=$3
+binary=$1
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
+chinese=$out/zh-en.tsv finnish=$out/fi-en.tsv
+python3 "$(dirname "$0")/pairs.py" "${2:-demo:zh-en}" >"$chinese"
+python3 "$(dirname "$0")/pairs.py" "${3:-demo:fi-en}" >"$finnish"
 
 both() {
-  local rows=$1 corpus=$2
+  local corpus=$2 tenth=$(($(wc -l <"$2") / 10))
+  local rows=$(($1 < tenth ? $1 : tenth))
   printf '%-52s' "${*:3} ($rows)"
   for limit in "$rows" $((10 * rows)); do
     # The last rows, which the other benchmarks leave alone.

@@ -4,28 +4,15 @@
 #![deny(clippy::print_stderr)]
 
 #[macro_use]
-mod say;
+pub mod common;
 
 pub mod analysis;
-pub mod annotate;
-pub mod checkpoint;
-mod checksummed;
+pub mod app;
 pub mod cli;
-pub mod control;
-pub mod corpus;
-pub mod decode;
-pub mod figure;
-pub mod files;
+pub mod data;
+pub mod engine;
+pub mod features;
 #[cfg(feature = "gui")]
 pub mod gui;
-pub mod heads;
-pub mod kernels;
-pub mod language;
-pub mod metrics;
-pub mod model;
-pub mod output;
-mod same;
-pub mod text;
+pub mod plot;
 pub mod train;
-pub mod wording;
-pub mod workspace;

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use headscope::checkpoint::{BundledModel, Library};
+use headscope::engine::checkpoint::{BundledModel, Library};
 
 // The system allocator returns large buffers to the kernel, and every pass would fault them in again.
 #[global_allocator]
@@ -55,5 +55,6 @@ fn main() -> ExitCode {
     let window = Some(headscope::gui::open_window as _);
     #[cfg(not(feature = "gui"))]
     let window = None;
-    headscope::cli::run(Library { annotators: ANNOTATORS, ..Library::new(BUNDLED) }, window)
+    let commands = headscope::features::Registry::of_all_features().commands;
+    headscope::cli::run(Library { annotators: ANNOTATORS, ..Library::new(BUNDLED) }, &commands, window)
 }

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::matrix::Matrix;
 use super::trace::Trace;
-use crate::heads::{HeadId, HeadKind, LayerId};
-use crate::text::{Role, Tokenized};
+use crate::engine::heads::{HeadId, HeadKind, LayerId};
+use crate::engine::text::{Role, Tokenized};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reading {
@@ -37,7 +37,7 @@ pub struct Unit {
 }
 
 impl Unit {
-    pub(super) fn character(label: &str, index: usize, is_separator: bool) -> Self {
+    pub fn character(label: &str, index: usize, is_separator: bool) -> Self {
         Self { label: label.to_owned(), positions: index..index + 1, is_separator, role: Role::Text }
     }
 }

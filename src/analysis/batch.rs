@@ -3,11 +3,11 @@
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::control::Control;
-use crate::corpus::Corpus;
-use crate::decode::{Request, Setup};
-use crate::heads::HeadMask;
-use crate::text::{Role, TokenId};
+use crate::common::control::Control;
+use crate::data::corpus::Corpus;
+use crate::engine::decode::{Setup, ToTranslate};
+use crate::engine::heads::HeadMask;
+use crate::engine::text::{Role, TokenId};
 
 /// More unknown tokens than this suggest a corpus in another language.
 pub const MANY_UNKNOWN: f64 = 0.05;
@@ -29,7 +29,9 @@ pub fn translate_all(
     order.sort_by_key(|&index| std::cmp::Reverse(sentences[index].0.len()));
     let requests: Vec<_> = order
         .iter()
-        .map(|&index| Request::new(outcomes[index].as_deref().unwrap_or_default(), mask).with_draft(sentences[index].1))
+        .map(|&index| {
+            ToTranslate::new(outcomes[index].as_deref().unwrap_or_default(), mask).with_draft(sentences[index].1)
+        })
         .collect();
     for (index, translation) in order.into_iter().zip(setup.translate(&requests, control)?) {
         outcomes[index] = Ok(translation);

@@ -5,7 +5,7 @@ use std::ops::Range;
 use similar::{Algorithm, DiffOp, capture_diff_slices};
 use unicode_segmentation::UnicodeSegmentation;
 
-use crate::text::Word;
+use crate::engine::text::Word;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WordDiff {

@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::batch::translate_all;
-use crate::control::Control;
-use crate::corpus::Pair;
-use crate::decode::Setup;
-use crate::heads::HeadMask;
-use crate::metrics::{Counts, Scores, Tokenize};
-use crate::wording::{counted, decimal};
+use crate::common::control::Control;
+use crate::common::wording::{counted, decimal};
+use crate::data::corpus::Pair;
+use crate::data::metrics::{Counts, Scores, Tokenize};
+use crate::engine::decode::Setup;
+use crate::engine::heads::HeadMask;
 
 const SAMPLE: usize = 64;
 /// One or two sentences can score nothing by chance.

@@ -6,11 +6,11 @@ use std::ops::Range;
 use anyhow::Result;
 
 use super::trace::Trace;
-use crate::control::Control;
-use crate::decode::Request;
-use crate::heads::{HeadId, HeadMask};
-use crate::model::Recording;
-use crate::text::TokenId;
+use crate::common::control::Control;
+use crate::engine::decode::ToTranslate;
+use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::model::Recording;
+use crate::engine::text::TokenId;
 
 /// For each head, the change in each token's log-probability when the head is toggled from the
 /// current mask and the translation is held fixed.
@@ -19,8 +19,10 @@ pub struct Effects(pub BTreeMap<HeadId, Vec<f32>>);
 
 impl Effects {
     pub fn measure(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Self> {
-        let toggled =
-            with_each_toggled(&trace.recording, heads, |requests| trace.setup.model.score(requests, control))?;
+        let toggled = with_each_toggled(&trace.recording, heads, |sentences| {
+            let held_fixed = sentences.iter().map(|sentence| sentence.scoring(&trace.recording.target));
+            trace.setup.model.score(&Vec::from_iter(held_fixed), control)
+        })?;
         let changes =
             |after: Vec<f32>| after.iter().zip(&trace.log_probs).map(|(after, before)| after - before).collect();
         Ok(Self(toggled.into_iter().map(|(head, after)| (head, changes(after))).collect()))
@@ -53,9 +55,9 @@ pub fn toggled_translations(trace: &Trace, heads: &[HeadId], control: &dyn Contr
 fn with_each_toggled<T>(
     base: &Recording,
     heads: &[HeadId],
-    run: impl FnOnce(&[Request<'_>]) -> Result<Vec<T>>,
+    run: impl FnOnce(&[ToTranslate<'_>]) -> Result<Vec<T>>,
 ) -> Result<BTreeMap<HeadId, T>> {
     let masks: Vec<HeadMask> = heads.iter().map(|&head| base.mask.toggled(&[head])).collect();
-    let answers = run(&masks.iter().map(|mask| Request::varying(base, mask)).collect::<Vec<_>>())?;
+    let answers = run(&masks.iter().map(|mask| ToTranslate::varying(base, mask)).collect::<Vec<_>>())?;
     Ok(heads.iter().copied().zip(answers).collect())
 }

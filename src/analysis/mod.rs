@@ -1,19 +1,16 @@
 //! What is measured from a model's translations.
 
 pub mod attention;
+pub mod basis;
 pub mod batch;
-pub mod characters;
+pub mod command_line;
 pub mod diff;
 pub mod doubts;
 pub mod effects;
-pub mod importance;
-pub mod lab;
-pub mod linguistics;
-pub mod links;
+pub mod experiment;
+pub mod figures;
+pub mod mask_plan;
 pub mod matrix;
-pub mod probes;
-pub mod pruned;
+pub mod run_context;
 pub mod store;
 pub mod trace;
-pub mod variants;
-pub mod why;

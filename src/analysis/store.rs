@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::decode::Setup;
-use crate::files::{hash_of, write_whole};
+use crate::common::files::{hash_of, write_whole};
+use crate::engine::decode::Setup;
 
 /// Raised whenever the files' layout or the engine's results change, so that old ones are not found.
 const VERSION: u32 = 2;

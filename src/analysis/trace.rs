@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::control::Control;
-use crate::decode::{Request, Setup};
-use crate::heads::{HeadId, HeadMask};
-use crate::kernels::Candidate;
-use crate::model::{Keep, Recording};
-use crate::text::{TokenId, Tokenized};
+use crate::common::control::Control;
+use crate::engine::decode::{Setup, ToTranslate};
+use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::kernels::Candidate;
+use crate::engine::model::{Capture, Recording};
+use crate::engine::text::{TokenId, Tokenized};
 
 const CANDIDATES: usize = 6;
 
@@ -33,7 +33,7 @@ impl Trace {
         control: &dyn Control,
     ) -> Result<Self> {
         let model = &setup.model;
-        let recording = model.record(&source.ids(), target, mask, Keep::Attention, control)?;
+        let recording = model.record(&source.ids(), target, mask, Capture::Attention, control)?;
         let scored = model.network.read_recorded_logits(&recording, control, |rows, logits| {
             Ok(logits.log_probs_of(&target[rows])?.into_iter().zip(logits.top_candidates(CANDIDATES)?).collect())
         })?;
@@ -51,7 +51,7 @@ impl Trace {
     /// Of the model's own translation of `text`.
     pub fn translating(setup: &Setup, text: &str, mask: &HeadMask, control: &dyn Control) -> Result<Self> {
         let source = setup.source(text)?;
-        let target = setup.translate_one(Request::new(&source.ids(), mask), control)?;
+        let target = setup.translate_one(ToTranslate::new(&source.ids(), mask), control)?;
         Self::new(setup, source, &target, mask, control)
     }
 

@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::inputs::Opened;
-use crate::decode::{Setup, Translator};
-use crate::kernels::{DeviceChoice, is_device_failure};
+use crate::engine::decode::Translator;
+use crate::engine::kernels::{DeviceChoice, is_device_failure};
 
 impl Opened {
     /// An analysis starts again, so that its result is of one device. Rows that were printed are not printed twice.
@@ -13,8 +13,7 @@ impl Opened {
             Err(error) if is_device_failure(&error) && !self.setup.model.backend.is_tuned() => {
                 let model = Translator::open_after(&self.setup.model.checkpoint, &error)?;
                 say!("warning: {}", model.notes[0]);
-                let setup =
-                    Setup { model: model.into(), ..self.setup.clone() }.with_decoding(&self.setup.decoding())?;
+                let setup = self.setup.with_model(model)?;
                 command(&Self { setup, device: DeviceChoice::Cpu, ..self })
             }
             outcome => outcome,
@@ -27,11 +26,12 @@ mod tests {
     use std::cell::RefCell;
     use std::path::Path;
 
-    use super::super::translate::for_each_translation;
+    use super::super::rows::for_each_translation;
     use super::*;
-    use crate::checkpoint::Checkpoint;
-    use crate::corpus::{Corpus, Pair};
-    use crate::kernels::Backend;
+    use crate::data::corpus::{Corpus, Pair};
+    use crate::engine::checkpoint::Checkpoint;
+    use crate::engine::decode::Setup;
+    use crate::engine::kernels::Backend;
 
     #[test]
     fn the_cpu_goes_on_from_the_row_where_the_gpu_failed() {
@@ -41,6 +41,7 @@ mod tests {
         let opened = Opened {
             setup: Setup::new(model),
             corpus: Corpus { pairs, ..Corpus::default() }.into(),
+            source: None,
             mask: Default::default(),
             tokenize: None,
             device: DeviceChoice::Auto,

@@ -10,26 +10,28 @@ use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
 use super::progress;
+use crate::analysis::basis::Basis;
 use crate::analysis::batch::{MANY_UNKNOWN, unknown_share};
 use crate::analysis::doubts::Sample;
-use crate::analysis::importance::Subject;
+use crate::analysis::experiment::Experiment;
 use crate::analysis::store::Store;
-use crate::annotate::AnnotatorChoice;
-use crate::checkpoint::{Library, as_typed};
-use crate::control::Uninterrupted;
-use crate::corpus::{Corpus, CorpusSource, Pair};
-use crate::decode::{Setup, Translator};
-use crate::figure::{Paper, Width};
-use crate::heads::HeadMask;
-use crate::kernels::DeviceChoice;
-use crate::language::{self, Languages};
-use crate::metrics::Tokenize;
-use crate::output::{InputFiles, OutputFolder};
-use crate::wording::percent;
-use crate::workspace::{Action, ModelSource, Paths, sort_paths};
+use crate::app::{Action, ModelSource, Paths, sort_paths};
+use crate::common::by_address::ByAddress;
+use crate::common::control::Uninterrupted;
+use crate::common::language::{self, Languages};
+use crate::common::output::{InputFiles, OutputFolder};
+use crate::common::wording::percent;
+use crate::data::annotate::AnnotatorChoice;
+use crate::data::corpus::{Corpus, CorpusSource, Pair};
+use crate::data::metrics::Tokenize;
+use crate::engine::checkpoint::{Library, as_typed};
+use crate::engine::decode::{Setup, Translator};
+use crate::engine::heads::HeadMask;
+use crate::engine::kernels::DeviceChoice;
+use crate::plot::{Paper, Width};
 
 #[derive(Args)]
-pub(super) struct Inputs {
+pub struct Inputs {
     /// A bundled model, a folder, or a hub id such as google-t5/t5-small [default: zh-en]
     #[arg(long, global = true)]
     pub model: Option<String>,
@@ -117,9 +119,10 @@ fn language_code(text: &str) -> Result<String> {
 
 /// What a command works on.
 #[derive(Clone)]
-pub(super) struct Opened {
+pub struct Opened {
     pub setup: Setup,
     pub corpus: Arc<Corpus>,
+    pub source: Option<CorpusSource>,
     pub mask: HeadMask,
     pub tokenize: Option<Tokenize>,
     /// For any other model that the command opens.
@@ -136,8 +139,13 @@ impl Opened {
         Ok(Self { setup, mask: HeadMask::default(), ..self.clone() })
     }
 
-    pub fn subject(&self) -> Subject {
-        Subject::new(&self.setup, &self.corpus, &self.mask, self.tokenize)
+    pub fn basis(&self) -> Basis {
+        let Self { setup, mask, corpus, source, tokenize, .. } = self.clone();
+        Basis { setup, mask, corpus: ByAddress(corpus), source, tokenize }
+    }
+
+    pub fn experiment(&self) -> Experiment {
+        Experiment::new(&self.setup, &self.corpus, &self.mask, self.tokenize)
     }
 }
 
@@ -146,7 +154,7 @@ fn open_model(library: &Library, name: &str, device: DeviceChoice) -> Result<Set
     Ok(Setup::new(Translator::open(&library.find(name, &|download| downloads.show(download))?, device)?))
 }
 
-pub(super) fn warn_of(sample: &Sample<'_>) {
+pub fn warn_of(sample: &Sample<'_>) {
     sample.warnings().into_iter().for_each(|warning| say!("warning: {warning}"));
 }
 
@@ -182,7 +190,7 @@ impl Inputs {
     pub fn open_to_score(&self, library: &Library) -> Result<Opened> {
         let opened = self.open(library)?;
         let sample =
-            Sample::translated(&opened.setup, &opened.corpus.pairs, opened.subject().tokenize, &Uninterrupted)?;
+            Sample::translated(&opened.setup, &opened.corpus.pairs, opened.experiment().tokenize, &Uninterrupted)?;
         warn_of(&sample);
         Ok(opened)
     }
@@ -224,6 +232,7 @@ impl Inputs {
         Ok(Opened {
             setup,
             corpus: corpus.into(),
+            source: self.sentence.is_none().then(|| self.corpus_source()),
             mask: self.mask.clone(),
             tokenize: self.tokenize,
             device: self.device,

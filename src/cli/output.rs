@@ -1,4 +1,4 @@
-//! What the commands do with `--out`: reserve names, take up earlier results, and deliver figures.
+//! What the commands do with `--out`: reserve names, and deliver figures.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use rayon::prelude::*;
 
-use crate::analysis::importance::Results;
-use crate::figure::export::{self, Format, file_names};
-use crate::figure::{Figure, Paper};
-use crate::output::OutputFolder;
+use crate::common::output::OutputFolder;
+use crate::plot::export::{self, file_names};
+use crate::plot::{Figure, Format, Paper};
 
 /// Fails if the user has a file that one of these tables or figures would replace. Call it before the work.
-pub(super) fn reserve(
+pub fn reserve(
     folder: Option<&OutputFolder>,
     tables: impl IntoIterator<Item: AsRef<str>>,
     figures: impl IntoIterator<Item: AsRef<str>>,
@@ -21,26 +20,17 @@ pub(super) fn reserve(
     folder.reserve([file_names(tables, &Format::OF_TABLE), file_names(figures, &Format::ALL)].concat())
 }
 
-/// Takes in what the folder has of this run, warns of damaged files, and names those of other runs.
-pub(super) fn take_up(results: &mut Results, folder: &OutputFolder) -> Vec<String> {
-    let unused = results.take_up(folder.path());
-    unused.unreadable.iter().for_each(|error| say!("warning: {error:#}; it is not used"));
-    unused.of_other_runs
-}
-
 /// Writes every figure into the folder or, without one, prints the first one's table.
-pub(super) fn deliver(figures: &[Figure], paper: Paper, folder: Option<&OutputFolder>) -> Result<()> {
-    if folder.is_some() {
-        warn_of_missing_fonts(figures, paper);
-    }
-    match folder {
-        Some(folder) => figures.par_iter().try_for_each(|figure| export::save_all(figure, paper, folder)),
-        None => figures.iter().take(1).try_for_each(|figure| figure.sheet().write_csv(&mut std::io::stdout())),
-    }
+pub fn deliver(figures: &[Figure], paper: Paper, folder: Option<&OutputFolder>) -> Result<()> {
+    let Some(folder) = folder else {
+        return figures.first().map_or(Ok(()), |first| first.sheet().write_csv(&mut std::io::stdout()));
+    };
+    warn_of_missing_fonts(figures, paper);
+    figures.par_iter().try_for_each(|figure| export::save_all(figure, paper, folder))
 }
 
 /// As [`deliver`], and removes what an earlier run wrote under a command's `own` names, which would pass as this run's.
-pub(super) fn replace(
+pub fn replace(
     own: impl IntoIterator<Item: AsRef<str>>,
     figures: &[Figure],
     paper: Paper,
@@ -53,7 +43,7 @@ pub(super) fn replace(
 }
 
 /// The figures in `folder` whose names begin with one of `prefixes`. A user's own copy lacks some of the formats.
-pub(super) fn earlier_files(folder: Option<&OutputFolder>, prefixes: &[String]) -> BTreeSet<String> {
+pub fn earlier_files(folder: Option<&OutputFolder>, prefixes: &[String]) -> BTreeSet<String> {
     let entries = folder.and_then(|folder| folder.path().read_dir().ok()).into_iter().flatten().flatten();
     let is_whole = |path: &PathBuf| Format::ALL.iter().all(|format| path.with_extension(format.extension()).exists());
     let names = entries

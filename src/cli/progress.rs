@@ -4,30 +4,30 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::inputs::{Inputs, Opened};
-use crate::analysis::lab::{Lab, Progress};
-use crate::checkpoint::Download;
-use crate::control::Uninterrupted;
-use crate::wording::duration;
+use crate::analysis::run_context::{Progress, RunContext};
+use crate::common::control::Uninterrupted;
+use crate::common::wording::duration;
+use crate::engine::checkpoint::Download;
 
 fn styled(length: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
     ProgressBar::new(length).with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-pub(super) fn bar(message: &'static str, length: usize) -> ProgressBar {
+pub fn bar(message: &'static str, length: usize) -> ProgressBar {
     styled(length as u64, "{msg} {wide_bar} {pos}/{len}, {eta} left").with_message(message)
 }
 
 /// Runs `work` with its progress on a bar.
-pub(super) fn with_lab<T>(opened: &Opened, inputs: &Inputs, work: impl FnOnce(Lab<'_>) -> Result<T>) -> Result<T> {
-    with_lab_and_bar(opened, inputs, |lab, _| work(lab))
+pub fn with_context<T>(opened: &Opened, inputs: &Inputs, work: impl FnOnce(RunContext<'_>) -> Result<T>) -> Result<T> {
+    with_context_and_bar(opened, inputs, |context, _| work(context))
 }
 
 /// For work that prints lines of its own, which it must do while the bar is suspended.
-pub(super) fn with_lab_and_bar<T>(
+pub fn with_context_and_bar<T>(
     opened: &Opened,
     inputs: &Inputs,
-    work: impl FnOnce(Lab<'_>, &ProgressBar) -> Result<T>,
+    work: impl FnOnce(RunContext<'_>, &ProgressBar) -> Result<T>,
 ) -> Result<T> {
     let bar = styled(0, "{prefix} {wide_bar} {pos}/{len}{msg}");
     let report = |Progress { stage, done, total, time_left }| {
@@ -36,10 +36,10 @@ pub(super) fn with_lab_and_bar<T>(
         bar.set_prefix(stage);
         bar.set_message(time_left.map(|time| format!(", {} left", duration(time))).unwrap_or_default());
     };
-    work(Lab { setup: &opened.setup, store: &inputs.store(), control: &Uninterrupted, report: &report }, &bar)
+    work(RunContext { setup: &opened.setup, store: &inputs.store(), control: &Uninterrupted, report: &report }, &bar)
 }
 
-pub(super) struct Downloads(ProgressBar);
+pub struct Downloads(ProgressBar);
 
 impl Default for Downloads {
     fn default() -> Self {

@@ -9,11 +9,12 @@ use super::canvas::{Canvas, Drawn};
 use super::theme::Palette;
 use super::widgets::{STALE, centred_note, choice, enlarge_button, faint, strong, title_row};
 use crate::analysis::attention::{Axis, HeadMap};
-use crate::figure::build::{AttentionView, Side};
-use crate::figure::{Body, Figure, MapsForm, Spot, Window};
-use crate::same::Same;
-use crate::wording::decimal;
-use crate::workspace::{Action, Tab};
+use crate::analysis::figures::{MapSpot, Maps, MapsForm, Viewport};
+use crate::app::{Action, Tab};
+use crate::common::by_address::ByAddress;
+use crate::common::wording::decimal;
+use crate::features::attention::figures::{AttentionView, Side};
+use crate::plot::Figure;
 
 const FORMS: [(MapsForm, &str, &str); 4] = [
     (MapsForm::Heatmap, "Heatmap", "The pinned head. Scroll to zoom, drag to pan."),
@@ -43,8 +44,8 @@ pub struct AttentionPanel {
 /// Attention that can be zoomed and pointed at.
 #[derive(Default)]
 pub struct Picture {
-    canvas: Canvas<(Same<Figure>, Window)>,
-    window: Window,
+    canvas: Canvas<(ByAddress<Figure>, Viewport)>,
+    window: Viewport,
     /// The axes that the zoom was chosen on.
     zoomed_on: Option<[Arc<Axis>; 2]>,
 }
@@ -86,8 +87,8 @@ impl AttentionPanel {
                 enlarge_button(ui, view);
             }
             controls(ui, &mut chosen);
-            if self.picture.window.shown != Window::default().shown && ui.add(Button::new("Reset zoom")).clicked() {
-                self.picture.window = Window::default();
+            if self.picture.window.shown != Viewport::default().shown && ui.add(Button::new("Reset zoom")).clicked() {
+                self.picture.window = Viewport::default();
             }
         });
         if chosen != view.state.attention {
@@ -112,22 +113,21 @@ pub fn fade_unless(ui: &mut Ui, is_current: bool) {
 
 impl Picture {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, figure: &Arc<Figure>) {
-        let Body::Maps(maps) = &figure.body else { return };
+        let Some(maps) = figure.picture::<Maps>() else { return };
         let axes = maps.single().map(|map| [map.queries.clone(), map.keys.clone()]);
         if axes != self.zoomed_on {
-            (self.window, self.zoomed_on) = (Window::default(), axes);
+            (self.window, self.zoomed_on) = (Viewport::default(), axes);
         }
         let (room, response) =
             ui.allocate_exact_size(ui.available_size().max(Vec2::splat(120.0)), Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Picture: {}", figure.title)));
-        let key = (Same(figure.clone()), self.window.clone());
-        let drawn =
-            self.canvas.show(ui, room, key, |(figure, window), scene, room| figure.0.body.draw(scene, room, window));
+        let key = (ByAddress(figure.clone()), self.window.clone());
+        let drawn = self.canvas.show(ui, room, key, |(_, window), scene, room| maps.draw_in_view(scene, room, window));
         let Some(map) = maps.single() else { return pin_on_click(ui, view, drawn) };
 
         let before = self.window.clone();
         self.window.query = None;
-        if let (Some(queries), Some(keys)) = (drawn.place_of(Spot::Queries), drawn.place_of(Spot::Keys)) {
+        if let (Some(queries), Some(keys)) = (drawn.place_of(MapSpot::Queries), drawn.place_of(MapSpot::Keys)) {
             let is_lines = maps.form == MapsForm::Lines;
             steer(&mut self.window, &response, map, queries.union(keys), is_lines);
             if let Some(at) = response.hover_pos().filter(|&at| queries.contains(at) && !response.dragged()) {
@@ -151,9 +151,9 @@ impl Picture {
     }
 }
 
-fn steer(window: &mut Window, response: &Response, map: &HeadMap, cells: Rect, is_lines: bool) {
+fn steer(window: &mut Viewport, response: &Response, map: &HeadMap, cells: Rect, is_lines: bool) {
     if response.double_clicked() {
-        *window = Window::default();
+        *window = Viewport::default();
     } else if let Some(at) = response.hover_pos().or(response.interact_pointer_pos()) {
         let factor = response.ctx.input(|input| input.zoom_delta() * (input.smooth_scroll_delta().y / 300.0).exp());
         // Both ends of the lines run down the picture, so they move together.
@@ -182,7 +182,7 @@ fn describe(ui: &mut Ui, map: &HeadMap, unit: &str, query: usize, key: Option<us
 
 fn pin_on_click(ui: &Ui, view: &mut View<'_>, drawn: &Drawn) {
     for (rect, spot) in drawn.spots() {
-        let Spot::Head(head) = spot else { continue };
+        let MapSpot::Head(head) = spot else { continue };
         let response =
             ui.interact(rect, ui.scope_id().with(spot), Sense::CLICK).on_hover_cursor(CursorIcon::PointingHand);
         response.widget_info(|| WidgetInfo::labeled(Role::Button, true, format!("Pin {head}")));

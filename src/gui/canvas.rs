@@ -1,16 +1,15 @@
 //! Paints a figure's scene, which is laid out again only when something that decides it changes.
 
+use std::any::Any;
 use std::f32::consts::FRAC_PI_2;
 
 use egui::epaint::TextShape;
-use egui::{
-    Color32, ColorImage, Context, Painter, Pos2, Rect, Shape, Stroke, TextureHandle, TextureOptions, Ui, Vec2, pos2,
-    vec2,
-};
+use egui::{Color32, ColorImage, Context, Mesh, Painter, Pos2, Rect, Shape, Stroke, TextureHandle, Ui, Vec2, vec2};
 
 use super::theme::{figure_style, font};
-use crate::figure::{Label, Mark, Scene, Spot};
+use crate::plot::{Label, Mark, Scene};
 
+/// The latest drawing, with the key and the room that it was made for.
 pub struct Canvas<K>(Option<(K, Rect, Drawn)>);
 
 impl<K> Default for Canvas<K> {
@@ -21,7 +20,6 @@ impl<K> Default for Canvas<K> {
 
 pub struct Drawn {
     scene: Scene,
-    /// One for each block of cells.
     textures: Vec<TextureHandle>,
     /// Centres the picture in its room.
     shift: Vec2,
@@ -39,52 +37,61 @@ impl<K: PartialEq> Canvas<K> {
             let textures = scene.marks.iter().filter_map(|mark| texture(ui.ctx(), mark)).collect();
             (key, room, Drawn { scene, textures, shift })
         });
-        drawn.paint(&ui.painter_at(room.expand(2.0)));
+        paint(&ui.painter_at(room.expand(2.0)), &drawn.scene, &drawn.textures, drawn.shift);
         drawn
     }
 }
 
 impl Drawn {
-    pub fn spots(&self) -> impl Iterator<Item = (Rect, Spot)> {
-        self.scene.spots.iter().map(|&(rect, spot)| (rect.translate(self.shift), spot))
+    pub fn spots<S: Any + Copy>(&self) -> impl Iterator<Item = (Rect, S)> {
+        self.scene.spots().map(|(rect, spot)| (rect.translate(self.shift), spot))
     }
 
-    pub fn place_of(&self, wanted: Spot) -> Option<Rect> {
-        self.spots().find(|spot| spot.1 == wanted).map(|spot| spot.0)
-    }
-
-    fn paint(&self, painter: &Painter) {
-        let mut textures = self.textures.iter();
-        let shapes = self.scene.marks.iter().map(|mark| {
-            let mut shape = match mark {
-                Mark::Text(at, label) => text(painter, *at, label),
-                Mark::Cells(rect, ..) => textures.next().map_or(Shape::Noop, |texture| {
-                    Shape::image(texture.id(), *rect, Rect::from_min_max(Pos2::ZERO, pos2(1.0, 1.0)), Color32::WHITE)
-                }),
-                _ => plain_shape(mark),
-            };
-            shape.translate(self.shift);
-            shape
-        });
-        painter.extend(shapes.collect::<Vec<_>>());
+    pub fn place_of<S: Any + Copy + PartialEq>(&self, wanted: S) -> Option<Rect> {
+        self.spots::<S>().find_map(|(rect, spot)| (spot == wanted).then_some(rect))
     }
 }
 
-/// Text and cells need a painter, and give nothing here.
-pub fn plain_shape(mark: &Mark) -> Shape {
-    match mark {
-        Mark::Fill(rect, colour) => Shape::rect_filled(*rect, 2.0, *colour),
-        Mark::Line(points, colour, width) => Shape::line(points.clone(), Stroke::new(*width, *colour)),
-        Mark::Polygon(points, colour) => Shape::convex_polygon(points.clone(), *colour, Stroke::NONE),
-        Mark::Dot(centre, colour, radius) => Shape::circle_filled(*centre, *radius, *colour),
-        Mark::Text(..) | Mark::Cells(..) => Shape::Noop,
+/// `textures` has one for each block of cells.
+pub fn paint(painter: &Painter, scene: &Scene, textures: &[TextureHandle], shift: Vec2) {
+    let mut textures = textures.iter();
+    let shapes = scene.marks.iter().map(|mark| {
+        let mut shape = match mark {
+            Mark::Fill(rect, colour) => Shape::rect_filled(*rect, 2.0, *colour),
+            Mark::Line(points, colour, width) => Shape::line(points.clone(), Stroke::new(*width, *colour)),
+            Mark::Polygon(points, colour) => Shape::convex_polygon(points.clone(), *colour, Stroke::NONE),
+            Mark::Band(outline, colour) => band(outline, *colour),
+            Mark::Dot(centre, colour, radius) => Shape::circle_filled(*centre, *radius, *colour),
+            Mark::Text(at, label) => text(painter, *at, label),
+            Mark::Cells(rect, ..) => textures.next().map_or(Shape::Noop, |texture| {
+                Shape::image(texture.id(), *rect, Rect::from_x_y_ranges(0.0..=1.0, 0.0..=1.0), Color32::WHITE)
+            }),
+        };
+        shape.translate(shift);
+        shape
+    });
+    // Laying out text takes the lock that `extend` holds.
+    painter.extend(shapes.collect::<Vec<_>>());
+}
+
+/// egui fills only convex outlines, so a band is cut into triangles.
+fn band(outline: &[Pos2], colour: Color32) -> Shape {
+    let mut mesh = Mesh::default();
+    for &point in outline {
+        mesh.colored_vertex(point, colour);
     }
+    for near in 1..outline.len() as u32 / 2 {
+        let far = outline.len() as u32 - near;
+        mesh.add_triangle(near - 1, near, far);
+        mesh.add_triangle(near, far - 1, far);
+    }
+    mesh.into()
 }
 
 fn texture(context: &Context, mark: &Mark) -> Option<TextureHandle> {
     let Mark::Cells(_, colours, columns) = mark else { return None };
     let image = ColorImage::new([*columns, colours.len() / columns], colours.clone());
-    Some(context.load_texture("cells", image, TextureOptions::NEAREST))
+    Some(context.load_texture("cells", image, egui::TextureOptions::NEAREST))
 }
 
 fn text(painter: &Painter, at: Pos2, label: &Label) -> Shape {

@@ -6,10 +6,10 @@ use super::View;
 use super::dialogs::Dialog;
 use super::top_bar::menu;
 use super::widgets::{choice, faint};
-use crate::analysis::linguistics::Linguist;
-use crate::annotate::{AnnotatorChoice, Category, Level};
-use crate::wording::{grouped, shortened};
-use crate::workspace::{Action, CategoryView, Colouring};
+use crate::app::{Action, CategoryView, Colouring};
+use crate::common::wording::{grouped, shortened};
+use crate::data::annotate::{AnnotatorChoice, Category, Level};
+use crate::features::linguistics::Linguist;
 
 pub fn choose(view: &mut View<'_>, category: &Category) {
     view.act(Action::ViewCategories(CategoryView {

@@ -5,11 +5,11 @@ use egui::{Label, ScrollArea, Ui};
 use super::View;
 use super::list_row::{self, ListRow, marked};
 use super::widgets::{centred_note, faint, strong};
-use crate::analysis::importance::Column;
-use crate::figure::importance::column_text;
-use crate::metrics::bootstrap::Estimate;
-use crate::wording::{counted, decimal, percent, signed};
-use crate::workspace::{Action, MaskAction, Tab};
+use crate::app::{Action, MaskAction, Tab};
+use crate::common::wording::{counted, decimal, percent, signed};
+use crate::data::metrics::bootstrap::Estimate;
+use crate::features::importance::Column;
+use crate::features::importance::figures::column_text;
 
 pub fn interval_text(estimate: &Estimate, places: usize) -> String {
     format!("95% interval {} to {}", signed(estimate.low, places), signed(estimate.high, places))
@@ -51,7 +51,7 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     }
     ui.add_space(3.0);
     ui.spacing_mut().item_spacing.y = 0.0;
-    let (corpus, base) = (&studied.subject().corpus, &studied.subject().base);
+    let (corpus, base) = (&studied.experiment().corpus, &studied.experiment().base);
     ScrollArea::vertical().id_salt(head).auto_shrink(false).show_rows(
         ui,
         list_row::height(2),

@@ -11,12 +11,12 @@ use super::widgets::{
     text_field, title_row, two_cards,
 };
 use super::{View, chart, strip};
-use crate::analysis::characters::{Class, Group, spans_of};
-use crate::analysis::importance::Pass;
-use crate::figure::characters::group_name;
-use crate::figure::{Body, Target};
-use crate::wording::{decimal, shortened};
-use crate::workspace::{Action, CharacterCharts, CharacterView, Colouring, Reach, Shown, Task};
+use crate::analysis::figures::Maps;
+use crate::app::{Action, CharacterCharts, CharacterView, Colouring, Reach, Shown, Task};
+use crate::common::wording::{decimal, shortened};
+use crate::features::characters::figures::group_name;
+use crate::features::characters::{Class, Group, spans_of};
+use crate::features::importance::Pass;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Page {
@@ -173,11 +173,11 @@ impl CharactersPanel {
     fn chart(&mut self, ui: &mut Ui, view: &mut View<'_>, chart: &Shown) {
         let chosen = view.state.characters.view.clone();
         match chart.as_ref().map(|figure| chart::show(ui, figure)) {
-            Ok(Some(Target::Group(group))) => {
+            Ok(Some(target)) if let Some(group) = target.get() => {
                 view.act(Action::ViewCharacters(CharacterView { group: Some(group), ..chosen }));
                 (self.page, self.typed) = (Page::Character, String::new());
             }
-            Ok(Some(Target::Head(head))) => {
+            Ok(Some(target)) if let Some(head) = target.get() => {
                 view.actions.extend([
                     Action::Pin(head),
                     Action::ViewCharacters(CharacterView { reach: Reach::Head, ..chosen }),
@@ -195,7 +195,7 @@ impl CharactersPanel {
             Some((Err(reason), _)) => return centred_note(ui, reason),
             None => return centred_note(ui, "Attention appears with the translation"),
         };
-        let Body::Maps(maps) = &figure.body else { return };
+        let Some(maps) = figure.picture::<Maps>() else { return };
         super::attention::fade_unless(ui, is_current);
         ui.spacing_mut().item_spacing.y = 3.0;
         title_row(ui, &figure.title, |ui| {

@@ -4,9 +4,9 @@ use egui::{Grid, Label, ScrollArea, Ui};
 
 use super::View;
 use super::widgets::{from_right, primary_button, strong};
-use crate::corpus::CorpusSource;
-use crate::wording::shortened;
-use crate::workspace::Action;
+use crate::app::Action;
+use crate::common::wording::shortened;
+use crate::data::corpus::CorpusSource;
 
 /// `chosen` is counted from 1: the source, then the references.
 pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut Vec<usize>, is_new: bool) {
@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut Vec<usize>, is_new: b
     if let Some(open) = view.state.table().filter(|_| undecided.is_none()).and_then(|table| table.unknown_share()) {
         ui.weak(format!(
             "As it is read now, {} of the source tokens are unknown to the model.",
-            crate::wording::percent(open)
+            crate::common::wording::percent(open)
         ));
     }
     from_right(ui, |ui| {

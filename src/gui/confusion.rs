@@ -8,10 +8,10 @@ use super::canvas::Canvas;
 use super::list_row::marked;
 use super::theme::Palette;
 use super::widgets::{faint, long_list, strong};
-use crate::analysis::probes::{Example, ProbeData};
-use crate::figure::{Body, Confusion, Figure, Spot, Window};
-use crate::wording::counted;
-use crate::workspace::{Action, Tab};
+use crate::app::{Action, Tab};
+use crate::common::wording::counted;
+use crate::features::probes::{Example, ProbeData};
+use crate::plot::{Confusion, ConfusionCells, Figure};
 
 #[derive(Default)]
 pub struct ConfusionPanel {
@@ -22,7 +22,7 @@ pub struct ConfusionPanel {
 
 impl ConfusionPanel {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, figure: &Figure) {
-        let Body::Confusion(confusion @ Confusion { labels, counts }) = &figure.body else { return };
+        let Some(confusion @ Confusion { labels, counts }) = figure.picture() else { return };
         let cells = || {
             (0..labels.len())
                 .flat_map(|row| (0..labels.len()).map(move |column| (row, column)))
@@ -40,9 +40,9 @@ impl ConfusionPanel {
         ui.columns_const(|[left, right]| {
             let drawn =
                 self.canvas.show(left, left.available_rect_before_wrap(), confusion.clone(), |_, scene, room| {
-                    figure.body.draw(scene, room, &Window::default())
+                    figure.picture.draw(scene, room)
                 });
-            let Some(whole) = drawn.place_of(Spot::Queries) else { return };
+            let Some(whole) = drawn.place_of(ConfusionCells) else { return };
             let pitch = whole.size() / labels.len() as f32;
             for (row, column) in cells() {
                 let rect = Rect::from_min_size(whole.min + pitch * vec2(column as f32, row as f32), pitch);

@@ -10,8 +10,8 @@ use super::list_row::{self, ListRow, marked, plain};
 use super::theme::Palette;
 use super::widgets::{centred_note, choice, faint, from_right, long_list, text_field};
 use crate::analysis::batch::MANY_UNKNOWN;
-use crate::wording::{as_sentence, counted, grouped, percent};
-use crate::workspace::{Action, Row, Tab, Table};
+use crate::app::{Action, Row, Tab, Table};
+use crate::common::wording::{as_sentence, counted, grouped, percent};
 
 const ORDERS: [(bool, &str, &str); 2] =
     [(false, "In order", "As in the file"), (true, "By change", "Those that the mask changes most come first")];

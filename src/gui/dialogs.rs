@@ -7,11 +7,11 @@ use super::export_dialog::ExportDialog;
 use super::path_field::{Entry, PathField};
 use super::widgets::{from_right, primary_button};
 use super::{View, columns, help};
-use crate::annotate::AnnotatorChoice;
-use crate::checkpoint::as_typed;
-use crate::corpus::CorpusSource;
+use crate::data::annotate::AnnotatorChoice;
+use crate::data::corpus::CorpusSource;
+use crate::engine::checkpoint::as_typed;
 
-use crate::workspace::{Action, EXTENSION, Export, Exportable, ModelSource, Paths, ProbeSource, ProbeView, sort_paths};
+use crate::app::{Action, EXTENSION, Export, Exportable, ModelSource, Paths, ProbeSource, ProbeView, sort_paths};
 
 pub enum Dialog {
     OpenModel,

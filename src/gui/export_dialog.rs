@@ -9,10 +9,9 @@ use super::View;
 use super::dialogs::{Dialog, confirmed};
 use super::path_field::{Entry, PathField};
 use super::widgets::{chart_in_view, choice, faint};
-use crate::figure::export::Format;
-use crate::figure::{Paper, Width};
-use crate::wording::counted;
-use crate::workspace::{Action, Export, Exportable};
+use crate::app::{Action, Export, Exportable};
+use crate::common::wording::counted;
+use crate::plot::{Format, Paper, Width};
 
 const FORMATS: [(Format, &str, &str); 5] = [
     (Format::Pdf, "PDF", "Vector, with selectable text"),
@@ -48,8 +47,9 @@ impl ExportDialog {
         ScrollArea::vertical().max_height(200.0).auto_shrink([false, true]).show(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 0.0;
             for (index, Exportable { figure, .. }) in found.iter().enumerate() {
-                let model = Some(&figure.provenance.model)
-                    .filter(|&model| *model != found[0].figure.provenance.model && !figure.title.ends_with(model));
+                let model = Some(figure.provenance.get("model")).filter(|&model| {
+                    model != found[0].figure.provenance.get("model") && !figure.title.ends_with(model)
+                });
                 let title = model.map_or(figure.title.clone(), |model| format!("{}, in {model}", figure.title));
                 ui.radio_value(&mut self.figure, index, title);
             }

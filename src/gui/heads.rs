@@ -13,11 +13,12 @@ use super::changes::{interval_text, significance_text};
 use super::mask_bar::MaskBar;
 use super::theme::{Palette, figure_style};
 use super::widgets::{centred_note, faint, from_right, lasting_menu, strong};
-use crate::analysis::importance::{Column, HeadRole};
-use crate::figure::{Body, Grid, GridOptions, Spot};
-use crate::heads::{HeadId, HeadLayout};
-use crate::wording::signed;
-use crate::workspace::{Action, Colouring, MaskAction};
+use crate::analysis::figures::{Grid, GridOptions, GridSpot};
+use crate::app::{Action, Colouring, MaskAction};
+use crate::common::wording::signed;
+use crate::engine::heads::{HeadId, HeadLayout};
+use crate::features::importance::{Column, HeadRole};
+use crate::plot::Picture;
 
 #[derive(Default)]
 pub struct HeadsPanel {
@@ -30,7 +31,7 @@ pub struct HeadsPanel {
 
 impl HeadsPanel {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        let Some(Body::Grid(mut grid)) = view.state.grid_figure().map(|figure| figure.0.body) else {
+        let Some(mut grid) = view.state.grid_figure().and_then(|figure| figure.0.into_picture::<Grid>()) else {
             return centred_note(
                 ui,
                 if view.state.opening.is_some() { "Opening the model…" } else { "No model is open" },
@@ -46,14 +47,14 @@ impl HeadsPanel {
             .show_separator_line(false)
             .show(ui, |ui| self.mask_bar.show(ui, view));
 
-        let subject = (grid.layout, view.state.colouring());
+        let experiment = (grid.layout, view.state.colouring());
         self.earlier.take_if(|earlier| {
-            earlier.0 != subject
-                || matches!(subject.1, Colouring::Corpus(_) | Colouring::Category)
+            earlier.0 != experiment
+                || matches!(experiment.1, Colouring::Corpus(_) | Colouring::Category)
                 || view.state.question().is_none()
                 || view.state.refusal().is_some()
         });
-        let (earlier, scale) = (&mut self.earlier.get_or_insert((subject, BTreeMap::new())).1, grid.scale());
+        let (earlier, scale) = (&mut self.earlier.get_or_insert((experiment, BTreeMap::new())).1, grid.scale());
         earlier.extend(grid.values.iter().map(|(&head, &value)| (head, scale.strength(value))));
         grid.earlier.clone_from(earlier);
 
@@ -69,12 +70,11 @@ impl HeadsPanel {
         let (palette, mut hovered) = (Palette::of(ui), None);
         for (rect, spot) in drawn.spots() {
             let (name, heads): (_, Vec<_>) = match spot {
-                Spot::Head(head) => (head.to_string(), vec![head]),
-                Spot::Layer(layer) => (format!("layer {layer}"), grid.layout.heads_of(layer).collect()),
-                Spot::Column(column) => {
+                GridSpot::Head(head) => (head.to_string(), vec![head]),
+                GridSpot::Layer(layer) => (format!("layer {layer}"), grid.layout.heads_of(layer).collect()),
+                GridSpot::Column(column) => {
                     (format!("column {column}"), grid.layout.heads().filter(|head| head.index == column).collect())
                 }
-                Spot::Queries | Spot::Keys => continue,
             };
             let is_masked = heads.iter().all(|&head| grid.mask.contains(head));
             let response =
@@ -83,7 +83,7 @@ impl HeadsPanel {
             if response.hovered() {
                 ui.painter().rect_stroke(rect, 3.0, Stroke::new(1.5, palette.faint_ink), StrokeKind::Middle);
             }
-            if let Spot::Head(head) = spot {
+            if let GridSpot::Head(head) = spot {
                 hovered = hovered.or(response.hovered().then_some(head));
                 respond_to_head(response, view, grid, head);
             } else if response
@@ -93,7 +93,7 @@ impl HeadsPanel {
                 view.act(Action::Mask(MaskAction::Toggle(heads)));
             }
         }
-        if let Some(rect) = view.state.pinned.and_then(|head| drawn.place_of(Spot::Head(head))) {
+        if let Some(rect) = view.state.pinned.and_then(|head| drawn.place_of(GridSpot::Head(head))) {
             ui.painter().rect_stroke(rect, 3.0, Stroke::new(2.0, palette.accent), StrokeKind::Outside);
         }
         if std::mem::replace(&mut self.hovered, hovered) != hovered {

@@ -7,9 +7,9 @@ use super::dialogs::Dialog;
 use super::theme::Palette;
 use super::widgets::{card, centred_note, choice, filling_card, from_right, task_button, two_cards};
 use super::{View, changes, chart};
-use crate::analysis::importance::{Column, Pass, Verdict};
-use crate::figure::{Figure, Target};
-use crate::workspace::{Action, MaskAction, Task};
+use crate::app::{Action, MaskAction, Task};
+use crate::features::importance::{Column, Pass, Verdict};
+use crate::plot::Figure;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Page {
@@ -82,8 +82,8 @@ impl ImportancePanel {
             }),
         }
         match clicked {
-            Some(Target::Mask(mask)) => view.act(Action::Mask(MaskAction::Set(mask))),
-            Some(Target::Head(head)) => {
+            Some(target) if let Some(mask) = target.get() => view.act(Action::Mask(MaskAction::Set(mask))),
+            Some(target) if let Some(head) = target.get() => {
                 view.act(Action::Pin(head));
                 self.page = Page::Sentences;
             }
@@ -148,7 +148,7 @@ impl ImportancePanel {
         for (name, important_first) in [("least important", false), ("most important", true)] {
             if ui.button(name).clicked() {
                 view.act(Action::Mask(MaskAction::Set(
-                    studied.subject().base.with(ranking.order(important_first).into_iter().take(self.extreme_count)),
+                    studied.experiment().base.with(ranking.order(important_first).into_iter().take(self.extreme_count)),
                 )));
             }
         }

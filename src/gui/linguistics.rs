@@ -11,13 +11,13 @@ use super::theme::Palette;
 use super::widgets::{card, centred_note, choice, faint, filling_card, from_right, strong, task_button, two_cards};
 use super::{View, chart};
 use crate::analysis::diff::TextDiff;
-use crate::analysis::importance::{Order, Pass};
+use crate::features::importance::{Order, Pass};
+use crate::features::linguistics::figures::{CategoryMask, LossMeasure, caveat};
 
-use crate::figure::linguistics::{LossMeasure, caveat};
-use crate::figure::{Body, Cell, Figure, Scale, Target};
-use crate::heads::HeadMask;
-use crate::wording::{counted, decimal, grouped};
-use crate::workspace::{Action, CategoryCharts, MaskAction, Task, UnderMask};
+use crate::app::{Action, CategoryCharts, MaskAction, Task, UnderMask};
+use crate::common::wording::{counted, decimal, grouped};
+use crate::engine::heads::HeadMask;
+use crate::plot::{Cell, Figure, Scale, Table};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Page {
@@ -47,7 +47,7 @@ pub struct LinguisticsPanel {
 
 /// Orange for a loss, over the numbers in some columns of a table's first `rows`.
 fn loss_scale(figure: &Figure, rows: usize, is_loss: impl Fn(&str) -> bool) -> Option<Scale> {
-    let Body::Table(table) = &figure.body else { return None };
+    let table = figure.picture::<Table>()?;
     let cells =
         table.columns().iter().filter(|column| is_loss(&column.0)).flat_map(|column| column.1.iter().take(rows));
     let largest = cells
@@ -153,9 +153,11 @@ impl LinguisticsPanel {
             );
         };
         match chart::show(ui, figure) {
-            Some(Target::Mask(mask)) => self.open(view, mask),
-            Some(Target::Head(head)) => self.open(view, charts.counted.subject().base.with([head])),
-            Some(Target::Category(category, mask)) => {
+            Some(target) if let Some(mask) = target.get() => self.open(view, mask),
+            Some(target) if let Some(head) = target.get() => {
+                self.open(view, charts.counted.experiment().base.with([head]))
+            }
+            Some(target) if let Some(CategoryMask { category, mask }) = target.get() => {
                 choose(view, &category);
                 self.open(view, mask);
             }
@@ -231,7 +233,7 @@ impl LinguisticsPanel {
         if let Some((row, column)) = table::show(ui, figure, &columns, charts.categories.len(), selected) {
             choose(view, &charts.categories[row]);
             if let Some(point) = column.checked_sub(1).map(|point| points[point]) {
-                self.open(view, charts.counted.subject().base.with(point.heads.iter().copied()));
+                self.open(view, charts.counted.experiment().base.with(point.heads.iter().copied()));
             }
         }
     }
@@ -256,7 +258,7 @@ impl LinguisticsPanel {
                     .chain(changed)
                     .collect();
                 let row = ListRow {
-                    corpus: &charts.counted.subject().corpus,
+                    corpus: &charts.counted.experiment().corpus,
                     index: example.row,
                     badge: String::new(),
                     lines,

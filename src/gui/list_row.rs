@@ -6,8 +6,8 @@ use egui::text::{LayoutJob, TextWrapping};
 use egui::{Align2, Color32, Rect, Response, Role, Sense, Stroke, TextFormat, Ui, WidgetInfo, vec2};
 
 use super::theme::{Palette, figure_style, font};
-use crate::corpus::Corpus;
-use crate::figure::Scale;
+use crate::data::corpus::Corpus;
+use crate::plot::Scale;
 
 const LINE: f32 = 18.0;
 

@@ -4,9 +4,9 @@ use egui::{Button, Label, RichText, Ui};
 
 use super::View;
 use super::widgets::{faint, from_right, lasting_menu, text_field, title_row};
-use crate::heads::HeadMask;
-use crate::wording::{counted, decimal, grouped};
-use crate::workspace::{Action, MaskAction, State};
+use crate::app::{Action, MaskAction, State};
+use crate::common::wording::{counted, decimal, grouped};
+use crate::engine::heads::HeadMask;
 
 #[derive(Default)]
 pub struct MaskBar {

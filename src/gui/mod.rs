@@ -35,7 +35,7 @@ mod words;
 use anyhow::{Result, anyhow};
 use egui::{CentralPanel, Frame, Margin, Panel, Ui, vec2};
 
-use crate::workspace::{Action, Options, State, Tab, Workspace};
+use crate::app::{Action, Options, State, Tab, Workspace};
 use dialogs::Dialog;
 use theme::Palette;
 

@@ -7,12 +7,12 @@ use super::dialogs::Dialog;
 use super::top_bar::menu;
 use super::widgets::{card, centred_note, choice, faint, filling_card, from_right, primary_button};
 use super::{View, chart};
-use crate::analysis::probes::{Comparison, Encoder, PAPER_TASKS, Pooling, Probe, ProbeData, SENSE_TASKS};
-use crate::figure::probes::task_title;
-use crate::figure::{Body, Target};
-use crate::files::file_name;
-use crate::wording::{as_sentence, counted, grouped, shortened};
-use crate::workspace::{Action, ProbeSource, ProbeView};
+use crate::app::{Action, ProbeSource, ProbeView};
+use crate::common::files::file_name;
+use crate::common::wording::{as_sentence, counted, grouped, shortened};
+use crate::features::probes::figures::task_title;
+use crate::features::probes::{Comparison, Encoder, PAPER_TASKS, Pooling, Probe, ProbeData, SENSE_TASKS};
+use crate::plot::Confusion;
 
 const PAGES: [(Option<Comparison>, &str, &str); 5] = [
     (
@@ -55,9 +55,9 @@ impl ProbesPanel {
                 ui,
                 "A probe is a small classifier that learns a word's label from the encoder's states. Train the probes to see this.",
             ),
-            (_, Some(figure)) if matches!(figure.body, Body::Confusion(_)) => self.confusion.show(ui, view, figure),
+            (_, Some(figure)) if figure.picture::<Confusion>().is_some() => self.confusion.show(ui, view, figure),
             (_, Some(figure)) => {
-                if let Some(Target::Probe(probe)) = chart::show(ui, figure) {
+                if let Some(probe) = chart::show(ui, figure).and_then(|target| target.get()) {
                     chosen.choose(encoder, &probe);
                     (chosen.comparison, chosen.layer) = (None, Some(probe.layer));
                 }
@@ -77,7 +77,7 @@ fn no_data(ui: &mut Ui, view: &mut View<'_>, reason: &str) {
             && view.state.probes.view.source == ProbeSource::Corpus;
         if is_offered && ui.add(primary_button(ui, "Open a Finnish model on the demo")).clicked() {
             view.act(Action::OpenModel(view.state.model_named(SUGGESTED_MODEL)));
-            view.act(Action::OpenCorpus(crate::corpus::CorpusSource::default()));
+            view.act(Action::OpenCorpus(crate::data::corpus::CorpusSource::default()));
         }
     });
 }

@@ -12,12 +12,12 @@ use super::widgets::{STALE, faint};
 use super::words::{self, Line, TEXT_SIZE, glow};
 use super::{View, why};
 use crate::analysis::diff::WordDiff;
-use crate::analysis::links::Links;
-use crate::figure::{Scale, fonts};
-use crate::heads::HeadKind;
-use crate::text::{Role, Word};
-use crate::wording::percent;
-use crate::workspace::{Action, Answer};
+use crate::app::{Action, Answer};
+use crate::common::wording::percent;
+use crate::engine::heads::HeadKind;
+use crate::engine::text::{Role, Word};
+use crate::features::attention::links::Links;
+use crate::plot::{Scale, fonts};
 
 /// A named line of the card.
 pub fn row(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui)) {

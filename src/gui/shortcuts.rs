@@ -8,8 +8,8 @@ use super::dialogs::Dialog;
 use super::{View, stray_typing};
 
 use super::top_bar::TABS;
-use crate::heads::{HeadId, HeadMask};
-use crate::workspace::{Action, MaskAction};
+use crate::app::{Action, MaskAction};
+use crate::engine::heads::{HeadId, HeadMask};
 
 pub struct Shortcut {
     pub keys: KeyboardShortcut,

@@ -6,9 +6,9 @@ use super::View;
 use super::dialogs::Dialog;
 use super::theme::Palette;
 use super::widgets::faint;
-use crate::analysis::lab::Progress;
-use crate::wording::{duration, grouped};
-use crate::workspace::{Action, Tab};
+use crate::analysis::run_context::Progress;
+use crate::app::{Action, Tab};
+use crate::common::wording::{duration, grouped};
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;

@@ -8,10 +8,10 @@ use super::View;
 use super::canvas::Canvas;
 use super::theme::figure_style;
 use super::widgets::{centred_note, choice, faint, text_field};
-use crate::annotate::Level;
-use crate::figure::{Figure, Scene, Window};
-use crate::same::Same;
-use crate::workspace::Action;
+use crate::app::Action;
+use crate::common::by_address::ByAddress;
+use crate::data::annotate::Level;
+use crate::plot::{Figure, Scene};
 
 const FORMS: [(bool, &str, &str); 2] =
     [(false, "Arcs", "Each word's head and relation"), (true, "Trees", "The phrases that the words are in")];
@@ -19,8 +19,8 @@ const FORMS: [(bool, &str, &str); 2] =
 #[derive(Default)]
 pub struct SyntaxPanel {
     shows_trees: bool,
-    canvas: Canvas<Same<Figure>>,
-    size: Option<(Same<Figure>, Vec2)>,
+    canvas: Canvas<ByAddress<Figure>>,
+    size: Option<(ByAddress<Figure>, Vec2)>,
 }
 
 impl SyntaxPanel {
@@ -43,8 +43,8 @@ impl SyntaxPanel {
         };
         super::attention::fade_unless(ui, is_current);
         ui.label(faint(&figure.note));
-        let draw = |figure: &Same<Figure>, scene: &mut Scene, room| figure.0.body.draw(scene, room, &Window::default());
-        let key = Same(figure.clone());
+        let draw = |figure: &ByAddress<Figure>, scene: &mut Scene, room| figure.0.picture.draw(scene, room);
+        let key = ByAddress(figure.clone());
         self.size.take_if(|known| known.0 != key);
         let size = self
             .size

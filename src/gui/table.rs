@@ -1,13 +1,15 @@
 //! A figure's table on screen, whose cells can be clicked.
 
-use egui::{Align2, CursorIcon, Label, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, pos2, vec2};
+use egui::{Align2, Color32, CursorIcon, Label, Rect, Role, ScrollArea, Sense, Ui, WidgetInfo, vec2};
 
 use super::theme::{Palette, figure_style, font};
 use super::widgets::{faint, strong};
-use crate::figure::{Body, Cell, Figure, Scale, Style};
-use crate::wording::{decimal, grouped};
+use crate::common::wording::{decimal, grouped};
+use crate::plot::{Cell, Figure, Scale, Style, Table, cell_at};
 
 const ROW: f32 = 26.0;
+const TEXT: f32 = 13.5;
+const PADDING: f32 = 7.0;
 const WIDEST_COLUMN: f32 = 96.0;
 
 /// How one of the table's columns is shown.
@@ -25,6 +27,11 @@ impl<'a> Shown<'a> {
     pub const fn new(name: &'a str, heading: &'a str, meaning: &'a str) -> Self {
         Self { name, heading, meaning, places: 1, scale: None }
     }
+
+    fn colour(&self, cell: &Cell<'_>, style: &Style) -> Option<Color32> {
+        let Cell::Number(value) = *cell else { return None };
+        self.scale.filter(|_| value.is_finite()).map(|scale| scale.colour(value, style))
+    }
 }
 
 /// The first column names the rows, of which the first `choices` can be clicked. Returns the row and column that were.
@@ -35,71 +42,58 @@ pub fn show(
     choices: usize,
     selected: Option<usize>,
 ) -> Option<(usize, usize)> {
-    let Body::Table(table) = &figure.body else { return None };
-    let columns: Vec<_> = shown
-        .iter()
-        .filter_map(|shown| Some((shown, &table.columns().iter().find(|column| column.0 == shown.name)?.1)))
-        .collect();
-    let (palette, style, mut clicked) = (Palette::of(ui), figure_style(ui), None);
+    let table = figure.picture::<Table>()?;
+    let cells_of = |name| table.columns().iter().find_map(|(other, cells)| (other == name).then_some(cells));
+    let columns: Vec<_> = shown.iter().filter_map(|shown| Some((shown, cells_of(shown.name)?))).collect();
+    let (_, names) = *columns.first()?;
+    let palette = Palette::of(ui);
+    let style = figure_style(ui);
+    let mut clicked = None;
     ui.spacing_mut().item_spacing.y = 3.0;
     ui.add(Label::new(strong(&figure.title)).truncate());
     ui.add(Label::new(faint(&figure.note)).wrap());
     ScrollArea::vertical().id_salt(&figure.name).show(ui, |ui| {
-        let (names, rows) = (columns[0].1, columns[0].1.len());
-        let widths = names.iter().map(|name| style.label(&text(name, 0)).bold().width() * 13.5 / style.text);
-        let first = (widths.fold(40.0, f32::max) + 14.0).min(0.4 * ui.available_width());
-        let width = ((ui.available_width() - first) / (columns.len() - 1).max(1) as f32).min(WIDEST_COLUMN);
-        let (_, whole) = ui.allocate_space(vec2(first + width * (columns.len() - 1) as f32, ROW * (rows + 1) as f32));
-        let line = |row: usize| Rect::from_min_size(whole.min + vec2(0.0, ROW * row as f32), vec2(whole.width(), ROW));
+        let widths = names.iter().map(|name| style.label(&text(name, 0)).bold().width() * TEXT / style.text);
+        let first = (widths.fold(40.0, f32::max) + 2.0 * PADDING).min(0.4 * ui.available_width());
+        let others = (columns.len() - 1) as f32;
+        let width = ((ui.available_width() - first) / others.max(1.0)).min(WIDEST_COLUMN);
+        let (_, whole) = ui.allocate_space(vec2(first + width * others, ROW * (names.len() + 1) as f32));
+        let line = |number| cell_at(whole.min, vec2(whole.width(), ROW), 0, number);
         ui.painter().hline(whole.x_range(), line(0).bottom(), (1.0, palette.rule));
         if let Some(row) = selected {
             ui.painter().rect_filled(line(row + 1), 5.0, palette.selection.gamma_multiply(0.6));
         }
-        for (place, (shown, cells)) in columns.iter().enumerate() {
-            let right = whole.left() + first + width * place as f32;
-            let cell = |row| line(row).with_min_x(right - if place == 0 { first } else { width }).with_max_x(right);
-            let write = |ui: &Ui, rect: Rect, text: &str, font, colour| {
-                let (x, side) = if place == 0 {
-                    (rect.left() + 7.0, Align2::LEFT_CENTER)
-                } else {
-                    (rect.right() - 7.0, Align2::RIGHT_CENTER)
-                };
-                ui.painter_at(rect).text(pos2(x, rect.center().y), side, text, font, colour);
+        for (column, (shown, cells)) in columns.iter().enumerate() {
+            let right = whole.left() + first + width * column as f32;
+            let cell = |row| line(row).with_min_x(right - if column == 0 { first } else { width }).with_max_x(right);
+            let side = if column == 0 { Align2::LEFT_CENTER } else { Align2::RIGHT_CENTER };
+            let write = |rect: Rect, text: &str, font, colour| {
+                ui.painter_at(rect).text(side.pos_in_rect(&rect.shrink(PADDING)), side, text, font, colour);
             };
-            write(ui, cell(0), shown.heading, font(11.5, true), palette.faint_ink);
+            write(cell(0), shown.heading, font(11.5, true), palette.faint_ink);
             if !shown.meaning.is_empty() {
-                ui.interact(cell(0), ui.scope_id().with(place), Sense::HOVER).on_hover_text(shown.meaning);
+                ui.interact(cell(0), ui.scope_id().with(column), Sense::HOVER).on_hover_text(shown.meaning);
             }
             for (row, value) in cells.iter().enumerate() {
-                let (rect, written) = (cell(row + 1), text(value, if row < choices { shown.places } else { 2 }));
-                let mut colour = palette.ink;
-                if let (Some(scale), &Cell::Number(value), true) = (shown.scale, value, row < choices && written != "–")
-                {
-                    ui.painter().rect_filled(rect.shrink(1.5), 4.0, scale.colour(value, &style));
-                    colour = Style::ink_on(scale.colour(value, &style));
+                let rect = cell(row + 1);
+                if row >= choices {
+                    write(rect, &text(value, 2), font(TEXT, column == 0), palette.faint_ink);
+                    continue;
                 }
-                write(
-                    ui,
-                    rect,
-                    &written,
-                    font(13.5, place == 0),
-                    if row < choices { colour } else { palette.faint_ink },
-                );
-                if row < choices {
-                    let response = ui
-                        .interact(rect, ui.scope_id().with((place, row)), Sense::CLICK)
-                        .on_hover_cursor(CursorIcon::PointingHand);
-                    response.widget_info(|| {
-                        WidgetInfo::labeled(
-                            Role::Button,
-                            true,
-                            format!("{}, {}: {written}", text(&names[row], 0), shown.heading),
-                        )
-                    });
-                    if response.hovered() || response.has_focus() {
-                        ui.painter().rect_stroke(rect, 4.0, (1.0, palette.faint_ink), egui::StrokeKind::Inside);
-                    }
-                    clicked = clicked.or(response.clicked().then_some((row, place)));
+                let fill = shown.colour(value, &style);
+                if let Some(fill) = fill {
+                    ui.painter().rect_filled(rect.shrink(1.5), 4.0, fill);
+                }
+                let written = text(value, shown.places);
+                write(rect, &written, font(TEXT, column == 0), fill.map_or(palette.ink, Style::ink_on));
+                let response = ui.interact(rect, ui.scope_id().with((column, row)), Sense::CLICK);
+                let name = || format!("{}, {}: {written}", text(&names[row], 0), shown.heading);
+                response.widget_info(|| WidgetInfo::labeled(Role::Button, true, name()));
+                if response.hovered() || response.has_focus() {
+                    ui.painter().rect_stroke(rect, 4.0, (1.0, palette.faint_ink), egui::StrokeKind::Inside);
+                }
+                if response.on_hover_cursor(CursorIcon::PointingHand).clicked() {
+                    clicked = Some((row, column));
                 }
             }
         }

@@ -7,7 +7,7 @@ use egui::{
     Visuals, vec2,
 };
 
-use crate::figure::{Style, fonts};
+use crate::plot::{Style, fonts};
 
 const BOLD: &str = "bold";
 
@@ -25,48 +25,43 @@ pub struct Palette {
     pub warning: Color32,
 }
 
-const fn rgb(hex: u32) -> Color32 {
-    Color32::from_rgb((hex >> 16) as u8, (hex >> 8) as u8, hex as u8)
-}
-
-const LIGHT: Palette = Palette {
-    desk: rgb(0xF1F3F6),
-    card: rgb(0xFFFFFF),
-    field: rgb(0xF6F7F9),
-    control: rgb(0xEBEEF2),
-    ink: rgb(0x1A1D23),
-    faint_ink: rgb(0x5C626E),
-    rule: rgb(0xD9DDE3),
-    accent: rgb(0x1F5FAD),
-    selection: rgb(0xD9E8F8),
-    warning: rgb(0xB4440E),
-};
-
-const DARK: Palette = Palette {
-    desk: rgb(0x14161A),
-    card: rgb(0x1D2026),
-    field: rgb(0x16181D),
-    control: rgb(0x2C3039),
-    ink: rgb(0xE8EAEE),
-    faint_ink: rgb(0x9DA4B0),
-    rule: rgb(0x353A44),
-    accent: rgb(0x8CC2F5),
-    selection: rgb(0x244064),
-    warning: rgb(0xF5A564),
-};
-
 impl Palette {
+    fn new(is_dark: bool) -> Self {
+        let pick = |light: u32, dark: u32| {
+            let [_, red, green, blue] = if is_dark { dark } else { light }.to_be_bytes();
+            Color32::from_rgb(red, green, blue)
+        };
+        Self {
+            desk: pick(0xF1F3F6, 0x14161A),
+            card: pick(0xFFFFFF, 0x1D2026),
+            field: pick(0xF6F7F9, 0x16181D),
+            control: pick(0xEBEEF2, 0x2C3039),
+            ink: pick(0x1A1D23, 0xE8EAEE),
+            faint_ink: pick(0x5C626E, 0x9DA4B0),
+            rule: pick(0xD9DDE3, 0x353A44),
+            accent: pick(0x1F5FAD, 0x8CC2F5),
+            selection: pick(0xD9E8F8, 0x244064),
+            warning: pick(0xB4440E, 0xF5A564),
+        }
+    }
+
     pub fn of(ui: &Ui) -> Self {
-        if ui.visuals().dark_mode { DARK } else { LIGHT }
+        Self::new(ui.visuals().dark_mode)
     }
 
     fn applied_to(self, mut visuals: Visuals) -> Visuals {
-        (visuals.panel_fill, visuals.window_fill, visuals.extreme_bg_color) = (self.card, self.card, self.field);
-        (visuals.weak_text_color, visuals.hyperlink_color) = (Some(self.faint_ink), self.accent);
-        (visuals.warn_fg_color, visuals.error_fg_color, visuals.faint_bg_color) =
-            (self.warning, self.warning, self.field);
-        (visuals.selection.bg_fill, visuals.selection.stroke) = (self.selection, Stroke::new(1.0, self.accent));
-        (visuals.window_stroke, visuals.window_corner_radius) = (Stroke::new(1.0, self.rule), CornerRadius::same(10));
+        visuals.panel_fill = self.card;
+        visuals.window_fill = self.card;
+        visuals.extreme_bg_color = self.field;
+        visuals.faint_bg_color = self.field;
+        visuals.weak_text_color = Some(self.faint_ink);
+        visuals.hyperlink_color = self.accent;
+        visuals.warn_fg_color = self.warning;
+        visuals.error_fg_color = self.warning;
+        visuals.selection.bg_fill = self.selection;
+        visuals.selection.stroke = Stroke::new(1.0, self.accent);
+        visuals.window_stroke = Stroke::new(1.0, self.rule);
+        visuals.window_corner_radius = CornerRadius::same(10);
         let widgets = &mut visuals.widgets;
         let states = [
             (&mut widgets.noninteractive, 0.0),
@@ -76,9 +71,11 @@ impl Palette {
             (&mut widgets.active, 0.16),
         ];
         for (widget, emphasis) in states {
-            let fill = self.control.lerp_to_gamma(self.ink, emphasis);
-            (widget.bg_fill, widget.weak_bg_fill, widget.expansion) = (fill, fill, 0.0);
-            (widget.fg_stroke.color, widget.corner_radius) = (self.ink, CornerRadius::same(5));
+            widget.bg_fill = self.control.lerp_to_gamma(self.ink, emphasis);
+            widget.weak_bg_fill = widget.bg_fill;
+            widget.expansion = 0.0;
+            widget.fg_stroke.color = self.ink;
+            widget.corner_radius = CornerRadius::same(5);
             widget.bg_stroke = Stroke::new(1.0, self.rule);
         }
         widgets.active.bg_stroke.color = self.accent;
@@ -96,13 +93,15 @@ pub fn install(context: &Context) {
         definitions.families.insert(family, [vec![first.to_owned(), "fallback".to_owned()], symbols.clone()].concat());
     }
     context.set_fonts(definitions);
-    context.set_visuals_of(Theme::Light, LIGHT.applied_to(Visuals::light()));
-    context.set_visuals_of(Theme::Dark, DARK.applied_to(Visuals::dark()));
+    for theme in [Theme::Light, Theme::Dark] {
+        context.set_visuals_of(theme, Palette::new(theme == Theme::Dark).applied_to(theme.default_visuals()));
+    }
     context.all_styles_mut(|style| {
         let sizes = [(TextStyle::Small, 12.0), (TextStyle::Body, 13.5), (TextStyle::Button, 13.5)];
         style.text_styles.extend(sizes.map(|(text, size)| (text, font(size, false))));
         style.text_styles.insert(TextStyle::Heading, font(17.0, true));
-        (style.spacing.item_spacing, style.spacing.button_padding) = (vec2(8.0, 8.0), vec2(9.0, 4.0));
+        style.spacing.item_spacing = vec2(8.0, 8.0);
+        style.spacing.button_padding = vec2(9.0, 4.0);
         style.spacing.interact_size.y = 24.0;
         style.spacing.tooltip_width = 360.0;
         // Otherwise nothing shows that there is more to scroll to.
@@ -121,6 +120,7 @@ pub fn font(size: f32, is_bold: bool) -> FontId {
 
 pub fn figure_style(ui: &Ui) -> Style {
     let Palette { card, ink, faint_ink, rule, .. } = Palette::of(ui);
-    let (is_dark, pixel) = (ui.visuals().dark_mode, ui.pixels_per_point().recip());
+    let is_dark = ui.visuals().dark_mode;
+    let pixel = ui.pixels_per_point().recip();
     Style { paper: card, ink, faint_ink, rule, is_dark, text: 13.0, pixel, is_print: false, fills_width: false }
 }

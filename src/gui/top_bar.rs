@@ -8,12 +8,12 @@ use super::View;
 use super::dialogs::Dialog;
 
 use super::widgets::strong;
-use crate::corpus::CorpusSource;
-use crate::decode::{Decoding, Setup};
-use crate::kernels::DeviceChoice;
-use crate::language::{self, Languages};
-use crate::wording::{duration, grouped, shortened};
-use crate::workspace::{Action, Tab};
+use crate::app::{Action, Tab};
+use crate::common::language::{self, Languages};
+use crate::common::wording::{duration, grouped, shortened};
+use crate::data::corpus::CorpusSource;
+use crate::engine::decode::{Decoding, Setup};
+use crate::engine::kernels::DeviceChoice;
 
 const SUGGESTED_MODELS: [(&str, &str); 3] = [
     ("Helsinki-NLP/opus-mt-zh-en", "Chinese to English; about 310 MB"),
@@ -89,8 +89,8 @@ fn model_menu(ui: &mut Ui, view: &mut View<'_>) {
     menu(ui, &format!("Model: {}", shortened(open.unwrap_or("none"), 22)), |ui| {
         let bundled = view.options.library.bundled.iter().map(|model| (model.name, model.description));
         let (recent, cached) = (
-            state.shelf.recent.iter().map(|name| (&**name, "recent")),
-            state.shelf.cached.iter().map(|name| (&**name, "downloaded")),
+            state.recent_models.recent.iter().map(|name| (&**name, "recent")),
+            state.recent_models.cached.iter().map(|name| (&**name, "downloaded")),
         );
         let mut listed = HashSet::new();
         for group in [bundled.collect(), recent.chain(cached).collect(), SUGGESTED_MODELS.to_vec()] {

@@ -5,8 +5,8 @@ use egui::{Align, Button, Label, Layout, RichText, Ui};
 use super::View;
 use super::sentence::row;
 use super::widgets::{choice, from_right, text_field};
-use crate::wording::{percent, signed};
-use crate::workspace::Action;
+use crate::app::Action;
+use crate::common::wording::{percent, signed};
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     let is_comparing = !view.state.why.other.is_empty();

@@ -9,8 +9,8 @@ use egui::{
 
 use super::View;
 use super::theme::{Palette, font};
-use crate::wording::as_sentence;
-use crate::workspace::{Action, Task};
+use crate::app::{Action, Task};
+use crate::common::wording::as_sentence;
 
 /// What is on screen for a moment after it has ceased to be current has this opacity.
 pub const STALE: f32 = 0.35;

@@ -6,12 +6,12 @@ use egui::{
 
 use super::theme::{Palette, figure_style, font};
 use super::widgets::{faint, strong};
-use crate::analysis::links::Links;
-use crate::figure::{Scale, Style};
-use crate::heads::HeadKind;
-use crate::text::{Role, Word};
-use crate::wording::percent;
-use crate::workspace::Answer;
+use crate::app::Answer;
+use crate::common::wording::percent;
+use crate::engine::heads::HeadKind;
+use crate::engine::text::{Role, Word};
+use crate::features::attention::links::Links;
+use crate::plot::{Scale, Style};
 
 pub const TEXT_SIZE: f32 = 17.0;
 const LINE_HEIGHT: f32 = 26.0;

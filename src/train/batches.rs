@@ -4,7 +4,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use crate::text::TokenId;
+use crate::engine::text::TokenId;
 
 /// Pairs are sorted by length among this many, so that an LSTM's last steps are not nearly empty.
 const POOL: usize = 4096;
@@ -19,7 +19,8 @@ pub(super) fn length(pair: &Pair) -> usize {
 pub(super) fn batches(pairs: &[Pair], tokens: usize, seed: u64) -> impl Iterator<Item = Vec<&Pair>> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let epoch = move || {
-        let (mut order, mut batches) = (Vec::from_iter(pairs), Vec::new());
+        let mut order = Vec::from_iter(pairs);
+        let mut batches = Vec::new();
         order.shuffle(&mut random);
         for pool in order.chunks_mut(POOL) {
             pool.sort_by_key(|pair| std::cmp::Reverse(length(pair)));

@@ -40,16 +40,13 @@ impl Design {
             }),
         };
         let pad = vocabulary - 1;
-        let sizes = [
-            ("vocab_size", vocabulary),
-            ("d_model", width),
-            ("encoder_layers", encoder_layers),
-            ("decoder_layers", decoder_layers),
-            ("eos_token_id", 0),
-            ("pad_token_id", pad),
-            ("decoder_start_token_id", pad),
-        ];
-        sizes.into_iter().for_each(|(name, value)| config[name] = value.into());
+        config["vocab_size"] = vocabulary.into();
+        config["d_model"] = width.into();
+        config["encoder_layers"] = encoder_layers.into();
+        config["decoder_layers"] = decoder_layers.into();
+        config["eos_token_id"] = 0.into();
+        config["pad_token_id"] = pad.into();
+        config["decoder_start_token_id"] = pad.into();
         config["word_attention"] = word_attention.into();
         Ok(config)
     }

@@ -1,6 +1,5 @@
 //! The folder of a run: the best model so far and, until the run ends, what it needs to go on.
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,9 +10,10 @@ use serde_json::Value;
 use super::optimiser::Optimiser;
 use super::parameters::Parameters;
 use super::start::Files;
-use crate::checkpoint::{Checkpoint, WEIGHTS_FILE};
-use crate::files::write_whole;
-use crate::output::{InputFiles, OutputFolder};
+use crate::common::files::write_whole;
+use crate::common::output::{InputFiles, OutputFolder};
+use crate::engine::checkpoint::{Checkpoint, WEIGHTS_FILE};
+use crate::engine::model::write_weights;
 
 const RECORD_FILE: &str = "training.json";
 const STATE_FILE: &str = "training-state-1.bin";
@@ -21,8 +21,14 @@ const STATE_FILE: &str = "training-state-1.bin";
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(super) struct Reached {
     pub step: usize,
-    /// The step with the least development loss, and that loss.
-    pub best: Option<(usize, f64)>,
+    pub best: Option<Best>,
+}
+
+/// The step with the least development loss.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct Best {
+    pub step: usize,
+    pub loss: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -45,7 +51,6 @@ impl Folder {
     /// Fails if it holds a model, unless that is an unfinished run's.
     pub fn open(path: &Path, files: Files, settings: &impl Serialize) -> Result<Self> {
         let existing = Checkpoint::folder(path);
-
         ensure!(
             !existing.holds_model() || existing.has(STATE_FILE),
             "{} already holds a model: choose another folder",
@@ -80,7 +85,9 @@ impl Folder {
         for (var, values) in parameters.learnt.values().zip(state.weights) {
             var.set(&Tensor::from_vec(values, var.shape(), &Device::Cpu)?).with_context(damaged)?;
         }
-        optimiser.moments.values_mut().zip(state.moments).for_each(|(moments, stored)| *moments = stored);
+        for (moments, stored) in optimiser.moments.values_mut().zip(state.moments) {
+            *moments = stored;
+        }
         Ok(state.reached)
     }
 
@@ -90,28 +97,15 @@ impl Folder {
 
     pub fn write_state(&self, parameters: &Parameters, optimiser: &Optimiser, reached: Reached) -> Result<()> {
         let weights = parameters.learnt.values().map(|var| var.flatten_all()?.to_vec1()).collect::<Result<_, _>>()?;
-        self.write(
-            STATE_FILE,
-            &postcard::to_stdvec(&State {
-                run: self.run,
-                reached,
-                weights,
-                moments: optimiser.moments.values().cloned().collect(),
-            })?,
-        )
+        let moments = optimiser.moments.values().cloned().collect();
+        self.write(STATE_FILE, &postcard::to_stdvec(&State { run: self.run, reached, weights, moments })?)
     }
 
     pub fn write_model(&self, parameters: &Parameters, dtype: DType, record: &Value) -> Result<()> {
         self.files.iter().try_for_each(|(name, bytes)| self.write(name, bytes))?;
-        let tensors: Vec<_> = parameters
-            .tensors()
-            .into_iter()
-            .map(|(name, tensor)| Ok((name, tensor.detach().to_dtype(dtype)?)))
-            .collect::<Result<_>>()?;
-        self.write(
-            WEIGHTS_FILE,
-            &safetensors::serialize(tensors, Some(HashMap::from([("format".to_owned(), "pt".to_owned())])))?,
-        )?;
+        let tensors =
+            parameters.tensors().into_iter().map(|(name, tensor)| Ok((name, tensor.detach().to_dtype(dtype)?)));
+        write_weights(tensors.collect::<Result<_>>()?, &self.path)?;
         self.write(RECORD_FILE, format!("{record:#}\n").as_bytes())
     }
 

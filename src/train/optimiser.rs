@@ -7,7 +7,7 @@ use candle_core::{DType, Tensor, Var};
 use rayon::prelude::*;
 
 use super::parameters::{Parameters, is_embedding};
-use crate::kernels::{product, transposed};
+use crate::engine::kernels::{product, transposed};
 
 const WEIGHT_DECAY: f32 = 0.1;
 const MOMENTUM: f32 = 0.95;
@@ -26,10 +26,8 @@ fn is_matrix(name: &str, var: &Var) -> bool {
 
 impl Optimiser {
     pub fn new(parameters: &Parameters) -> Self {
-        let zeros = |(name, var): (&String, &Var)| {
-            (name.clone(), vec![0.0; var.elem_count() * if is_matrix(name, var) { 1 } else { 2 }])
-        };
-        Self { moments: parameters.learnt.iter().map(zeros).collect() }
+        let zeros = |name: &str, var: &Var| vec![0.0; var.elem_count() * if is_matrix(name, var) { 1 } else { 2 }];
+        Self { moments: parameters.learnt.iter().map(|(name, var)| (name.clone(), zeros(name, var))).collect() }
     }
 
     /// `gradients` are in the parameters' order, and `step` counts from 1.
@@ -56,8 +54,8 @@ impl Optimiser {
 }
 
 fn adam(moments: &mut [f32], mut gradient: Vec<f32>, step: usize) -> Vec<f32> {
-    let ((means, squares), [mean_bias, square_bias]) =
-        (moments.split_at_mut(gradient.len()), BETAS.map(|beta| 1.0 - beta.powf(step as f32)));
+    let (means, squares) = moments.split_at_mut(gradient.len());
+    let [mean_bias, square_bias] = BETAS.map(|beta| 1.0 - beta.powf(step as f32));
     for ((gradient, mean), square) in gradient.iter_mut().zip(means).zip(squares) {
         *mean = BETAS[0] * *mean + (1.0 - BETAS[0]) * *gradient;
         *square = BETAS[1] * *square + (1.0 - BETAS[1]) * *gradient * *gradient;
@@ -75,10 +73,13 @@ fn muon(momentum: &mut [f32], mut gradient: Vec<f32>, (rows, columns): (usize, u
     let upright = |x: Tensor| if rows > columns { transposed(&x) } else { Ok(x) };
     let x = upright(Tensor::from_vec(gradient, (rows, columns), &candle_core::Device::Cpu)?)?;
     let mut x = (&x / (f64::from(x.sqr()?.sum_all()?.to_scalar::<f32>()?).sqrt() + 1e-7))?;
-    let ([a, b, c], identity) = (NEWTON_SCHULZ, Tensor::eye(rows.min(columns), DType::F32, x.device())?);
+    let [a, b, c] = NEWTON_SCHULZ;
+    let identity = Tensor::eye(rows.min(columns), DType::F32, x.device())?;
     for _ in 0..5 {
         let gram = product(&x, &x.t()?)?;
-        x = product(&((&identity * a)? + product(&gram, &((&identity * b)? + (&gram * c)?)?)?)?, &x)?;
+        let inner = ((&identity * b)? + (&gram * c)?)?;
+        let polynomial = ((&identity * a)? + product(&gram, &inner)?)?;
+        x = product(&polynomial, &x)?;
     }
     Ok((upright(x)? * (0.2 * (rows.max(columns) as f64).sqrt()))?.flatten_all()?.to_vec1()?)
 }

@@ -8,9 +8,9 @@ use candle_core::{DType, Device, Tensor, Var};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::checkpoint::{Config, Weights};
-use crate::kernels::Backend;
-use crate::model::Network;
+use crate::engine::checkpoint::{Config, Weights};
+use crate::engine::kernels::Backend;
+use crate::engine::model::Network;
 
 pub(super) struct Parameters {
     pub learnt: BTreeMap<String, Var>,
@@ -31,18 +31,18 @@ fn initial(name: &str, shape: &[usize], seed: u64) -> Result<Tensor> {
         _ => return Ok(Tensor::full(f32::from(name.ends_with("weight")), shape, &Device::Cpu)?.contiguous()?),
     };
     let mut random = ChaCha8Rng::seed_from_u64(xxhash_rust::xxh3::xxh3_64_with_seed(name.as_bytes(), seed));
-    Ok(Tensor::from_iter((0..shape.iter().product()).map(|_: usize| random.random_range(-reach..reach)), &Device::Cpu)?
-        .reshape(shape)?)
+    let values = (0..shape.iter().product()).map(|_: usize| random.random_range(-reach..reach));
+    Ok(Tensor::from_vec(values.collect(), shape, &Device::Cpu)?)
 }
 
 impl Parameters {
     /// Those of `stored`, or random ones.
     pub fn new(config: &Config, stored: Option<Weights>, seed: u64) -> Result<Self> {
         let asked = Arc::new(Mutex::new(BTreeMap::new()));
-        let names = stored
-            .as_ref()
-            .map_or_else(|| vec!["model.shared.weight".to_owned(), "final_logits_bias".to_owned()], Weights::names);
-        let (record, start) = (asked.clone(), config.start_token as usize);
+        let tied_and_biased = || vec!["model.shared.weight".to_owned(), "final_logits_bias".to_owned()];
+        let names = stored.as_ref().map_or_else(tied_and_biased, Weights::names);
+        let record = asked.clone();
+        let start = config.start_token as usize;
         let weights = Weights::made_by(names, move |name, shape| {
             let mut tensor =
                 stored.as_ref().map_or_else(|| initial(name, shape, seed), |stored| stored.get(name, shape))?;
@@ -57,13 +57,8 @@ impl Parameters {
         let asked = std::mem::take(&mut *asked.lock().unwrap_or_else(PoisonError::into_inner));
         let (fixed, learnt): (BTreeMap<_, _>, BTreeMap<_, _>) =
             asked.into_iter().partition(|(name, _)| name.contains("embed_positions"));
-        Ok(Self {
-            fixed,
-            learnt: learnt
-                .into_iter()
-                .map(|(name, tensor)| Ok((name, Var::from_tensor(&tensor)?)))
-                .collect::<Result<_>>()?,
-        })
+        let learnt = learnt.into_iter().map(|(name, tensor)| Ok((name, Var::from_tensor(&tensor)?)));
+        Ok(Self { fixed, learnt: learnt.collect::<Result<_>>()? })
     }
 
     pub fn count(&self) -> usize {
@@ -71,15 +66,13 @@ impl Parameters {
     }
 
     pub fn tensors(&self) -> HashMap<String, Tensor> {
-        self.learnt
-            .iter()
-            .map(|(name, var)| (name.clone(), var.as_tensor().clone()))
-            .chain(self.fixed.clone())
-            .collect()
+        let learnt = self.learnt.iter().map(|(name, var)| (name.clone(), var.as_tensor().clone()));
+        learnt.chain(self.fixed.clone()).collect()
     }
 
-    /// With the weights as they are now. Gradients reach them if it `learns`.
-    pub fn network(&self, config: &Config, backend: &Backend, learns: bool) -> Result<Network> {
+    /// With the present weights. Gradients reach them if the backend is one that learns.
+    pub fn network(&self, config: &Config, backend: &Backend) -> Result<Network> {
+        let learns = matches!(backend, Backend::Differentiable(_) | Backend::PlainTraining(..));
         let tensors = self.tensors();
         let weights = Weights::made_by(tensors.keys().cloned().collect(), move |name, _| {
             Ok(if learns { tensors[name].clone() } else { tensors[name].detach() })

@@ -5,24 +5,25 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use candle_core::{DType, Device, Tensor};
+use candle_core::{DType, Device, Tensor, Var};
 use rayon::prelude::*;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::batches::{Pair, batches, length};
-use super::folder::{Folder, Reached};
+use super::folder::{Best, Folder, Reached};
 use super::optimiser::Optimiser;
 use super::parameters::{Parameters, is_embedding};
 use super::start::{Start, Started};
-use crate::checkpoint::Config;
-use crate::control::Uninterrupted;
-use crate::decode::word_ends;
-use crate::heads::HeadMask;
-use crate::kernels::{Backend, DeviceChoice, Dropout, advising, draining};
-use crate::model::{Network, WordEnds};
-use crate::text::Tokenizer;
+use crate::common::control::Uninterrupted;
+use crate::engine::checkpoint::Config;
+use crate::engine::decode::word_ends;
+use crate::engine::heads::HeadMask;
+use crate::engine::kernels::{Backend, DeviceChoice, Dropout, advising, draining};
+use crate::engine::model::{Network, Source, ToScore, WordEnds};
+use crate::engine::text::Tokenizer;
 
+/// The rate rises over this share of the steps, and falls to zero over the rest.
 const WARM_UP: f32 = 0.04;
 const SMOOTHING: f32 = 0.1;
 const VALIDATIONS: usize = 12;
@@ -69,21 +70,20 @@ struct Trainer {
     word_level: Option<Arc<WordEnds>>,
 }
 
-/// `texts` are the training pairs and the development pairs. A run that was killed goes on from its folder.
+/// A run that was killed goes on from its folder.
 pub fn train(
     start: &Start,
-    texts: [&[[&str; 2]]; 2],
+    [training, development]: [&[[&str; 2]]; 2],
     plan: &Plan,
     device: DeviceChoice,
     out: &Path,
     report: &dyn Fn(Report),
 ) -> Result<Trained> {
-    let Started { files, config, tokenizer, stored, mask, described } = start.prepare(texts[0])?;
+    let Started { files, config, tokenizer, stored, mask, described } = start.prepare(training)?;
     let parameters = Parameters::new(&config, stored, plan.seed)?;
-    let longest = plan.longest.min(parameters.network(&config, &Backend::Tuned, false)?.max_positions());
-    let [pairs, dev] = [("training", texts[0]), ("development", texts[1])]
-        .map(|(name, texts)| tokenized(&tokenizer, name, texts, longest, report));
-    let (pairs, dev) = (pairs?, dev?);
+    let longest = plan.longest.min(parameters.network(&config, &Backend::Tuned)?.max_positions());
+    let pairs = tokenized(&tokenizer, "training", training, longest, report)?;
+    let dev = tokenized(&tokenizer, "development", development, longest, report)?;
     let word_level = config.is_word_level.then(|| Arc::new(word_ends(&tokenizer, config.end_token)));
     let backend = match device.start(parameters.count()) {
         Err(_) if device == DeviceChoice::Auto => Backend::Tuned,
@@ -98,12 +98,16 @@ pub fn train(
     if first > 0 {
         report(Report::Note(format!("going on from step {first}")));
     }
-    let (started, mut saved_at, mut seen) = (Instant::now(), Instant::now(), 0);
+    let started = Instant::now();
+    let mut saved_at = started;
+    let mut seen = 0;
     let dtype = if plan.saves_float16 { DType::F16 } else { DType::F32 };
-    let mut validate = |step: usize, best: &mut Option<(usize, f64)>| -> Result<f64> {
+    let mut validate = |step: usize, best: &mut Option<Best>| -> Result<f64> {
         let loss = trainer.development_loss(&dev)?;
-        if best.is_none_or(|best| loss < best.1) {
-            (*best, record["saved_at_step"], record["dev_loss"]) = (Some((step, loss)), step.into(), Value::from(loss));
+        if best.is_none_or(|best| loss < best.loss) {
+            *best = Some(Best { step, loss });
+            record["saved_at_step"] = step.into();
+            record["dev_loss"] = loss.into();
             folder.write_model(&trainer.parameters, dtype, &record)?;
         }
         Ok(loss)
@@ -117,12 +121,8 @@ pub fn train(
         let dropout = Dropout { rate: plan.dropout, seed: plan.seed.rotate_left(32) ^ step as u64 };
         let gradients = draining(|| trainer.gradients(&batch, dropout));
         let gradients = advising(gradients, "lower --batch-tokens, in another folder")?;
-        optimiser.step(
-            &trainer.parameters,
-            gradients,
-            plan.rate * f32::min(share / WARM_UP, (1.0 - share) / (1.0 - WARM_UP)),
-            step,
-        )?;
+        let rate = plan.rate * f32::min(share / WARM_UP, (1.0 - share) / (1.0 - WARM_UP));
+        optimiser.step(&trainer.parameters, gradients, rate, step)?;
         seen += batch.len();
         report(Report::Step(step));
         let is_validated = step * VALIDATIONS % plan.steps < VALIDATIONS;
@@ -131,23 +131,24 @@ pub fn train(
             folder.write_state(&trainer.parameters, &optimiser, Reached { step, best })?;
             saved_at = Instant::now();
         }
-        loss.into_iter().for_each(|loss| report(Report::Validated(step, loss)));
+        if let Some(loss) = loss {
+            report(Report::Validated(step, loss));
+        }
     }
     folder.finish()?;
-    let ((saved_at_step, dev_loss), steps) = (best.context("no step was taken")?, (plan.steps - first).max(1) as f64);
-    if saved_at_step == 0 {
-        report(Report::Note(
-            "no step lowered the development loss, so the folder has the weights that it began with".to_owned(),
-        ));
+    let best = best.context("no step was taken")?;
+    if best.step == 0 {
+        let note = "no step lowered the development loss, so the folder has the weights that it began with";
+        report(Report::Note(note.to_owned()));
     }
-    let (pairs_per_step, seconds_per_step) = (seen as f64 / steps, started.elapsed().as_secs_f64() / steps);
+    let steps = (plan.steps - first).max(1) as f64;
     Ok(Trained {
         parameters: trainer.parameters.count(),
         pairs: pairs.len(),
-        saved_at_step,
-        dev_loss,
-        pairs_per_step,
-        seconds_per_step,
+        saved_at_step: best.step,
+        dev_loss: best.loss,
+        pairs_per_step: seen as f64 / steps,
+        seconds_per_step: started.elapsed().as_secs_f64() / steps,
     })
 }
 
@@ -165,58 +166,52 @@ fn tokenized(
     pairs.retain(|pair| length(pair) <= longest);
     ensure!(!pairs.is_empty(), "no {name} pair has at most {longest} tokens");
     if pairs.len() < texts.len() {
-        let left_out = crate::wording::counted(texts.len() - pairs.len(), &format!("{name} pair"));
+        let left_out = crate::common::wording::counted(texts.len() - pairs.len(), &format!("{name} pair"));
         report(Report::Note(format!("leaving out {left_out} of over {longest} tokens")));
     }
     Ok(pairs)
 }
 
 fn target_tokens(pairs: &[&Pair]) -> usize {
-    pairs.iter().map(|pair| pair[1].len()).sum()
+    pairs.iter().map(|[_, target]| target.len()).sum()
 }
 
 impl Trainer {
-    fn network(&self, backend: &Backend, learns: bool) -> Result<Network> {
-        let mut network = self.parameters.network(&self.config, backend, learns)?;
+    fn network(&self, backend: &Backend) -> Result<Network> {
+        let mut network = self.parameters.network(&self.config, backend)?;
         network.word_level.clone_from(&self.word_level);
         Ok(network)
     }
 
     fn loss(&self, network: &Network, pairs: &[&Pair], smoothing: f32) -> Result<Tensor> {
-        network.loss(
-            &Vec::from_iter(pairs.iter().map(|[source, target]| [&source[..], target])),
-            &self.mask,
-            smoothing,
-            &Uninterrupted,
-        )
+        let sentences =
+            pairs.iter().map(|[source, target]| ToScore { source: Source::new(source, &self.mask), target });
+        network.loss(&Vec::from_iter(sentences), smoothing, &Uninterrupted)
     }
 
     /// Of the mean loss per token, in the parameters' order.
     fn gradients(&self, batch: &[&Pair], dropout: Dropout) -> Result<Vec<Vec<f32>>> {
-        let (network, parts) = (
-            self.network(&self.backend.learning(dropout), true)?,
-            if self.backend.is_tuned() { PARTS.min(batch.len()) } else { 1 },
-        );
+        let network = self.network(&self.backend.learning(dropout))?;
+        let parts = if self.backend.is_tuned() { PARTS.min(batch.len()) } else { 1 };
         let of_part = |part: usize| {
-            Ok(self
-                .loss(&network, &Vec::from_iter(batch.iter().copied().skip(part).step_by(parts)), SMOOTHING)?
-                .backward()?)
+            let pairs = Vec::from_iter(batch.iter().copied().skip(part).step_by(parts));
+            Ok(self.loss(&network, &pairs, SMOOTHING)?.backward()?)
         };
-        let (stores, tokens): (Vec<_>, _) =
-            ((0..parts).into_par_iter().map(of_part).collect::<Result<_>>()?, target_tokens(batch) as f32);
-        let sum = |(name, var): (&String, &candle_core::Var)| {
+        let stores: Vec<_> = (0..parts).into_par_iter().map(of_part).collect::<Result<_>>()?;
+        let tokens = target_tokens(batch) as f32;
+        let sum = |(name, var): (&String, &Var)| {
             let mut sums = vec![0.0; var.elem_count()];
             for gradient in stores.iter().filter_map(|store| store.get(var)) {
-                sums.iter_mut()
-                    .zip(gradient.to_device(&Device::Cpu)?.flatten_all()?.to_vec1::<f32>()?)
-                    .for_each(|(sum, part)| *sum += part / tokens);
+                let gradient: Vec<f32> = gradient.to_device(&Device::Cpu)?.flatten_all()?.to_vec1()?;
+                for (sum, part) in sums.iter_mut().zip(gradient) {
+                    *sum += part / tokens;
+                }
             }
             // The start token stays as it is, which in Marian is zero.
-            if is_embedding(name) {
-                sums.chunks_mut(var.dim(1)?)
-                    .skip(self.config.start_token as usize)
-                    .take(1)
-                    .for_each(|row| row.fill(0.0));
+            if is_embedding(name)
+                && let Some(row) = sums.chunks_mut(var.dim(1)?).nth(self.config.start_token as usize)
+            {
+                row.fill(0.0);
             }
             Ok(sums)
         };
@@ -224,11 +219,10 @@ impl Trainer {
     }
 
     fn development_loss(&self, pairs: &[Pair]) -> Result<f64> {
-        let (network, pairs) = (self.network(&self.backend, false)?, Vec::from_iter(pairs));
-        let losses: Vec<f32> = pairs
-            .par_chunks(32)
-            .map(|pairs| Ok(self.loss(&network, pairs, 0.0)?.to_scalar()?))
-            .collect::<Result<_>>()?;
+        let network = self.network(&self.backend)?;
+        let pairs = Vec::from_iter(pairs);
+        let loss_of = |pairs| Ok(self.loss(&network, pairs, 0.0)?.to_scalar()?);
+        let losses: Vec<f32> = pairs.par_chunks(32).map(loss_of).collect::<Result<_>>()?;
         Ok(losses.into_iter().map(f64::from).sum::<f64>() / target_tokens(&pairs) as f64)
     }
 }
@@ -236,8 +230,8 @@ impl Trainer {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::language::Languages;
-    use crate::text::Unit;
+    use crate::common::language::Languages;
+    use crate::engine::text::Unit;
     use crate::train::{Architecture, Design, Vocabulary};
 
     #[test]
@@ -256,34 +250,24 @@ mod tests {
                 word_attention,
             };
             let start = Start::Scratch(design, Vocabulary::Learnt(Unit::Char, 100), Languages::default());
-            let [tuned, plain] = [Backend::Tuned, Backend::Plain(Device::Cpu)].map(|backend| {
-                let Started { config, tokenizer, .. } = start.prepare(&texts).unwrap();
-                let (pairs, word_level) = (
-                    tokenized(&tokenizer, "", &texts, 99, &|_| {}).unwrap(),
-                    word_attention.then(|| word_ends(&tokenizer, 0).into()),
-                );
-                let trainer = Trainer {
-                    parameters: Parameters::new(&config, None, 1).unwrap(),
-                    config,
-                    backend,
-                    mask: mask.parse().unwrap(),
-                    word_level,
-                };
-                let gradients = trainer.gradients(&Vec::from_iter(&pairs), Dropout::default()).unwrap();
-                (
-                    trainer.development_loss(&pairs).unwrap(),
-                    Vec::from_iter(trainer.parameters.learnt.into_keys().zip(gradients)),
-                )
-            });
-            assert!((tuned.0 - plain.0).abs() < 1e-5);
-            for ((name, tuned), (_, plain)) in tuned.1.iter().zip(&plain.1) {
+            let [(tuned_loss, tuned), (plain_loss, plain)] =
+                [Backend::Tuned, Backend::Plain(Device::Cpu)].map(|backend| {
+                    let Started { config, tokenizer, .. } = start.prepare(&texts).unwrap();
+                    let pairs = tokenized(&tokenizer, "", &texts, 99, &|_| {}).unwrap();
+                    let word_level = word_attention.then(|| word_ends(&tokenizer, 0).into());
+                    let parameters = Parameters::new(&config, None, 1).unwrap();
+                    let trainer = Trainer { parameters, config, backend, mask: mask.parse().unwrap(), word_level };
+                    let gradients = trainer.gradients(&Vec::from_iter(&pairs), Dropout::default()).unwrap();
+                    let loss = trainer.development_loss(&pairs).unwrap();
+                    (loss, Vec::from_iter(trainer.parameters.learnt.into_keys().zip(gradients)))
+                });
+            assert!((tuned_loss - plain_loss).abs() < 1e-5);
+            for ((name, tuned), (_, plain)) in tuned.iter().zip(&plain) {
                 let size = plain.iter().fold(0f32, |size, value| size.max(value.abs()));
                 // A bias on the keys shifts all scores alike.
                 assert!(size > 1e-7 || name.ends_with("k_proj.bias"), "{name} has no gradient");
-                assert!(
-                    tuned.iter().zip(plain).all(|(tuned, plain)| (tuned - plain).abs() < 1e-3 * size + 1e-7),
-                    "{name}"
-                );
+                let is_close = |(tuned, plain): (&f32, &f32)| (tuned - plain).abs() < 1e-3 * size + 1e-7;
+                assert!(tuned.iter().zip(plain).all(is_close), "{name}");
             }
         }
     }

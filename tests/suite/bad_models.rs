@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use headscope::checkpoint::Checkpoint;
-use headscope::decode::Translator;
-use headscope::kernels::DeviceChoice;
+use headscope::engine::checkpoint::Checkpoint;
+use headscope::engine::decode::Translator;
+use headscope::engine::kernels::DeviceChoice;
 
 use crate::support::*;
 

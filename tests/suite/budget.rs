@@ -3,14 +3,15 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use headscope::analysis::importance::{Loss, Results, Search, Subject, Verdict};
-use headscope::analysis::lab::{Lab, Progress};
+use headscope::analysis::experiment::Experiment;
+use headscope::analysis::run_context::{Progress, RunContext};
 use headscope::analysis::store::Store;
-use headscope::control::Uninterrupted;
-use headscope::corpus::Pair;
-use headscope::figure::pruning;
-use headscope::metrics::Counts;
-use headscope::workspace::{Action, Task};
+use headscope::app::{Action, Task};
+use headscope::common::control::Uninterrupted;
+use headscope::data::corpus::Pair;
+use headscope::data::metrics::Counts;
+use headscope::features::importance::pruning_figures as pruning;
+use headscope::features::importance::{Loss, Results, Search, Verdict};
 
 use crate::commands::{command, run, run_in};
 use crate::support::*;
@@ -84,14 +85,14 @@ fn a_mask_is_checked_only_on_sentences_that_the_ranking_never_saw() {
 
 #[test]
 fn a_search_shows_growing_masks_and_one_count_of_its_work() {
-    let subject = Subject::new(&ZH_EN, &demo(170).into(), &mask("dec.0.4"), None);
+    let experiment = Experiment::new(&ZH_EN, &demo(170).into(), &mask("dec.0.4"), None);
     let reports = Mutex::new(Vec::<Progress>::new());
     let report = |progress| reports.lock().unwrap().push(progress);
     let cache = tempfile::tempdir().unwrap();
     let store = Store { folder: Some(cache.path().to_owned()) };
-    let lab = Lab { setup: &ZH_EN, store: &store, control: &Uninterrupted, report: &report };
+    let context = RunContext { setup: &ZH_EN, store: &store, control: &Uninterrupted, report: &report };
     let mut shown = Vec::new();
-    let found = Search::run(lab, &subject, None, 4.0, |best| shown.push(best.clone())).unwrap();
+    let found = Search::run(context, &experiment, None, 4.0, |best| shown.push(best.clone())).unwrap();
     assert!(shown.len() > 1 && shown.iter().all(|best| best.is_partial));
     assert_eq!(shown[0].mask.len(), 2, "the baseline's head and one more");
     assert!(shown.is_sorted_by(|smaller, larger| smaller.mask.with(larger.mask.iter()) == larger.mask));
@@ -99,8 +100,8 @@ fn a_search_shows_growing_masks_and_one_count_of_its_work() {
     let timed: Vec<_> = reports.lock().unwrap().extract_if(.., |progress| progress.time_left.is_some()).collect();
     assert!(timed.len() > 1 && timed.is_sorted_by(|a, b| a.done <= b.done && a.total == b.total));
 
-    let nothing = Search::run(lab, &subject, None, 0.0, |_| panic!("no mask is free for certain")).unwrap();
-    assert!(matches!(nothing.verdict, Verdict::NoHeadFits { .. }) && nothing.mask == subject.base);
+    let nothing = Search::run(context, &experiment, None, 0.0, |_| panic!("no mask is free for certain")).unwrap();
+    assert!(matches!(nothing.verdict, Verdict::NoHeadFits { .. }) && nothing.mask == experiment.base);
 }
 
 #[test]
@@ -135,7 +136,7 @@ fn a_search_of_format_1_keeps_its_mask_and_promises_nothing() {
     let stored = &fixture::<serde_json::Value>("format-1.headscope")["search"];
     assert_eq!(search.mask.len(), stored["mask"].as_array().unwrap().len());
     assert!(search.verdict == Verdict::Unchecked && search.has_mask());
-    let table = pruning::search(&results.sweep.subject, &search);
+    let table = pruning::search(&results.sweep.experiment, &search);
     assert!(table.note.contains("promises nothing") && table.note.contains("100.00 → 13.01"), "{}", table.note);
     assert!(!table.title.contains("within"));
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use candle_core::Device;
 use headscope::analysis::attention::{Reading, layer_maps};
-use headscope::analysis::characters::{Choices, Class, Group, Place, Scope, Tally, character_map};
-use headscope::control::Uninterrupted;
-use headscope::corpus::{Corpus, Pair};
-use headscope::decode::{Request, Setup};
-use headscope::figure::characters::{Charts, sentence};
-use headscope::heads::{HeadId, HeadMask};
-use headscope::kernels::Backend;
-use headscope::metrics::Tokenize;
+use headscope::common::control::Uninterrupted;
+use headscope::data::corpus::{Corpus, Pair};
+use headscope::data::metrics::Tokenize;
+use headscope::engine::decode::{Setup, ToTranslate};
+use headscope::engine::heads::{HeadId, HeadMask};
+use headscope::engine::kernels::Backend;
+use headscope::features::characters::figures::{Charts, sentence};
+use headscope::features::characters::{Choices, Class, Group, Place, Scope, Tally, character_map};
 use serde::Deserialize;
 
 use crate::commands::{run, run_in};
@@ -99,14 +99,13 @@ fn an_lstm_translates_the_same_in_any_batch_and_its_beam_is_no_less_likely() {
         [HeadMask::default(), mask("cross.0.0")],
     );
     let requests: Vec<_> =
-        tokens.iter().flat_map(|tokens| masks.iter().map(|mask| Request::new(tokens, mask))).collect();
+        tokens.iter().flat_map(|tokens| masks.iter().map(|mask| ToTranslate::new(tokens, mask))).collect();
     let mut likelihoods = Vec::new();
     for setup in [setup.clone(), Setup { beam: 4, ..setup }] {
         let alone: Vec<_> =
             sources.iter().flat_map(|source| masks.iter().map(|mask| trace(&setup, source, mask))).collect();
         let together = setup.translate(&requests, &Uninterrupted).unwrap();
-        let forced: Vec<_> =
-            requests.iter().zip(&together).map(|(request, output)| request.with_draft(output)).collect();
+        let forced: Vec<_> = requests.iter().zip(&together).map(|(request, output)| request.scoring(output)).collect();
         assert_eq!(
             setup.model.score(&forced, &Uninterrupted).unwrap(),
             alone.iter().map(|alone| alone.log_probs.clone()).collect::<Vec<_>>()

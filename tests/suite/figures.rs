@@ -3,11 +3,14 @@
 use std::path::Path;
 
 use headscope::analysis::attention::Reading;
-use headscope::control::Uninterrupted;
-use headscope::figure::build::{AttentionView, Side, Traces};
-use headscope::figure::export::{save, save_all, save_with_index};
-use headscope::figure::{Figure, GridOptions, MapsForm, Mark, Measure, Paper, Provenance, Width};
-use headscope::heads::{HeadLayout, HeadMask};
+use headscope::analysis::figures::{GridOptions, MapsForm, provenance};
+use headscope::common::control::Uninterrupted;
+use headscope::engine::heads::{HeadLayout, HeadMask};
+use headscope::features::attention::figures::{AttentionView, Side, Traces};
+use headscope::features::explain::figures::{effect, marking_changes};
+use headscope::features::linguistics::figures::syntax::Syntax;
+use headscope::plot::export::{save, save_all, save_with_index};
+use headscope::plot::{Figure, Mark, Paper, Width};
 
 use crate::support::*;
 
@@ -32,8 +35,8 @@ fn sentence_figures(source: &str) -> Vec<Figure> {
 /// Head `n` has the value `n / 100 - 0.7`.
 fn grid(layout: HeadLayout, options: GridOptions) -> Figure {
     let values = layout.heads().zip(0..).map(|(head, number)| (head, f64::from(number) / 100.0 - 0.7)).collect();
-    let measure = Measure::effect("A text.", None, values).marking_changes(layout.heads().take(2).collect());
-    measure.figure(layout, Provenance::new(&ZH_EN, "demo", &mask(MASK)), options)
+    let measure = marking_changes(effect("A text.", None, values), layout.heads().take(2).collect());
+    measure.figure(layout, provenance::of_setup(&ZH_EN, "demo", &mask(MASK)), options)
 }
 
 pub fn svg_texts(path: &Path) -> Vec<String> {
@@ -49,7 +52,7 @@ pub fn assert_labels_are_clear(figure: &Figure) {
     for (width, centimetres, is_bare) in [(Width::OneColumn, 7.7, false), (Width::TwoColumns, 16.0, true)] {
         assert_clear_on(figure, Paper { width, is_bare });
         // A long parse takes two columns.
-        if !matches!(figure.body, headscope::figure::Body::Syntax(_)) {
+        if figure.picture::<Syntax>().is_none() {
             assert_near(&[figure.page(Paper { width, is_bare }).1.x / 72.0 * 2.54], &[centimetres], 0.04);
         }
     }
@@ -187,7 +190,7 @@ fn a_failed_write_says_why_and_leaves_the_old_file() {
     assert!(
         save(&figure, Paper::default(), &path.with_extension("jpg")).unwrap_err().to_string().contains("must end in")
     );
-    let half_written = headscope::files::write_whole(&path, |out| {
+    let half_written = headscope::common::files::write_whole(&path, |out| {
         out.write_all(&[0; 100_000])?;
         Err(std::io::Error::from(std::io::ErrorKind::StorageFull).into())
     });

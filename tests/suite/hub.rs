@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use headscope::checkpoint::{Checkpoint, Hub, Library};
-use headscope::control::Cancelled;
+use headscope::common::control::Cancelled;
+use headscope::engine::checkpoint::{Checkpoint, Hub, Library};
 
 use crate::support::*;
 

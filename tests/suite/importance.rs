@@ -5,17 +5,18 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use candle_core::{Device, Tensor};
-use headscope::analysis::importance::{Column, Pass, Ranking, Results, Subject, Summary, Sweep};
-use headscope::analysis::lab::Lab;
+use headscope::analysis::experiment::Experiment;
+use headscope::analysis::figures::GridOptions;
+use headscope::analysis::run_context::RunContext;
 use headscope::analysis::store::Store;
-use headscope::control::{Control, Uninterrupted};
-use headscope::decode::{Setup, Translator};
-use headscope::figure::GridOptions;
-use headscope::figure::importance::Findings;
-use headscope::heads::{HeadId, HeadMask};
-use headscope::kernels::{Backend, Batching};
-use headscope::metrics::Scores;
-use headscope::workspace::{Action, Colouring, Filter, ModelSource, Tab, Task};
+use headscope::app::{Action, Colouring, Filter, ModelSource, Tab, Task};
+use headscope::common::control::{Control, Uninterrupted};
+use headscope::data::metrics::Scores;
+use headscope::engine::decode::{Setup, Translator};
+use headscope::engine::heads::{HeadId, HeadMask};
+use headscope::engine::kernels::{Backend, Batching};
+use headscope::features::importance::figures::Findings;
+use headscope::features::importance::{Column, Pass, Ranking, Results, Summary, Sweep};
 use serde::Deserialize;
 
 use crate::commands::{run, run_in};
@@ -104,8 +105,8 @@ fn curves_follow_the_ranking_and_by_default_hold_sentences_out() {
         rows.iter().filter(|row| row["order"] == "random" && row["masked"] == "5").map(|row| &row["heads"]).collect();
     assert_eq!(random.len(), 5);
 
-    let subject = Subject::new(&ZH_EN, &demo(13).into(), HeadMask::NONE, None);
-    let split = headscope::analysis::importance::Split::of(&subject, false).unwrap();
+    let experiment = Experiment::new(&ZH_EN, &demo(13).into(), HeadMask::NONE, None);
+    let split = headscope::features::importance::Split::of(&experiment, false).unwrap();
     let mut all = [split.rank_rows.clone(), split.score_rows].concat();
     all.sort();
     assert_eq!((split.rank_rows.len(), all), (6, (0..13).collect()));
@@ -140,9 +141,10 @@ impl Control for Steps {
 /// The sweep's results as JSON, if it ends within `most` steps, and the steps that it took.
 fn sweep_within(setup: &Setup, base: &str, store: Option<&Path>, most: usize) -> (anyhow::Result<String>, usize) {
     let (mut sweep, steps) =
-        (Sweep::new(Subject::new(setup, &demo(5).into(), &mask(base), None)), Steps(0.into(), most));
-    let lab = Lab { setup, store: &Store { folder: store.map(Path::to_owned) }, control: &steps, report: &|_| {} };
-    let outcome = sweep.extend(lab, Pass::Translations, &[0, 1, 2, 3, 4], |_| {});
+        (Sweep::new(Experiment::new(setup, &demo(5).into(), &mask(base), None)), Steps(0.into(), most));
+    let context =
+        RunContext { setup, store: &Store { folder: store.map(Path::to_owned) }, control: &steps, report: &|_| {} };
+    let outcome = sweep.extend(context, Pass::Translations, &[0, 1, 2, 3, 4], |_| {});
     (outcome.map(|()| serde_json::to_string(&sweep).unwrap()), steps.0.into_inner())
 }
 
@@ -162,10 +164,10 @@ fn a_sweep_in_a_gpus_batches_loses_nothing_when_they_must_shrink() {
     let mut model = Translator::clone(&open(&in_repository("models/zh-en"), Backend::Plain(Device::Cpu)).model);
     model.network.batching = Batching::scaled(&model.backend, 128).into();
     let (setup, control) = (&Setup::new(model), &ScarceMemory(0.into()));
-    let mut sweep = Sweep::new(Subject::new(setup, &demo(12).into(), HeadMask::NONE, None));
-    let (lab, rows) =
-        (Lab { setup, store: &Store { folder: None }, control, report: &|_| {} }, sweep.subject.all_rows());
-    sweep.extend(lab, Pass::Translations, &rows, |_| {}).unwrap();
+    let mut sweep = Sweep::new(Experiment::new(setup, &demo(12).into(), HeadMask::NONE, None));
+    let (context, rows) =
+        (RunContext { setup, store: &Store { folder: None }, control, report: &|_| {} }, sweep.experiment.all_rows());
+    sweep.extend(context, Pass::Translations, &rows, |_| {}).unwrap();
 
     assert_eq!(setup.model.network.batching.scale(), 2);
     let (expected, Ranking(found)) = (fixture::<Fixture>("sweep").heads, sweep.rank(&rows).1);
@@ -248,8 +250,7 @@ fn shards_merge_into_the_unsharded_result_which_the_window_opens() {
     );
 
     // The workspace has no bundled models, so the results open alone until their model does.
-    let mut workspace =
-        headscope::workspace::Workspace::new(headscope::workspace::Options::new(offline_library()), || {});
+    let mut workspace = headscope::app::Workspace::new(headscope::app::Options::new(offline_library()), || {});
     let state = settle(&mut workspace, [Action::OpenResults(out, None)]);
     assert!(state.model.is_none() && state.tab == Tab::Importance && state.grid_figure().unwrap().1);
     assert_eq!(state.changes().unwrap().len() as f64, (7.0 * number(&heads[137], "changed")).round());
@@ -288,7 +289,10 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
             && results.search.is_some()
     );
     let findings = Findings { sweep: &results.sweep, summary: &summary };
-    let curves = headscope::figure::pruning::curves(&results.sweep.subject, results.curves.as_ref().unwrap());
+    let curves = headscope::features::importance::pruning_figures::curves(
+        &results.sweep.experiment,
+        results.curves.as_ref().unwrap(),
+    );
     findings.figures(GridOptions::default()).iter().chain([&curves]).for_each(assert_labels_are_clear);
 
     let (folder, text) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(file).unwrap());

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use headscope::checkpoint::Task;
-use headscope::corpus::CorpusSource;
-use headscope::decode::{Setup, Translator};
-use headscope::kernels::Backend;
-use headscope::language::{self, Languages};
-use headscope::workspace::{Action, ModelSource, Options, Workspace};
+use headscope::app::{Action, ModelSource, Options, Workspace};
+use headscope::common::language::{self, Languages};
+use headscope::data::corpus::CorpusSource;
+use headscope::engine::checkpoint::PrefixTask;
+use headscope::engine::decode::{Setup, Translator};
+use headscope::engine::kernels::Backend;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -63,7 +63,7 @@ fn t5_folder() -> tempfile::TempDir {
 }
 
 fn with_targets(tags: impl Iterator<Item = String>, own_languages: Languages) -> Setup {
-    let tasks = Task::of_tags(&tags.collect::<Vec<_>>());
+    let tasks = PrefixTask::of_tags(&tags.collect::<Vec<_>>());
     Setup::new(Translator { tasks, own_languages, ..Translator::clone(&family("marian").model) })
 }
 

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use headscope::analysis::linguistics::{Count, Linguist};
-use headscope::annotate::{Annotator, AnnotatorChoice, Category, read_conllu};
-use headscope::control::Uninterrupted;
-use headscope::figure::GridOptions;
-use headscope::figure::linguistics::Report;
-use headscope::workspace::{Action, CategoryView, Colouring, Export, Tab, Task};
+use headscope::analysis::figures::GridOptions;
+use headscope::app::{Action, CategoryView, Colouring, Export, Tab, Task};
+use headscope::common::control::Uninterrupted;
+use headscope::data::annotate::{Annotator, AnnotatorChoice, Category, read_conllu};
+use headscope::features::linguistics::figures::Report;
+use headscope::features::linguistics::{Count, Linguist};
 
 use crate::annotators::{conllu, english_folder};
 use crate::commands::run_in;

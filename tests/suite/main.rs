@@ -22,6 +22,7 @@ mod languages;
 #[cfg(feature = "bundled")]
 mod linguistics;
 mod marks;
+mod oracle;
 #[cfg(feature = "bundled")]
 mod output;
 mod parity;

@@ -1,17 +1,20 @@
 //! What a figure draws, read as a reader would and held against the figure's own CSV.
 
+use std::any::Any;
 use std::collections::{HashMap, HashSet};
-use std::mem::discriminant;
 use std::sync::Arc;
 
 use ecolor::Color32;
 use emath::{Pos2, Rect};
-use headscope::analysis::importance::Pass;
-use headscope::annotate::AnnotatorChoice;
-use headscope::figure::build::{AttentionView, Side};
-use headscope::figure::export::save;
-use headscope::figure::*;
-use headscope::workspace::{Action, Tab, Task};
+use headscope::analysis::figures::{Grid, GridOptions, GridSpot, Maps, MapsForm, provenance};
+use headscope::app::{Action, Tab, Task};
+use headscope::data::annotate::AnnotatorChoice;
+use headscope::features::attention::diff::Diff;
+use headscope::features::attention::figures::{AttentionView, Side};
+use headscope::features::importance::Pass;
+use headscope::features::linguistics::figures::syntax::Syntax;
+use headscope::plot::export::save;
+use headscope::plot::*;
 
 use crate::support::*;
 use crate::workspace::{masking, opened, settle};
@@ -88,15 +91,12 @@ impl<'a> Printed<'a> {
 
     fn check_grid(&self) {
         let read_colour = self.colour_reader();
-        let limit = match &self.figure.body {
-            Body::Grid(grid) => grid.scale().limit,
-            _ => unreachable!(),
-        };
+        let limit = self.figure.picture::<Grid>().unwrap().scale().limit;
         let [notches, corners] = [true, false].map(|are_notches| self.triangles(are_notches));
         let mut seen = HashSet::new();
         for row in &self.rows {
-            let spot = Spot::Head(row["head"].parse().unwrap());
-            let cell = self.scene.spots.iter().find(|found| found.1 == spot).unwrap().0;
+            let spot = GridSpot::Head(row["head"].parse().unwrap());
+            let cell = self.scene.spots::<GridSpot>().find(|found| found.1 == spot).unwrap().0;
             let value = number(&row["value"]);
             let is_set = |column: &str| row.get(column).is_some_and(|flag| flag == "true");
             let has_dot = self.count(|mark| matches!(mark, Mark::Dot(at, ..) if cell.contains(*at))) > 0;
@@ -208,20 +208,25 @@ impl<'a> Printed<'a> {
     }
 
     fn check(&self) {
-        match &self.figure.body {
-            Body::Table(_) => return,
-            Body::Grid(_) => self.check_grid(),
-            Body::Maps(maps) => self.check_maps(maps),
-            Body::Chart(chart) => self.check_charts(&[chart]),
-            Body::Panels(panels) => self.check_charts(&Vec::from_iter(panels.charts.iter().map(|panel| &panel.1))),
-            Body::Diff(_) => assert_eq!(self.count(|mark| matches!(mark, Mark::Fill(..))), self.flagged("changed")),
-            Body::Syntax(_) => {
+        match &*self.figure.picture as &dyn Any {
+            any if any.is::<Table>() => return,
+            any if any.is::<Grid>() => self.check_grid(),
+            any if let Some(maps) = any.downcast_ref() => self.check_maps(maps),
+            any if let Some(chart) = any.downcast_ref() => self.check_charts(&[chart]),
+            any if let Some(panels) = any.downcast_ref::<Panels>() => {
+                self.check_charts(&Vec::from_iter(panels.charts.iter().map(|panel| &panel.1)))
+            }
+            any if any.is::<Diff>() => {
+                assert_eq!(self.count(|mark| matches!(mark, Mark::Fill(..))), self.flagged("changed"))
+            }
+            any if any.is::<Syntax>() => {
                 let inks = [Ink::Orange, Ink::Blue].map(|ink| ink.colour(&self.scene.style));
                 let marked = self.scene.labels().filter(|(_, label)| inks.contains(&label.colour));
                 // A word, and its relation or tag.
                 assert_eq!(marked.count(), 2 * self.flagged("changed"));
             }
-            Body::Confusion(_) => {
+            any => {
+                assert!(any.is::<Confusion>());
                 let drawn: Vec<_> = self.scene.labels().filter_map(|(_, label)| number(&label.text)).collect();
                 let counts = self.rows.iter().filter_map(|row| number(&row["count"]));
                 assert_eq!(drawn, Vec::from_iter(counts.filter(|&count| count > 0.0)));
@@ -251,20 +256,16 @@ fn every_kind_of_figure() -> Vec<Arc<Figure>> {
     for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
         add(vec![Action::ViewAttention(AttentionView { form, side: Side::Difference, ..AttentionView::default() })]);
     }
-    figures.push(Arc::new(Figure {
-        name: "confusion".to_owned(),
-        title: "Confusion".to_owned(),
-        note: String::new(),
-        provenance: Provenance::new(&ZH_EN, "demo", &mask("enc.0.0")),
-        body: Body::Confusion(Confusion { labels: vec!["a".into(), "b".into()], counts: vec![vec![7, 0], vec![2, 5]] }),
-    }));
+    let confusion = Confusion { labels: vec!["a".into(), "b".into()], counts: vec![vec![7, 0], vec![2, 5]] };
+    let provenance = provenance::of_setup(&ZH_EN, "demo", &mask("enc.0.0"));
+    figures.push(Arc::new(Figure::new("confusion", "Confusion", "", provenance, confusion)));
     figures
 }
 
 #[test]
 fn marks_colours_legends_and_captions_agree_with_the_csv() {
     let figures = every_kind_of_figure();
-    let kinds: HashSet<_> = figures.iter().map(|figure| discriminant(&figure.body)).collect();
+    let kinds: HashSet<_> = figures.iter().map(|figure| (&*figure.picture as &dyn Any).type_id()).collect();
     let names: Vec<_> = figures.iter().map(|figure| figure.name.as_str()).collect();
     assert!(kinds.len() == 8 && names.contains(&"heads-loss") && names.contains(&"contrast"), "{names:?}");
     figures.iter().for_each(|figure| Printed::new(figure).check());

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use candle_core::Device;
 use headscope::analysis::attention::{Reading, layer_maps};
-use headscope::checkpoint::Library;
-use headscope::control::Uninterrupted;
-use headscope::decode::{Decoding, Request, Setup, Translator};
-use headscope::heads::{HeadId, HeadMask};
-use headscope::kernels::{Backend, DeviceChoice};
+use headscope::common::control::Uninterrupted;
+use headscope::engine::checkpoint::Library;
+use headscope::engine::decode::{Decoding, Setup, ToTranslate, Translator};
+use headscope::engine::heads::{HeadId, HeadMask};
+use headscope::engine::kernels::{Backend, DeviceChoice};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -116,16 +116,16 @@ fn batches_drafts_bases_order_and_threads_change_no_bit() {
         let alone: Vec<_> = cases.iter().map(|(base, mask)| trace(&setup, &base.source.text, mask)).collect();
         for threads in [1, 3] {
             let requests = cases.iter().map(|(base, mask)| match random.random_range(0..5) {
-                0 => Request::new(&base.recording.source, mask),
-                1 => Request::varying(&base.recording, mask).with_draft(&bases[0].recording.target),
-                _ => Request::varying(&base.recording, mask),
+                0 => ToTranslate::new(&base.recording.source, mask),
+                1 => ToTranslate::varying(&base.recording, mask).with_draft(&bases[0].recording.target),
+                _ => ToTranslate::varying(&base.recording, mask),
             });
             let requests: Vec<_> = requests.collect();
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             let together = pool.install(|| setup.translate(&requests, &Uninterrupted)).unwrap();
             assert_eq!(together, alone.iter().map(|alone| alone.target.ids()).collect::<Vec<_>>());
             let forced: Vec<_> =
-                requests.iter().zip(&together).map(|(request, tokens)| request.with_draft(tokens)).collect();
+                requests.iter().zip(&together).map(|(request, tokens)| request.scoring(tokens)).collect();
             let scores = pool.install(|| setup.model.score(&forced, &Uninterrupted)).unwrap();
             assert_eq!(scores, alone.iter().map(|alone| alone.log_probs.clone()).collect::<Vec<_>>());
         }
@@ -147,14 +147,13 @@ fn the_kernels_that_gpus_run_equal_the_tuned_ones_while_sentences_join_and_leave
     let sources = Vec::from_iter(corpus.pairs.iter().map(|pair| ZH_EN.source(&pair.source).unwrap().ids()));
     let translate = |setup: &Setup, drafts: &[Vec<u32>]| {
         let requests = sources.iter().zip(drafts).zip(masks.iter().cycle());
-        let requests = requests.map(|((source, draft), mask)| Request::new(source, mask).with_draft(draft));
+        let requests = requests.map(|((source, draft), mask)| ToTranslate::new(source, mask).with_draft(draft));
         setup.translate(&Vec::from_iter(requests), &Uninterrupted).unwrap()
     };
     // More drafted rows than one pass takes.
-    let drafts =
-        Vec::from_iter(sources.iter().map(|source| {
-            ZH_EN.translate_one(Request::new(source, HeadMask::NONE), &Uninterrupted).unwrap().repeat(2)
-        }));
+    let drafts = Vec::from_iter(sources.iter().map(|source| {
+        ZH_EN.translate_one(ToTranslate::new(source, HeadMask::NONE), &Uninterrupted).unwrap().repeat(2)
+    }));
     let plain = open(&in_repository("models/zh-en"), Backend::Plain(Device::Cpu));
     assert_eq!(translate(&plain, &drafts), translate(&ZH_EN, &vec![Vec::new(); sources.len()]));
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use headscope::analysis::probes::{ProbeData, Senses, Split, fit, task_name};
-use headscope::annotate::read_conllu;
-use headscope::control::Uninterrupted;
-use headscope::workspace::{Action, Export, ModelSource, ProbeSource, ProbeView, Tab};
+use headscope::app::{Action, Export, ModelSource, ProbeSource, ProbeView, Tab};
+use headscope::common::control::Uninterrupted;
+use headscope::data::annotate::read_conllu;
+use headscope::features::probes::{ProbeData, Senses, Split, fit, task_name};
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::Value;

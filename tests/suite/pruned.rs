@@ -1,10 +1,10 @@
 //! Exported models translate exactly as their mask does.
 
 use headscope::analysis::attention::{Reading, layer_maps};
-use headscope::analysis::pruned::export;
-use headscope::control::Uninterrupted;
-use headscope::heads::HeadMask;
-use headscope::kernels::Backend;
+use headscope::common::control::Uninterrupted;
+use headscope::engine::heads::HeadMask;
+use headscope::engine::kernels::Backend;
+use headscope::features::importance::pruned_model::export;
 
 use crate::support::*;
 

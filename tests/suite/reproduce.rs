@@ -4,17 +4,18 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use headscope::analysis::attention::Reading;
-use headscope::analysis::characters::{Choices, Group, Place};
-use headscope::analysis::importance::{Column, Pass};
-use headscope::analysis::probes::{Comparison, Pooling};
+use headscope::analysis::figures::{GridOptions, MapsForm};
 use headscope::analysis::store::Store;
-use headscope::annotate::AnnotatorChoice;
-use headscope::corpus::CorpusSource;
-use headscope::figure::build::{AttentionView, Side};
-use headscope::figure::export::save;
-use headscope::figure::linguistics::LossMeasure;
-use headscope::figure::{GridOptions, MapsForm, Paper};
-use headscope::workspace::*;
+use headscope::app::*;
+use headscope::data::annotate::AnnotatorChoice;
+use headscope::data::corpus::CorpusSource;
+use headscope::features::attention::figures::{AttentionView, Side};
+use headscope::features::characters::{Choices, Group, Place};
+use headscope::features::importance::{Column, Pass};
+use headscope::features::linguistics::figures::LossMeasure;
+use headscope::features::probes::{Comparison, Pooling};
+use headscope::plot::Paper;
+use headscope::plot::export::save;
 
 use crate::commands::command;
 use crate::support::*;

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use headscope::analysis::importance::{Column, Pass};
-use headscope::corpus::CorpusSource;
-use headscope::workspace::{
+use headscope::app::{
     Action, Colouring, Export, MaskAction, ModelSource, Options, Session, State, Tab, Task, Workspace,
 };
+use headscope::data::corpus::CorpusSource;
+use headscope::features::importance::{Column, Pass};
 
 use crate::support::*;
 use crate::workspace::{masking, opened, settle};
@@ -178,7 +178,7 @@ fn only_a_crashed_window_is_recovered_and_only_once() {
         settle(&mut opened(1), [Action::OpenWorkspace(next.earlier().remove(0).path)]).mask.get(),
         &mask("enc.0.0")
     );
-    assert!(crashing.state().shelf.recent[0].ends_with("zh-en"));
+    assert!(crashing.state().recent_models.recent[0].ends_with("zh-en"));
 
     drop(crashing);
     // Its threads let go of the lock a moment later.

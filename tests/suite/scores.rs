@@ -1,6 +1,6 @@
 //! BLEU and chrF against sacreBLEU.
 
-use headscope::metrics::{Counts, Tokenize, signatures};
+use headscope::data::metrics::{Counts, Tokenize, signatures};
 use serde::Deserialize;
 
 use crate::commands::run_in;

@@ -2,22 +2,24 @@
 
 use std::process::Command;
 
-use headscope::figure::export::{Page, save};
-use headscope::figure::{Body, Cell, Diff, Figure, Paper, Provenance, Table, Width};
-use headscope::heads::HeadMask;
-use headscope::text::Word;
+use headscope::analysis::figures::provenance;
+use headscope::engine::heads::HeadMask;
+use headscope::engine::text::Word;
+use headscope::features::attention::diff::Diff;
+use headscope::plot::export::{Page, save};
+use headscope::plot::{Cell, Field, Figure, Paper, Picture, Table, Width};
 
 use crate::support::*;
 
 const BARE: Paper = Paper { width: Width::Natural, is_bare: true };
 
-fn figure(body: Body) -> Figure {
-    let provenance = Provenance::new(&ZH_EN, "语料 100%", HeadMask::NONE);
-    Figure { name: "text".to_owned(), title: "Text".to_owned(), note: String::new(), provenance, body }
+fn figure(picture: impl Picture) -> Figure {
+    let provenance = provenance::of_setup(&ZH_EN, "语料 100%", HeadMask::NONE);
+    Figure::new("text", "Text", "", provenance, picture)
 }
 
 fn sentence(source: &str, full: Vec<Word>) -> Figure {
-    figure(Body::Diff(Diff { source: source.to_owned(), reference: String::new(), full, masked: None }))
+    figure(Diff { source: source.to_owned(), reference: String::new(), full, masked: None })
 }
 
 fn output_of(command: &mut Command) -> String {
@@ -83,7 +85,8 @@ fn a_character_without_a_font_is_named() {
 fn no_line_of_a_footer_starts_with_a_closing_mark() {
     for length in 0..90 {
         let mut figure = sentence("a", Vec::new());
-        figure.provenance.decoding = format!("greedy, {}prefix \"translate English to German: \"", "i ".repeat(length));
+        let decoding = format!("greedy, {}prefix \"translate English to German: \"", "i ".repeat(length));
+        figure.provenance.0[3] = Field::new("decoding", &decoding);
         for (_, label) in figure.page(Paper::default()).0.labels() {
             assert!(
                 !label.text.starts_with("\" ") && label.text != "\"" && !label.text.starts_with('·'),
@@ -103,7 +106,7 @@ fn pdflatex_compiles_a_table_of_any_text() {
     let mut table = Table::default();
     table.add_column("▁名", cells.map(Cell::text));
     let folder = tempfile::tempdir().unwrap();
-    save(&figure(Body::Table(table)), BARE, &folder.path().join("table.tex")).unwrap();
+    save(&figure(table), BARE, &folder.path().join("table.tex")).unwrap();
     let paper = r"\documentclass{article}\usepackage{longtable}\begin{document}\input{table}\end{document}";
     std::fs::write(folder.path().join("paper.tex"), paper).unwrap();
     output_of(Command::new("pdflatex").args(["-halt-on-error", "paper.tex"]).current_dir(&folder));

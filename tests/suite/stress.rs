@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use headscope::analysis::importance::{Column, Pass};
 use headscope::analysis::store::Store;
-use headscope::annotate::AnnotatorChoice;
-use headscope::corpus::CorpusSource;
-use headscope::figure::Paper;
-use headscope::workspace::*;
+use headscope::app::*;
+use headscope::data::annotate::AnnotatorChoice;
+use headscope::data::corpus::CorpusSource;
+use headscope::features::importance::{Column, Pass};
+use headscope::plot::Paper;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -2,15 +2,15 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use headscope::analysis::trace::Trace;
-use headscope::checkpoint::{Checkpoint, Hub, Library};
-use headscope::control::Uninterrupted;
-use headscope::corpus::{Corpus, CorpusSource};
-use headscope::decode::{Request, Setup, Translator};
-use headscope::heads::HeadMask;
-use headscope::kernels::Backend;
-use headscope::output::{InputFiles, OutputFolder};
-use headscope::text::TokenId;
-use headscope::workspace::{Action, ModelSource};
+use headscope::app::{Action, ModelSource};
+use headscope::common::control::Uninterrupted;
+use headscope::common::output::{InputFiles, OutputFolder};
+use headscope::data::corpus::{Corpus, CorpusSource};
+use headscope::engine::checkpoint::{Checkpoint, Hub, Library};
+use headscope::engine::decode::{Setup, ToTranslate, Translator};
+use headscope::engine::heads::HeadMask;
+use headscope::engine::kernels::Backend;
+use headscope::engine::text::TokenId;
 
 pub const FIRST_SOURCE: &str = "她给母亲写了一封长信。";
 
@@ -52,7 +52,7 @@ pub fn mask(text: &str) -> HeadMask {
 
 /// With no draft, no base and no batch.
 pub fn translate_plainly(setup: &Setup, text: &str, mask: &HeadMask) -> Vec<TokenId> {
-    setup.translate_one(Request::new(&setup.source(text).unwrap().ids(), mask), &Uninterrupted).unwrap()
+    setup.translate_one(ToTranslate::new(&setup.source(text).unwrap().ids(), mask), &Uninterrupted).unwrap()
 }
 
 pub fn plain_text(text: &str, mask: &HeadMask) -> String {

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use headscope::heads::HeadMask;
-use headscope::workspace::{Action, MaskAction, ModelSource, Options, Session, State, Workspace};
+use headscope::app::{Action, MaskAction, ModelSource, Options, Session, State, Workspace};
+use headscope::engine::heads::HeadMask;
 
 use crate::support::*;
 use crate::workspace::{masking, opened, settle};

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use headscope::analysis::attention::{Reading, layer_differences, layer_maps};
 use headscope::analysis::effects::Effects;
-use headscope::analysis::links::Links;
 use headscope::analysis::trace::Trace;
-use headscope::analysis::why::{Contrast, alternatives};
-use headscope::control::Uninterrupted;
-use headscope::heads::{HeadId, HeadKind, HeadMask};
-use headscope::workspace::Action;
+use headscope::app::Action;
+use headscope::common::control::Uninterrupted;
+use headscope::engine::heads::{HeadId, HeadKind, HeadMask};
+use headscope::features::attention::links::Links;
+use headscope::features::explain::why::{Contrast, alternatives};
 use serde::Deserialize;
 
 use crate::support::*;
@@ -103,7 +103,7 @@ fn norm_weighted_and_received_attention_equal_pytorch() {
 
 #[test]
 fn words_sum_over_keys_and_average_over_queries() {
-    let setup = open(&in_repository("tests/fixtures/tiny-t5"), headscope::kernels::Backend::Tuned);
+    let setup = open(&in_repository("tests/fixtures/tiny-t5"), headscope::engine::kernels::Backend::Tuned);
     let target = setup.model.target("Fahrrad kaufen").unwrap().ids();
     let traced =
         Trace::new(&setup, setup.source("bicycle yesterday").unwrap(), &target, HeadMask::NONE, &Uninterrupted)

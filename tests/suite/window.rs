@@ -3,10 +3,10 @@
 use egui::{Key, Modifiers, Role, Theme};
 use egui_kittest::kittest::Queryable;
 use egui_kittest::{Harness, SnapshotOptions};
-use headscope::figure::MapsForm;
+use headscope::analysis::figures::MapsForm;
+use headscope::app::{Action, Colouring, ModelSource, Options, State};
+use headscope::engine::heads::HeadMask;
 use headscope::gui::{App, SMALLEST_WINDOW};
-use headscope::heads::HeadMask;
-use headscope::workspace::{Action, Colouring, ModelSource, Options, State};
 
 use crate::support::*;
 
@@ -313,7 +313,7 @@ fn the_probes_tab_trains_follows_the_mask_and_opens_the_words_behind_a_cell() {
     window.0.get_all_by_label_contains("right taken for").next().unwrap().click();
     window.settle();
     window.0.get_all_by_label_contains("? ").next().unwrap().click();
-    assert_eq!(window.settle().tab, headscope::workspace::Tab::Translate);
+    assert_eq!(window.settle().tab, headscope::app::Tab::Translate);
 }
 
 #[test]

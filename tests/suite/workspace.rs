@@ -1,9 +1,9 @@
 //! The application as lists of actions.
 
-use headscope::analysis::importance::Pass;
-use headscope::corpus::CorpusSource;
-use headscope::heads::HeadMask;
-use headscope::workspace::{Action, Filter, MaskAction, ModelSource, Options, State, Tab, Task, Workspace};
+use headscope::app::{Action, Filter, MaskAction, ModelSource, Options, State, Tab, Task, Workspace};
+use headscope::data::corpus::CorpusSource;
+use headscope::engine::heads::HeadMask;
+use headscope::features::importance::Pass;
 
 use crate::support::*;
 

@@ -1,0 +1,117 @@
+//! A request written as the command that gives its result again.
+
+use std::fmt::Display;
+
+use clap::ValueEnum;
+
+use crate::analysis::figures::GridOptions;
+use crate::common::language::Languages;
+use crate::data::annotate::AnnotatorChoice;
+use crate::data::corpus::CorpusSource;
+use crate::engine::decode::{Decoding, Setup};
+use crate::engine::heads::HeadMask;
+use crate::engine::kernels::DeviceChoice;
+use crate::plot::{Paper, Width};
+
+#[derive(Clone, Debug)]
+pub struct CommandLine {
+    arguments: Vec<String>,
+    /// With its folder, which tells two models of one name apart.
+    pub model: Option<String>,
+    /// Why no command can give this result, if none can.
+    obstacle: Option<&'static str>,
+}
+
+fn name_of(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+impl CommandLine {
+    pub fn new(name: &str, setup: Option<&Setup>, mask: &HeadMask) -> Self {
+        let model = setup.map(|setup| setup.model.checkpoint.address());
+        let command = Self { arguments: vec![name.to_owned()], model: model.clone(), obstacle: None };
+        let Some(setup) = setup else { return command.unless(true, "Open the model of these results for a command.") };
+        let Decoding { beam, length_penalty, prefix, word_level, languages } = setup.decoding();
+        let is_gpu = |device: &DeviceChoice| !matches!(device, DeviceChoice::Auto | DeviceChoice::Cpu);
+        let Languages { source, target } = setup.stated_languages.clone();
+        let [source, target] = languages.map_or([source, target], |tags| tags.map(Some));
+        // Only with a prefix can languages be stated that the model cannot honour.
+        let by_default = setup.model.steering(None, &setup.stated_languages, |_| Languages::default());
+        let needs_prefix =
+            !prefix.is_empty() || !setup.model.tasks.is_empty() || (setup.model.tags.is_none() && by_default.is_err());
+        command
+            .with("model", model)
+            .with(
+                "device",
+                DeviceChoice::available().iter().any(is_gpu).then(|| setup.model.backend.name().to_lowercase()),
+            )
+            .with("source-lang", source)
+            .with("target-lang", target)
+            .with("prefix", needs_prefix.then_some(prefix))
+            .with("beam", Some(beam).filter(|&beam| beam > 1))
+            .with("length-penalty", Some(length_penalty).filter(|&penalty| penalty != 1.0))
+            .switch("word-level=on", word_level == Some(true))
+            .switch("word-level=off", word_level == Some(false))
+            .with("mask", Some(mask).filter(|mask| !mask.is_empty()))
+    }
+
+    /// The flag once for each value.
+    pub fn with(mut self, flag: &str, values: impl IntoIterator<Item: Display>) -> Self {
+        for value in values.into_iter().map(|value| value.to_string()) {
+            // Alone, such a value would pass for a flag.
+            match value.starts_with('-') {
+                true => self.arguments.push(format!("--{flag}={value}")),
+                false => self.arguments.extend([format!("--{flag}"), value]),
+            }
+        }
+        self
+    }
+
+    pub fn choosing(self, flag: &str, values: impl IntoIterator<Item: ValueEnum>) -> Self {
+        self.with(flag, values.into_iter().map(|value| name_of(&value)))
+    }
+
+    pub fn switch(mut self, flag: &str, is_on: bool) -> Self {
+        self.arguments.extend(is_on.then(|| format!("--{flag}")));
+        self
+    }
+
+    pub fn unless(self, is_so: bool, obstacle: &'static str) -> Self {
+        Self { obstacle: self.obstacle.or(is_so.then_some(obstacle)), ..self }
+    }
+
+    pub fn on_sentence(self, source: &str, reference: &str) -> Self {
+        self.with("sentence", [source]).with("sentence-reference", Some(reference).filter(|text| !text.is_empty()))
+    }
+
+    pub fn on_corpus(self, source: Option<&CorpusSource>) -> Self {
+        let Some(CorpusSource { file, pasted, references, columns, limit }) = source else {
+            return self.unless(true, "This corpus came with its results. Open its file for a command.");
+        };
+        self.unless(pasted.is_some(), "A command cannot read pasted text. Open the corpus as a file for one.")
+            .with("corpus", file.iter().map(|path| path.display()))
+            .with("reference", references.iter().map(|path| path.display()))
+            .with("columns", columns)
+            .with("limit", limit)
+    }
+
+    pub fn annotated_by(self, annotator: &AnnotatorChoice) -> Self {
+        match annotator {
+            AnnotatorChoice::Automatic => self,
+            AnnotatorChoice::Bundled(name) | AnnotatorChoice::Server(name) => self.with("annotator", [name]),
+            AnnotatorChoice::Paths(paths) => self.with("annotator", paths.iter().map(|path| path.display())),
+        }
+    }
+
+    pub fn with_grid(self, GridOptions { prints_values, numbers_rows, limit }: GridOptions) -> Self {
+        self.switch("values", prints_values).switch("number-rows", numbers_rows).with("range", limit)
+    }
+
+    /// For a POSIX shell. It writes into the folder `figures`.
+    pub fn line(&self, paper: Paper) -> Result<String, &'static str> {
+        let width = Some(paper.width).filter(|&width| width != Width::Natural);
+        let whole = self.clone().choosing("figure-width", width).switch("bare", paper.is_bare).with("out", ["figures"]);
+        let words = ["headscope"].into_iter().chain(whole.arguments.iter().map(String::as_str));
+        self.obstacle.map_or_else(|| shlex::try_join(words).map_err(|_| "A command cannot hold a NUL character."), Err)
+    }
+}

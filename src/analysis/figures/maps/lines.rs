@@ -1,0 +1,58 @@
+//! One head as lines from each query to the keys that it attends to.
+
+use emath::{Rect, pos2, vec2};
+
+use super::heatmap::Edges;
+use super::{MapSpot, Maps, Viewport};
+use crate::plot::{Anchor, Scale, Scene};
+
+/// More lines than this only hide each other, so the weakest go.
+const MOST_LINES: usize = 1500;
+const FAINTEST: f32 = 0.02;
+
+pub(super) fn draw(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewport) -> Rect {
+    let style = scene.style;
+    let map = &maps.heads[0];
+    let (rows, columns) = viewport.cells(&map.values);
+    let Edges { queries, keys } = Edges::new(map, viewport, &style);
+    let top = room.top() + 1.4 * style.line_height();
+    let (largest_pitch, longest) = if style.is_print { (1.6, 17.0) } else { (2.6, 34.0) };
+    let height = (room.bottom() - top).min(rows.len().max(columns.len()) as f32 * largest_pitch * style.text);
+    let [query_pitch, key_pitch] = [rows.len(), columns.len()].map(|count| height / count as f32);
+    let before = queries.width_beside_rows(query_pitch);
+    let after = keys.width_beside_rows(key_pitch);
+    let length = (room.width() - before - after).clamp(1.0, longest * style.text);
+    let span = Rect::from_min_size(pos2(room.left() + before, top), vec2(length, height));
+    let whole = Rect::from_min_max(room.min, span.max + vec2(after, 0.0));
+
+    let mut lines = Vec::new();
+    for (row, query) in rows.enumerate().filter(|(_, query)| viewport.query.is_none_or(|chosen| chosen == *query)) {
+        for (column, &value) in map.values.row(query)[columns.clone()].iter().enumerate() {
+            let strength = maps.scale.strength(value.into());
+            if strength.abs() >= FAINTEST {
+                lines.push((strength, row, column));
+            }
+        }
+    }
+    lines.sort_by(|(a, ..), (b, ..)| a.abs().total_cmp(&b.abs()));
+    if map.is_masked {
+        scene.hatch(span, style.rule);
+    }
+    for &(strength, row, column) in &lines[lines.len().saturating_sub(MOST_LINES)..] {
+        let from = pos2(span.left(), top + (row as f32 + 0.5) * query_pitch);
+        let to = pos2(span.right(), top + (column as f32 + 0.5) * key_pitch);
+        let width = (style.text * 0.3).min(query_pitch).min(key_pitch) * (0.3 + 0.7 * strength.abs());
+        scene.line(from, to, Scale::colour_at(strength, &style), width);
+    }
+
+    queries.draw_beside(scene, span, Anchor::End);
+    keys.draw_beside(scene, span, Anchor::Start);
+    let title = |text| style.faint(text).sized(0.9).fitted(0.48 * whole.width());
+    let y = room.top() + 0.5 * style.line_height();
+    scene.text(pos2(whole.left(), y), title(map.queries.title));
+    scene.text(pos2(whole.right(), y), title(map.keys.title).ending());
+    let (left, right) = whole.with_min_y(top).split_left_right_at_x(span.center().x);
+    scene.spot(left, MapSpot::Queries);
+    scene.spot(right, MapSpot::Keys);
+    whole
+}

@@ -1,0 +1,22 @@
+//! The pictures of heads that several features share, and the provenance of any figure of a model.
+
+mod grid;
+mod maps;
+mod measure;
+pub mod provenance;
+mod signs;
+
+pub use grid::{Grid, GridOptions, GridSpot};
+pub use maps::{MapSpot, Maps, MapsForm, Viewport, write_tensors};
+pub use measure::Measure;
+
+use crate::engine::heads::{HeadId, HeadMask};
+use crate::plot::Destination;
+
+impl Destination for HeadId {
+    const HINT: &str = "Click to see the sentences";
+}
+
+impl Destination for HeadMask {
+    const HINT: &str = "Click to apply this mask";
+}

@@ -1,0 +1,79 @@
+//! Every figure names its model, corpus, mask and decoding, and then the signature of any score that it shows.
+
+use crate::analysis::experiment::{Experiment, Run};
+use crate::common::language;
+use crate::common::wording::counted;
+use crate::engine::decode::{Decoding, Setup};
+use crate::engine::heads::HeadMask;
+use crate::plot::{Field, Provenance};
+
+/// A caption counts the heads of a longer mask.
+const MOST_HEADS_NAMED: usize = 12;
+const COMMON_FIELDS: usize = 4;
+
+/// A score that has a sacreBLEU signature.
+#[derive(Clone, Copy)]
+pub enum Score {
+    Bleu,
+    Chrf,
+}
+
+pub fn of_setup(setup: &Setup, corpus: &str, mask: &HeadMask) -> Provenance {
+    common_fields(&setup.model.checkpoint.name, corpus, &setup.model.with_removed(mask), &setup.decoding())
+}
+
+pub fn of_run(run: &Run, corpus: &str, mask: &HeadMask) -> Provenance {
+    common_fields(&run.model, corpus, mask, &run.decoding)
+}
+
+pub fn of_experiment(experiment: &Experiment, shown: Option<Score>) -> Provenance {
+    let mut provenance = of_run(&experiment.run, &experiment.corpus.name, &experiment.base);
+    provenance.0.extend(shown.and_then(|score| signature(experiment, score)));
+    provenance
+}
+
+/// For a figure that also shows BLEU.
+pub fn add_bleu_signature(provenance: &mut Provenance, experiment: &Experiment) {
+    provenance.0.splice(COMMON_FIELDS..COMMON_FIELDS, signature(experiment, Score::Bleu));
+}
+
+/// `None` without references.
+pub fn signature(experiment: &Experiment, score: Score) -> Option<Field> {
+    let [bleu, chrf] = experiment.corpus.has_references().then(|| experiment.signatures())?;
+    Some(match score {
+        Score::Bleu => Field::new("signature", &bleu).captioned("BLEU", &bleu.replace('|', " | ")),
+        Score::Chrf => Field::new("chrf_signature", &chrf).captioned("chrF", &chrf.replace('|', " | ")),
+    })
+}
+
+/// The mask that it names.
+pub fn mask_in(provenance: &Provenance) -> HeadMask {
+    provenance.get("mask").parse().unwrap_or_default()
+}
+
+fn common_fields(model: &str, corpus: &str, mask: &HeadMask, decoding: &Decoding) -> Provenance {
+    let heads = if mask.is_empty() { "none".to_owned() } else { mask.to_string() };
+    let briefly = if mask.len() > MOST_HEADS_NAMED { counted(mask.len(), "head") } else { heads.replace(',', ", ") };
+    let fields: [_; COMMON_FIELDS] = [
+        Field::new("model", model),
+        Field::new("corpus", corpus),
+        Field::new("mask", &heads).captioned("mask", &briefly),
+        Field::new("decoding", &described(decoding)),
+    ];
+    Provenance(fields.into())
+}
+
+fn described(decoding: &Decoding) -> String {
+    let mut text = decoding.search_name().to_lowercase();
+    if let Some([source, target]) = &decoding.languages {
+        text += &format!(", {} to {}", language::bare(source), language::bare(target));
+    }
+    if !decoding.prefix.is_empty() {
+        text += &format!(", prefix \"{}\"", decoding.prefix);
+    }
+    text + match decoding.word_level {
+        Some(true) => ", word-level attention on though trained without it",
+        Some(false) => ", word-level attention off though trained with it",
+        None => "",
+    }
+}

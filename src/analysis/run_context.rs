@@ -1,0 +1,68 @@
+//! What a long run over a corpus needs, and how it goes through the rows.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_chacha::ChaCha8Rng;
+
+use super::store::Store;
+use crate::common::control::Control;
+use crate::engine::decode::Setup;
+use crate::engine::kernels::draining;
+
+/// Larger blocks fill the matrix products better, but report later and lose more to a crash.
+const BLOCK_TIME: Duration = Duration::from_secs(5);
+const BLOCK_ROWS_PER_THREAD: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct RunContext<'a> {
+    pub setup: &'a Setup,
+    pub store: &'a Store,
+    pub control: &'a dyn Control,
+    pub report: &'a (dyn Fn(Progress) + Sync),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Progress {
+    pub stage: String,
+    pub done: usize,
+    pub total: usize,
+    pub time_left: Option<Duration>,
+}
+
+impl RunContext<'_> {
+    /// Hands `rows` to `work` in growing blocks. The order is shuffled, so that what is done so far is a fair sample.
+    pub fn in_blocks(&self, stage: &str, rows: &[usize], mut work: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {
+        let rows = shuffled(rows.to_vec(), 0);
+        let scale = self.setup.model.network.batching.scale();
+        let (mut left, mut size, mut pace) = (&rows[..], (scale / 4).max(2), None::<(Duration, usize)>);
+        loop {
+            let time_left = pace.map(|(time, rows)| time.mul_f64(left.len() as f64 / rows as f64));
+            (self.report)(Progress {
+                stage: stage.to_owned(),
+                done: rows.len() - left.len(),
+                total: rows.len(),
+                time_left,
+            });
+            let Some(block) = left.split_off(..size.min(left.len())).filter(|block| !block.is_empty()) else {
+                return Ok(());
+            };
+            self.control.proceed()?;
+            let started = Instant::now();
+            draining(|| work(block))?;
+            // Older blocks count less and less, since they may have come from the store.
+            let (time, count) = pace.unwrap_or_default();
+            pace = Some((time / 2 + started.elapsed(), count / 2 + block.len()));
+            if started.elapsed() < BLOCK_TIME {
+                size = (2 * size).min(BLOCK_ROWS_PER_THREAD * rayon::current_num_threads().min(8).max(scale));
+            }
+        }
+    }
+}
+
+pub fn shuffled<T>(mut items: Vec<T>, seed: u64) -> Vec<T> {
+    items.shuffle(&mut ChaCha8Rng::seed_from_u64(seed));
+    items
+}

@@ -1,0 +1,174 @@
+//! A model with the settings that, with a mask, decide each sentence's translation.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::greedy::{self, Watch};
+use super::queue::Queue;
+use super::{ToTranslate, Translator, beam};
+use crate::common::control::Control;
+use crate::common::language::{self, Languages};
+use crate::engine::checkpoint::PrefixTask;
+use crate::engine::model::Capture;
+use crate::engine::text::{TokenId, Tokenized};
+
+#[derive(Clone)]
+pub struct Setup {
+    pub model: Arc<Translator>,
+    /// Goes before every source, as T5's tasks do.
+    pub prefix: String,
+    /// 1 is greedy search.
+    pub beam: usize,
+    pub length_penalty: f32,
+    /// Those that the user named, which win over what the model says.
+    pub stated_languages: Languages,
+}
+
+/// Everything but the model and the mask that decides a translation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Decoding {
+    pub beam: usize,
+    pub length_penalty: f32,
+    pub prefix: String,
+    /// Word-level attention, where it is otherwise than in training.
+    pub word_level: Option<bool>,
+    /// The source's and the target's tags, in a model that translates between many.
+    pub languages: Option<[String; 2]>,
+}
+
+impl Default for Decoding {
+    fn default() -> Self {
+        Self { beam: 1, length_penalty: 1.0, prefix: String::new(), word_level: None, languages: None }
+    }
+}
+
+impl Decoding {
+    pub fn search_name(&self) -> String {
+        match (self.beam, self.length_penalty) {
+            (..=1, _) => "Greedy".to_owned(),
+            (beam, 1.0) => format!("Beam {beam}"),
+            (beam, penalty) => format!("Beam {beam}, length penalty {penalty}"),
+        }
+    }
+}
+
+impl PartialEq for Setup {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.model, &other.model)
+            && (&self.prefix, self.beam, self.length_penalty) == (&other.prefix, other.beam, other.length_penalty)
+    }
+}
+
+impl Setup {
+    pub const WIDEST_BEAM: usize = 64;
+
+    /// Greedy, with no prefix.
+    pub fn new(model: Translator) -> Self {
+        let Decoding { prefix, beam, length_penalty, .. } = Decoding::default();
+        Self { model: Arc::new(model), prefix, beam, length_penalty, stated_languages: Languages::default() }
+    }
+
+    #[must_use]
+    pub fn with_word_level(&self, is_on: bool) -> Self {
+        if is_on == self.model.is_word_level() {
+            return self.clone();
+        }
+        Self { model: Arc::new(Translator::clone(&self.model).with_word_level(is_on)), ..self.clone() }
+    }
+
+    pub fn decoding(&self) -> Decoding {
+        let word_level = self.model.switched_word_level();
+        let languages = self.model.tags.clone();
+        let length_penalty = if self.beam > 1 { self.length_penalty } else { 1.0 };
+        Decoding { beam: self.beam, length_penalty, prefix: self.prefix.clone(), word_level, languages }
+    }
+
+    pub fn with_decoding(&self, decoding: &Decoding) -> Result<Self> {
+        let Decoding { beam, length_penalty, prefix, word_level, languages } = decoding.clone();
+        let [source, target] = languages.map_or([None, None], |tags| tags.map(Some));
+        let setup = self
+            .with_word_level(word_level.unwrap_or(self.model.is_trained_word_level))
+            .with_tags(&Languages { source, target })?;
+        Ok(Self { beam: beam.clamp(1, Self::WIDEST_BEAM), length_penalty, prefix, ..setup })
+    }
+
+    /// Another model, such as a pruned copy or the same one on the CPU, that decodes as this one does.
+    pub fn with_model(&self, model: Translator) -> Result<Self> {
+        Self { model: Arc::new(model), ..self.clone() }.with_decoding(&self.decoding())
+    }
+
+    /// Chooses the languages of a model that translates between many.
+    pub fn with_tags(&self, languages: &Languages) -> Result<Self> {
+        let model = Translator::clone(&self.model).with_languages(languages)?;
+        Ok(if model.tags == self.model.tags { self.clone() } else { Self { model: Arc::new(model), ..self.clone() } })
+    }
+
+    pub fn languages(&self) -> Languages {
+        let known = self.model.languages(&self.prefix);
+        if self.model.tags.is_some() { known } else { self.stated_languages.clone().or(known) }
+    }
+
+    /// The languages that the new task names replace those that the user stated.
+    pub fn set_prefix(&mut self, prefix: String) {
+        let named = PrefixTask::from_prefix(&prefix).languages;
+        self.stated_languages.source.take_if(|_| named.source.is_some());
+        self.stated_languages.target.take_if(|_| named.target.is_some());
+        self.prefix = prefix;
+    }
+
+    /// Names the stated languages that neither reach the model nor are known to be its own.
+    pub fn label_note(&self) -> Option<String> {
+        let known = self.model.languages(&self.prefix);
+        let stated = self.languages();
+        let only_a_label = |stated: Option<String>, known: Option<String>| {
+            stated.filter(|stated| known.is_none_or(|known| !language::is_same_language(stated, &known)))
+        };
+        let labels = [only_a_label(stated.source, known.source), only_a_label(stated.target, known.target)];
+        let names: Vec<_> = labels.iter().flatten().map(|code| language::described(code)).collect();
+        (!names.is_empty())
+            .then(|| format!("naming {} only labels the text, and does not steer this model", names.join(" and ")))
+    }
+
+    pub fn source(&self, text: &str) -> Result<Tokenized> {
+        self.model.source(&self.prefix, text)
+    }
+
+    /// Each translation ends with `</s>`, unless it reached the length cap.
+    pub fn translate(&self, requests: &[ToTranslate<'_>], control: &dyn Control) -> Result<Vec<Vec<TokenId>>> {
+        Queue::answer(&self.model.network, requests, |queue| match self.beam {
+            0 | 1 => greedy::search(&self.model.network, queue, Watch::Nothing, control, |_, output, _| output),
+            width => beam::search(&self.model.network, queue, width, self.length_penalty, control),
+        })
+    }
+
+    /// Translates requests that have no base. `read` gets each one's number, its output, and its cross-attention by step.
+    pub fn watch<T: Send>(
+        &self,
+        requests: &[ToTranslate<'_>],
+        is_norm_weighted: bool,
+        control: &dyn Control,
+        read: impl Fn(usize, &[TokenId], &[f32]) -> T + Sync,
+    ) -> Result<Vec<T>> {
+        let network = &self.model.network;
+        // Greedy search computes the very weights that a second pass would.
+        if self.beam <= 1 && !is_norm_weighted {
+            let finish = |number, output: Vec<_>, weights: &[f32]| read(number, &output, weights);
+            let search = |queue: &_| greedy::search(network, queue, Watch::CrossAttention, control, finish);
+            return Queue::answer(network, requests, search);
+        }
+        let retrace = |(number, output): &(usize, Vec<TokenId>)| {
+            let source = requests[*number].source;
+            let recording = self.model.record(source.tokens, output, source.mask, Capture::CrossAttention, control)?;
+            Ok(read(*number, output, &network.cross_attention(&recording, is_norm_weighted)?))
+        };
+        let outputs = Vec::from_iter(self.translate(requests, control)?.into_iter().enumerate());
+        network.batching.map(&outputs, |outputs| outputs.iter().map(retrace).collect())
+    }
+
+    pub fn translate_one(&self, request: ToTranslate<'_>, control: &dyn Control) -> Result<Vec<TokenId>> {
+        Ok(self.translate(&[request], control)?.pop().unwrap_or_default())
+    }
+}

@@ -1,0 +1,31 @@
+//! The few operations that decide speed. Each folder uses only those above it:
+//!
+//! - `matrix`: views of a tensor's rows
+//! - `product`: the one matrix product
+//! - `training`: gradients and dropout
+//! - `device`: the CPU or a GPU, and the size of its batches
+//! - `layers` and `attention`: what a network is built from
+//! - `tokens`: from a state to the next token
+//!
+//! Each kernel has a *tuned* CPU form and a *plain* candle form. The plain form runs on any device, and is the oracle
+//! for the tuned one, in which a row's result never depends on the rest of its batch or on the number of threads.
+
+mod attention;
+mod device;
+mod layers;
+mod matrix;
+mod product;
+mod simd;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod training;
+
+pub use attention::{Addition, Attended, Attention, KeyValues, PositionBias, Queries};
+pub use device::{Backend, Batching, DeviceChoice, advising, draining, is_device_failure, needs_turns};
+pub use layers::{Activation, Finish, Linear, LstmCell, Norm, Perceptron};
+pub use matrix::{Span, add, consecutive, join_rows, pick, rows_of, transposed};
+pub use product::product;
+pub use simd::instruction_set;
+pub use tokens::{Anchors, Candidate, Logits, OutputLayer, cross_entropy};
+pub use training::Dropout;

@@ -1,0 +1,176 @@
+//! The one float32 matrix product, behind linear layers and both halves of attention.
+//!
+//! Every output is a single chain of fused multiply-adds in the order of the inner index. So the
+//! shape of the tiles, and with it the batch, the threads and the vector width, cannot change a bit.
+
+mod packed;
+mod sparse;
+
+pub use packed::{Packed, Zeros, first_largest, outer_sum, product};
+
+use std::array::from_fn;
+
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, SimdOp};
+
+use super::matrix::{Rows, even_ranges};
+use super::simd;
+
+/// The right-hand matrix is stored in groups of this many columns: one cache line.
+pub const GROUP: usize = 16;
+const TILE_ROWS: usize = 6;
+
+/// One row of one group of columns.
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub struct Line(pub [f32; GROUP]);
+
+/// A matrix whose row `k` of group `g` is `lines[g * group_stride + k * row_stride]`.
+#[derive(Clone, Copy)]
+pub struct Grouped<'a> {
+    pub lines: &'a [Line],
+    pub groups: usize,
+    pub group_stride: usize,
+    pub row_stride: usize,
+}
+
+/// What each sum starts from.
+#[derive(Clone, Copy)]
+pub enum Start<'a> {
+    Zero,
+    Bias(&'a [Line]),
+    /// The output's present value, to continue a product that was cut along its inner index.
+    Output,
+}
+
+/// `out = left * right`, into rows that begin `stride` apart.
+pub fn multiply(left: Rows<'_>, right: Grouped<'_>, out: &mut [f32], stride: usize) {
+    assert!(right.groups * GROUP <= stride && out.len() >= left.count * stride);
+    // SAFETY: `out` is borrowed mutably and holds every row.
+    unsafe { multiply_into(left, right, Start::Zero, out.as_mut_ptr(), stride) }
+}
+
+/// `out = start + left * right`, into a window of a wider matrix.
+///
+/// # Safety
+/// For each row `r` of `left`, the `right.groups * GROUP` values at `out + r * out_stride` must be
+/// writable, untouched by other threads, and initialised if `start` is [`Start::Output`].
+pub unsafe fn multiply_into(left: Rows<'_>, right: Grouped<'_>, start: Start<'_>, out: *mut f32, out_stride: usize) {
+    if left.count == 0 || right.groups == 0 {
+        return;
+    }
+    if left.width > 0 {
+        assert!(left.data.len() >= (left.count - 1) * left.stride + left.width);
+        assert!(right.lines.len() > (right.groups - 1) * right.group_stride + (left.width - 1) * right.row_stride);
+    }
+    assert!(!matches!(start, Start::Bias(bias) if bias.len() < right.groups));
+    simd::run(Product { left, right, start, out, out_stride });
+}
+
+/// Built only by [`multiply_into`], after its bounds checks.
+struct Product<'a> {
+    left: Rows<'a>,
+    right: Grouped<'a>,
+    start: Start<'a>,
+    out: *mut f32,
+    out_stride: usize,
+}
+
+impl SimdOp for Product<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        let lanes = isa.f32().len();
+        // Six rows of four vectors fill AVX-512's registers; narrower machines take one group.
+        let strip = if lanes == GROUP { 4 } else { 1 };
+        for group in (0..self.right.groups).step_by(strip) {
+            let vectors = strip.min(self.right.groups - group) * GROUP / lanes;
+            for (number, rows) in even_ranges(self.left.count, TILE_ROWS).enumerate() {
+                // The first tiles fetch the next strip from memory while this one is computed.
+                let upcoming = if number < strip { group + strip + number } else { group };
+                macro_rules! tile_of {
+                    ($($rows:literal)*) => {
+                        match (rows.len(), vectors) {
+                            $(
+                                ($rows, 1) => self.tile::<I, $rows, 1>(isa, rows.start, group, upcoming),
+                                ($rows, 2) => self.tile::<I, $rows, 2>(isa, rows.start, group, upcoming),
+                                ($rows, 3) => self.tile::<I, $rows, 3>(isa, rows.start, group, upcoming),
+                                ($rows, 4) => self.tile::<I, $rows, 4>(isa, rows.start, group, upcoming),
+                            )*
+                            _ => unreachable!("vectors hold 4, 8 or 16 floats"),
+                        }
+                    };
+                }
+                // SAFETY: the tile lies inside the rows and groups that `multiply_into` checked.
+                unsafe { tile_of!(1 2 3 4 5 6) }
+            }
+        }
+    }
+}
+
+impl Product<'_> {
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
+    unsafe fn tile<I: Isa, const ROWS: usize, const VECTORS: usize>(
+        &self,
+        isa: I,
+        row: usize,
+        group: usize,
+        upcoming: usize,
+    ) {
+        let ops = isa.f32();
+        let lanes = ops.len();
+        let (group_stride, row_stride) = (self.right.group_stride * GROUP, self.right.row_stride * GROUP);
+        let right = self.right.lines.as_ptr().cast::<f32>();
+        let upcoming = right.wrapping_add(upcoming * group_stride);
+        let left: [_; ROWS] = from_fn(|r| self.left.data.as_ptr().wrapping_add((row + r) * self.left.stride));
+        let columns: [_; VECTORS] =
+            from_fn(|v| right.wrapping_add((group + v * lanes / GROUP) * group_stride + v * lanes % GROUP));
+        let out = self.out.wrapping_add(row * self.out_stride + group * GROUP);
+        let start = match self.start {
+            Start::Zero => None,
+            Start::Bias(bias) => Some((bias[group..].as_ptr().cast::<f32>(), 0)),
+            Start::Output => Some((out.cast_const(), self.out_stride)),
+        };
+
+        let mut sums = [[ops.zero(); VECTORS]; ROWS];
+        // SAFETY: as the caller says; `upcoming` is only prefetched, which cannot fault.
+        unsafe {
+            if let Some((start, stride)) = start {
+                for r in 0..ROWS {
+                    for v in 0..VECTORS {
+                        sums[r][v] = ops.load_ptr(start.add(r * stride + v * lanes));
+                    }
+                }
+            }
+            for k in 0..self.left.width {
+                ops.prefetch(upcoming.wrapping_add(k * row_stride));
+                let mut weights = [ops.zero(); VECTORS];
+                for v in 0..VECTORS {
+                    weights[v] = ops.load_ptr(columns[v].add(k * row_stride));
+                }
+                for r in 0..ROWS {
+                    let input = ops.splat(*left[r].add(k));
+                    for v in 0..VECTORS {
+                        sums[r][v] = ops.mul_add(input, weights[v], sums[r][v]);
+                    }
+                }
+            }
+            for r in 0..ROWS {
+                for v in 0..VECTORS {
+                    ops.store_ptr(sums[r][v], out.add(r * self.out_stride + v * lanes));
+                }
+            }
+        }
+    }
+}
+
+/// Writes `values` down column `column` of a matrix stored group after group.
+#[inline]
+pub fn set_column(lines: &mut [Line], column: usize, values: &[f32]) {
+    let group = &mut lines[column / GROUP * values.len()..][..values.len()];
+    for (line, &value) in group.iter_mut().zip(values) {
+        line.0[column % GROUP] = value;
+    }
+}

@@ -1,0 +1,32 @@
+//! Builds a body from a checkpoint. Only here does the architecture matter: a family is its loader.
+
+mod bart;
+mod loader;
+mod lstm;
+mod t5;
+
+pub use loader::{Parts, Projections};
+
+use anyhow::{Result, bail};
+
+use self::loader::Loader;
+use crate::engine::checkpoint::{Architecture, Config, Weights};
+use crate::engine::heads::LayerId;
+use crate::engine::kernels::Backend;
+
+pub fn load(Config { architecture, removed, .. }: &Config, weights: &Weights, backend: &Backend) -> Result<Parts> {
+    match architecture {
+        Architecture::Bart(config) => Loader { config, removed, weights, backend }.load(),
+        Architecture::T5(config) => Loader { config, removed, weights, backend }.load(),
+        Architecture::Lstm(config) => Loader { config, removed, weights, backend }.load(),
+    }
+}
+
+/// Where a checkpoint keeps the weights that pruning changes.
+pub fn projections(config: &Config, layer: LayerId) -> Result<Projections> {
+    match &config.architecture {
+        Architecture::Bart(config) => Ok(bart::projections(config, layer)),
+        Architecture::T5(config) => Ok(t5::projections(config, layer)),
+        Architecture::Lstm(_) => bail!("an LSTM has one head, which it cannot do without"),
+    }
+}

@@ -1,0 +1,102 @@
+//! Writes a model folder in which masked heads are zeroed, or gone.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use safetensors::tensor::{Dtype, TensorView, View};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::families::{self, Projections};
+use crate::common::files::write_whole;
+use crate::engine::checkpoint::{
+    CONFIG_FILE, Checkpoint, Config, ORIGINAL_CARD, PRUNING_FIELD, PRUNING_VERSION, SMALL_FILES, WEIGHTS_FILE, Weights,
+};
+use crate::engine::heads::{HeadLayout, HeadMask};
+
+const TRAINING_FILE: &str = "training.json";
+
+/// Every file that [`write_pruned`] may write. The weights come last.
+pub fn pruned_files() -> Vec<&'static str> {
+    [CONFIG_FILE, TRAINING_FILE, ORIGINAL_CARD].into_iter().chain(SMALL_FILES).chain([WEIGHTS_FILE]).collect()
+}
+
+/// Writes into an empty `folder`, and counts the weights before and after.
+pub fn write_pruned(
+    checkpoint: &Checkpoint,
+    layout: HeadLayout,
+    mask: &HeadMask,
+    removes: bool,
+    folder: &Path,
+) -> Result<[usize; 2]> {
+    let config = Config::read(checkpoint)?;
+    let weights = Weights::open(checkpoint)?;
+    ensure!(
+        removes || config.removed.is_empty(),
+        "this model already lacks heads, so only another export that removes them can be made"
+    );
+    let mut tensors = BTreeMap::new();
+    for name in weights.names() {
+        let (dtype, shape, bytes) = weights.raw(&name)?;
+        tensors.insert(name, Raw { dtype, shape, bytes });
+    }
+    for layer in layout.layers() {
+        let Projections { queries, keys, values, output, head_width, .. } = families::projections(&config, layer)?;
+        let present = layout.heads_of(layer).filter(|&head| !config.removed.contains(head));
+        let stays: Vec<_> = present.map(|head| !mask.contains(head)).collect();
+        // To silence a head, its columns of the output projection are enough. To remove it, its input rows go too.
+        let inputs = [queries, keys, values].into_iter().filter(|_| removes);
+        let by_rows = inputs.flat_map(|name| ["weight", "bias"].map(|part| (format!("{name}.{part}"), 0)));
+        for (name, axis) in by_rows.chain([(format!("{output}.weight"), 1)]) {
+            let Some(Raw { shape, bytes, .. }) = tensors.get_mut(&name) else { continue };
+            let bytes_per_head = bytes.len() / shape[..axis].iter().product::<usize>() / stays.len();
+            let runs = bytes.chunks_mut(bytes_per_head).zip(stays.iter().cycle());
+            if removes {
+                *bytes = runs.filter(|&(_, &stays)| stays).flat_map(|(run, _)| &*run).copied().collect();
+                shape[axis] = head_width * stays.iter().filter(|&&stays| stays).count();
+            } else {
+                for (run, _) in runs.filter(|&(_, &stays)| !stays) {
+                    run.fill(0);
+                }
+            }
+        }
+    }
+    tensors.retain(|_, tensor| !tensor.bytes.is_empty());
+
+    let mut described: Value = checkpoint.json(CONFIG_FILE)?;
+    let (mut zeroed, mut removed) = (zeroed_heads(&described), config.removed);
+    let grown = if removes { &mut removed } else { &mut zeroed };
+    *grown = grown.with(mask.iter());
+    described[PRUNING_FIELD] =
+        json!({"version": PRUNING_VERSION, "from": checkpoint.name, "zeroed_heads": zeroed, "removed_heads": removed});
+    let write = |file: &str, bytes: &[u8]| write_whole(&folder.join(file), |out| Ok(out.write_all(bytes)?));
+    write(CONFIG_FILE, &serde_json::to_vec_pretty(&described)?)?;
+    for file in SMALL_FILES.into_iter().chain([TRAINING_FILE]).filter(|file| checkpoint.has(file)) {
+        write(file, &checkpoint.bytes(file)?)?;
+    }
+    checkpoint.card()?.iter().try_for_each(|card| write(ORIGINAL_CARD, card))?;
+    let views = tensors
+        .iter()
+        .map(|(name, raw)| Ok((name.clone(), TensorView::new(raw.dtype, raw.shape.clone(), &raw.bytes)?)));
+    write_weights(views.collect::<Result<_>>()?, folder)?;
+    Ok([weights.parameters(), tensors.values().map(|tensor| tensor.shape.iter().product::<usize>()).sum()])
+}
+
+/// A tensor in the type that it is stored in, so that pruning rounds nothing.
+struct Raw {
+    dtype: Dtype,
+    shape: Vec<usize>,
+    bytes: Vec<u8>,
+}
+
+/// Those that a `config.json` says an earlier export has zeroed.
+pub fn zeroed_heads(config: &Value) -> HeadMask {
+    HeadMask::deserialize(&config[PRUNING_FIELD]["zeroed_heads"]).unwrap_or_default()
+}
+
+/// Marked as PyTorch's, which transformers requires.
+pub fn write_weights(tensors: Vec<(String, impl View)>, folder: &Path) -> Result<()> {
+    let bytes = safetensors::serialize(tensors, Some(HashMap::from([("format".to_owned(), "pt".to_owned())])))?;
+    write_whole(&folder.join(WEIGHTS_FILE), |out| Ok(out.write_all(&bytes)?))
+}

@@ -1,0 +1,98 @@
+//! The Transformer: an encoder and a decoder, which are the same kind of stack of blocks.
+//!
+//! Given a recording of the same sentence, each stack resumes at the first block whose gates differ.
+
+mod block;
+mod stack;
+
+pub use block::{Attending, Block, BlockHeads, FeedForward, Residual};
+pub use stack::Stack;
+
+use anyhow::Result;
+use candle_core::Tensor;
+
+use self::block::Segment;
+use super::body::{
+    Body, Capture, DecoderState, Embedding, Encoded, Heads, Pass, Passed, Recording, Source, StackRecord, Step,
+};
+use crate::engine::heads::{HeadKind, LayerId};
+use crate::engine::kernels::{KeyValues, join_rows};
+
+pub struct Transformer {
+    pub encoder: Stack,
+    pub decoder: Stack,
+}
+
+impl Transformer {
+    fn encode(&self, sources: &[Source<'_>], pass: Pass<'_>) -> Result<Passed> {
+        let blocks = self.encoder.blocks.len();
+        let mut memories = vec![KeyValues::default(); sources.len() * blocks];
+        let segments =
+            sources.iter().zip(memories.chunks_mut(blocks)).map(|(&Source { tokens, mask, base }, memories)| {
+                let resume = base.and_then(|base| Some(self.encoder.resume(base.encoder.as_ref()?, &base.mask, mask)));
+                Segment { tokens, first_position: 0, mask, memories, resume }
+            });
+        self.encoder.forward(segments.collect(), pass)
+    }
+}
+
+impl Body for Transformer {
+    fn state_for<'a>(&self, source: Source<'a>) -> DecoderState<'a> {
+        let encodes_alike =
+            |base: &&Recording| self.encoder.first_difference(&base.mask, source.mask) == self.encoder.blocks.len();
+        DecoderState::new(source, source.base.filter(encodes_alike), self.decoder.blocks.len())
+    }
+
+    fn read_sources(&self, states: Vec<&mut DecoderState<'_>>, pass: Pass<'_>) -> Result<Vec<StackRecord>> {
+        let passed = self.encode(&Vec::from_iter(states.iter().map(|state| state.source)), pass)?;
+        let (mut encoded, seen) = Encoded::new(&passed, states, pass.word_level)?;
+        for (index, block) in self.decoder.blocks.iter().enumerate() {
+            if block.layer.kind == HeadKind::Cross {
+                block.remember(&seen, encoded.additions(index))?;
+            }
+        }
+        Ok(passed.records)
+    }
+
+    fn advance(&self, steps: Vec<Step<'_, '_>>, pass: Pass<'_>) -> Result<Passed> {
+        let segments = steps.into_iter().map(|Step { state, inputs }| {
+            let mask = state.source.mask;
+            // The recording helps only with inputs that it had too: the start token, and then its target.
+            let had_inputs =
+                |base: &&Recording| inputs.len() <= base.target.len() && base.target.starts_with(&inputs[1..]);
+            let base = state.resumed.take().filter(had_inputs);
+            let resume = base.map(|base| self.decoder.resume(&base.decoder, &base.mask, mask));
+            let first_position = state.len;
+            state.len += inputs.len();
+            Segment { tokens: inputs, first_position, mask, memories: &mut state.memories, resume }
+        });
+        self.decoder.forward(segments.collect(), pass)
+    }
+
+    fn checks_drafts(&self) -> bool {
+        true
+    }
+
+    fn heads(&self, layer: LayerId) -> Option<&Heads> {
+        let stack = if layer.kind == HeadKind::Encoder { &self.encoder } else { &self.decoder };
+        let BlockHeads::Some(attending) = &stack.blocks.iter().find(|block| block.layer == layer)?.heads else {
+            return None;
+        };
+        Some(&attending.heads)
+    }
+
+    fn target_embedding(&self) -> &Embedding {
+        &self.decoder.embedding
+    }
+
+    fn encoder_depth(&self) -> usize {
+        self.encoder.blocks.len()
+    }
+
+    fn encoder_states(&self, sources: &[Source<'_>], pass: Pass<'_>) -> Result<Vec<Tensor>> {
+        let Passed { output, records, .. } = self.encode(sources, Pass { capture: Some(Capture::States), ..pass })?;
+        let input_of =
+            |block: usize| join_rows(&Vec::from_iter(records.iter().map(|record| record.blocks[block].input.clone())));
+        (0..self.encoder_depth()).map(input_of).chain([Ok(output)]).collect()
+    }
+}

@@ -1,0 +1,105 @@
+//! A sentence with its tokens, and the words that they form.
+
+use std::ops::Range;
+
+use unicode_segmentation::UnicodeSegmentation;
+
+use super::{SEPARATOR, TokenId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Text,
+    /// `<unk>`, or an id that the vocabulary has no piece for.
+    Unknown,
+    /// `</s>`, the start token, or a language tag.
+    Special,
+    /// Part of a task prefix.
+    Prefix,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Token {
+    pub id: TokenId,
+    pub piece: String,
+    /// Bytes of the sentence; empty for a token that the sentence does not show.
+    pub span: Range<usize>,
+    pub role: Role,
+}
+
+impl Token {
+    pub fn is_bare_separator(&self) -> bool {
+        self.piece.chars().all(|character| character == SEPARATOR)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tokenized {
+    pub text: String,
+    pub tokens: Vec<Token>,
+}
+
+/// Neighbouring tokens that a reader sees as one word, punctuation mark or special token.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Word {
+    pub label: String,
+    pub tokens: Range<usize>,
+    pub span: Range<usize>,
+    pub role: Role,
+    pub follows_space: bool,
+}
+
+impl Tokenized {
+    pub fn ids(&self) -> Vec<TokenId> {
+        self.tokens.iter().map(|token| token.id).collect()
+    }
+
+    /// The words that the text shows.
+    pub fn shown_words(&self) -> Vec<Word> {
+        self.words().into_iter().filter(|word| !word.span.is_empty()).collect()
+    }
+
+    /// Every token belongs to one word. A lone separator joins the word after it.
+    pub fn words(&self) -> Vec<Word> {
+        let boundaries: Vec<_> = self.text.split_word_bound_indices().map(|(start, _)| start).collect();
+        let mut words: Vec<Word> = Vec::new();
+        let mut first = 0;
+        for (index, token) in self.tokens.iter().enumerate() {
+            let has_space = token.piece.starts_with(SEPARATOR);
+            if has_space && token.is_bare_separator() && index + 1 < self.tokens.len() {
+                continue;
+            }
+            let shown = &self.text[token.span.clone()];
+            let start = token.span.end - shown.trim_start().len();
+            let label = if shown.trim().is_empty() { token.piece.trim_start_matches(SEPARATOR) } else { shown.trim() };
+            let is_apart = has_space || first < index;
+            let follows_space =
+                if shown.is_empty() { is_apart } else { self.text[..start].ends_with(char::is_whitespace) };
+            let is_inside_word = match token.role {
+                Role::Text | Role::Unknown => !shown.is_empty() && boundaries.binary_search(&start).is_err(),
+                Role::Prefix => label.starts_with(char::is_alphanumeric),
+                Role::Special => false,
+            };
+            let is_visible = |word: &Word| word.role != Role::Special && !word.span.is_empty();
+            match words.last_mut() {
+                Some(word) if is_inside_word && !is_apart && (is_visible(word) || token.role == Role::Prefix) => {
+                    // One character can become several tokens, as `½` does.
+                    if token.span.end > word.span.end || token.span.is_empty() {
+                        word.label.push_str(label);
+                    }
+                    word.tokens.end = index + 1;
+                    word.span.end = word.span.end.max(token.span.end);
+                    word.role = if token.role == Role::Unknown { Role::Unknown } else { word.role };
+                }
+                _ => words.push(Word {
+                    label: if label.is_empty() { token.piece.clone() } else { label.to_owned() },
+                    tokens: first..index + 1,
+                    span: start..token.span.end,
+                    role: token.role,
+                    follows_space,
+                }),
+            }
+            first = index + 1;
+        }
+        words
+    }
+}

@@ -1,0 +1,126 @@
+//! The figures that `trace` writes for one sentence, and their flags.
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use crate::analysis::attention::Reading;
+use crate::analysis::effects::{Effects, Toggled, toggled_translations};
+use crate::analysis::figures::{MapsForm, Measure, provenance, write_tensors};
+use crate::cli::grid_flags::GridFlags;
+use crate::cli::output::deliver;
+use crate::common::control::Uninterrupted;
+use crate::common::output::OutputFolder;
+use crate::engine::heads::HeadId;
+use crate::features::attention::figures::{AttentionView, Side, Traces};
+use crate::features::explain::figures::{self, effect, marking_changes};
+use crate::features::explain::why::Rivals;
+use crate::plot::{Figure, Format, Paper, export};
+
+const ALL_HEADS_FILE: &str = "attention-all.safetensors";
+
+/// Print tokens, log-probabilities and attention as JSON lines, and with --out write each row's figures
+#[derive(Parser)]
+#[command(name = "trace")]
+#[command(next_help_heading = "Figures, written with --out")]
+pub struct Flags {
+    /// The head to picture [default: the first of the last cross layer]
+    #[arg(long)]
+    pub head: Option<HeadId>,
+    /// Also write every head's weights, as attention-all.safetensors
+    #[arg(long, requires = "out")]
+    all_heads: bool,
+    /// Merge tokens into words
+    #[arg(long)]
+    words: bool,
+    /// Weight attention by the length of the vector that it carries
+    #[arg(long)]
+    norm_weighted: bool,
+    /// Leave out </s>, the start token and any prefix
+    #[arg(long)]
+    hide_special: bool,
+    /// Whose attention to picture
+    #[arg(long, value_enum, default_value_t)]
+    side: Side,
+    /// Colour the grid by each head's effect on this word of the translation
+    #[arg(long)]
+    word: Option<String>,
+    /// Which of that word's occurrences
+    #[arg(long, value_name = "N", default_value = "1", requires = "word")]
+    occurrence: std::num::NonZeroUsize,
+    /// Add a grid of the heads that favour translation A over this one, B
+    #[arg(long, value_name = "TEXT")]
+    compare: Option<String>,
+    /// Translation A [default: the full model's, whatever the mask]
+    #[arg(long, value_name = "TEXT", requires = "compare")]
+    compare_a: Option<String>,
+    /// Compare at the first token that differs, not over the sentence
+    #[arg(long, requires = "compare")]
+    at_first_difference: bool,
+    #[command(flatten)]
+    grid: GridFlags,
+}
+
+impl Flags {
+    pub fn write(&self, traces: Traces<'_>, reference: &str, paper: Paper, folder: &OutputFolder) -> Result<()> {
+        let trace = traces.masked;
+        let layout = trace.setup.model.layout();
+        let mut figures = vec![traces.diff(reference)];
+        for measure in self.measures(traces)? {
+            figures.push(measure.figure(
+                layout,
+                provenance::of_setup(&trace.setup, traces.origin, trace.mask()),
+                self.grid.options(),
+            ));
+        }
+        let reading =
+            Reading { by_word: self.words, is_norm_weighted: self.norm_weighted, hides_special: self.hide_special };
+        let head = self.head.unwrap_or(layout.first_pinned());
+        let picture = |form| traces.attention(head, AttentionView { form, side: self.side, reading }, &Uninterrupted);
+        for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer] {
+            figures.push(picture(form)?);
+        }
+        deliver(&figures, paper, Some(folder))?;
+        self.write_all_heads(&picture(MapsForm::AllHeads)?, paper, folder)
+    }
+
+    /// It has no CSV, which would take a gigabyte for one long sentence.
+    fn write_all_heads(&self, figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<()> {
+        export::save_as(&figure.name, &Format::OF_PICTURE, figure, paper, folder)?;
+        folder.remove_stale(&Format::Csv.file_name(&figure.name))?;
+        match figure.picture() {
+            Some(maps) if self.all_heads => {
+                folder.write(ALL_HEADS_FILE, |out| write_tensors(maps, &figure.provenance, out))
+            }
+            _ => folder.remove_stale(ALL_HEADS_FILE),
+        }
+    }
+
+    fn measures(&self, traces: Traces<'_>) -> Result<Vec<Measure>> {
+        let trace = traces.masked;
+        let (setup, text) = (&trace.setup, &trace.target.text);
+        let tokens = match &self.word {
+            Some(wanted) => {
+                let word = trace
+                    .target
+                    .words()
+                    .into_iter()
+                    .filter(|word| word.label == *wanted)
+                    .nth(self.occurrence.get() - 1);
+                word.with_context(|| format!("the translation has no word \"{wanted}\", or too few: {text}"))?.tokens
+            }
+            None => 0..trace.log_probs.len(),
+        };
+        let heads: Vec<_> = setup.model.layout().heads().collect();
+        let effects = Effects::measure(trace, &heads, &Uninterrupted)?;
+        let Toggled { changing, .. } = toggled_translations(trace, &heads, &Uninterrupted)?;
+        let mut measures = vec![effect(text, self.word.as_deref(), effects.on(tokens))];
+        if let Some(other) = &self.compare {
+            let rivals = Rivals { a: self.compare_a.clone(), b: other.trim().to_owned() };
+            let a = rivals.a.as_ref().unwrap_or(&traces.full.target.text);
+            let contrast = rivals.contrast(traces.full, trace.mask(), &Uninterrupted)?;
+            let contrast = contrast.with_context(|| format!("--compare gives translation A itself: {a}"))?;
+            measures.push(figures::contrast([a, &rivals.b], Some(&contrast), self.at_first_difference));
+        }
+        Ok(measures.into_iter().map(|measure| marking_changes(measure, changing.clone())).collect())
+    }
+}

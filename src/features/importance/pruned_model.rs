@@ -1,0 +1,103 @@
+//! Exports a pruned model. It is drafted, checked and timed before it takes the place of an earlier export.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use crate::analysis::batch::translate_all;
+use crate::common::control::Control;
+use crate::common::output::{InputFiles, OutputFolder};
+use crate::data::corpus::Corpus;
+use crate::engine::checkpoint::{CONFIG_FILE, Checkpoint, PRUNING_FIELD};
+use crate::engine::decode::{Setup, Translator};
+use crate::engine::heads::HeadMask;
+use crate::engine::model::{pruned_files, write_pruned};
+
+const MOST_SENTENCES: usize = 128;
+/// Both models take turns for about this long, and each keeps its best time.
+const TIMING: Duration = Duration::from_secs(3);
+
+#[derive(Serialize)]
+pub struct PrunedReport {
+    pub heads: usize,
+    pub parameters_before: usize,
+    pub parameters_after: usize,
+    pub parameters_saved: usize,
+    pub sentences: usize,
+    /// How many the export translates as the mask does.
+    pub same_translations: usize,
+    /// The original runs under the mask, so that both write the same text.
+    pub original_s: f64,
+    pub exported_s: f64,
+    pub speed_up: f64,
+}
+
+pub fn export(
+    setup: &Setup,
+    corpus: &Corpus,
+    mask: &HeadMask,
+    removes: bool,
+    folder: &Path,
+    control: &dyn Control,
+) -> Result<PrunedReport> {
+    ensure!(!mask.is_empty(), "no head is masked, so there is nothing to prune");
+    let model = &setup.model;
+    ensure!(
+        model.switched_word_level().is_none(),
+        "a model folder cannot record word-level attention: switch it off to export"
+    );
+    model.ensure_unchanged()?;
+    let existing = Checkpoint::folder(folder);
+    ensure!(!model.checkpoint.reads_from(&existing), "{} is the model itself: choose another folder", folder.display());
+    let is_export =
+        existing.json::<serde_json::Value>(CONFIG_FILE).is_ok_and(|config| config[PRUNING_FIELD].is_object());
+    ensure!(is_export || !existing.holds_model(), "{} already holds a model: choose another folder", folder.display());
+
+    let folder = OutputFolder::open(folder, InputFiles::default())?;
+    let names = pruned_files();
+    let draft = folder.draft(&names, is_export)?;
+    let report = write_and_measure(setup, corpus, mask, removes, draft.path(), control)?;
+    draft.commit()?;
+    Ok(report)
+}
+
+fn write_and_measure(
+    setup: &Setup,
+    corpus: &Corpus,
+    mask: &HeadMask,
+    removes: bool,
+    folder: &Path,
+    control: &dyn Control,
+) -> Result<PrunedReport> {
+    let model = &setup.model;
+    let [parameters_before, parameters_after] = write_pruned(&model.checkpoint, model.layout(), mask, removes, folder)?;
+    let exported = setup.with_model(Translator::open_on(&Checkpoint::folder(folder), model.backend.clone())?)?;
+
+    let sentences: Vec<_> =
+        corpus.pairs.iter().take(MOST_SENTENCES).map(|pair| (pair.source.as_str(), &[][..])).collect();
+    let (started, mut best, mut outputs) = (Instant::now(), [f64::INFINITY; 2], [Vec::new(), Vec::new()]);
+    for round in (0..10).take_while(|&round| round < 2 || started.elapsed() < TIMING) {
+        for side in [round % 2, 1 - round % 2] {
+            let ((setup, mask), started) = ([(setup, mask), (&exported, HeadMask::NONE)][side], Instant::now());
+            outputs[side] = translate_all(setup, &sentences, mask, control)?;
+            best[side] = best[side].min(started.elapsed().as_secs_f64());
+        }
+    }
+    Ok(PrunedReport {
+        heads: mask.len(),
+        parameters_before,
+        parameters_after,
+        parameters_saved: parameters_before - parameters_after,
+        sentences: sentences.len(),
+        same_translations: outputs[0]
+            .iter()
+            .zip(&outputs[1])
+            .filter(|(original, exported)| original == exported)
+            .count(),
+        original_s: best[0],
+        exported_s: best[1],
+        speed_up: best[0] / best[1],
+    })
+}

@@ -1,0 +1,164 @@
+//! The files in a result folder from which the window, or a later command, takes up a run.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::budget::Search;
+use super::curves::Curves;
+use super::sweep::Sweep;
+use crate::analysis::experiment::Experiment;
+use crate::common::checksummed;
+use crate::common::files::file_name;
+use crate::common::output::move_to_earlier;
+use crate::data::corpus::Corpus;
+
+const VERSION: u32 = 2;
+const ENDING: &str = ".headscope.json";
+
+/// One of several equal parts of a corpus, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    pub number: usize,
+    pub count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parse = || {
+            text.split_once('/').and_then(|(number, count)| {
+                Some(Self { number: number.trim().parse().ok()?, count: count.trim().parse().ok()? })
+            })
+        };
+        parse().filter(|shard| (1..=shard.count).contains(&shard.number)).context("write it as K/N, with K from 1 to N")
+    }
+}
+
+impl Shard {
+    pub fn rows(self, experiment: &Experiment) -> Vec<usize> {
+        experiment.all_rows().into_iter().skip(self.number - 1).step_by(self.count).collect()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Results {
+    version: u32,
+    pub sweep: Sweep,
+    pub curves: Option<Curves>,
+    pub search: Option<Search>,
+    /// The curves that the linguistic analysis counts, with their translations.
+    pub category_curves: Option<Curves>,
+}
+
+/// The result files of a folder that a run could not take up.
+#[derive(Default)]
+pub struct UnusedFiles {
+    pub of_other_runs: Vec<String>,
+    pub unreadable: Vec<anyhow::Error>,
+}
+
+impl Results {
+    pub fn new(sweep: Sweep) -> Self {
+        Self { version: VERSION, sweep, curves: None, search: None, category_curves: None }
+    }
+
+    #[must_use]
+    pub fn with_sweep(&self, sweep: &Sweep) -> Self {
+        Self {
+            sweep: sweep.clone(),
+            curves: self.curves.clone(),
+            search: self.search.clone(),
+            category_curves: self.category_curves.clone(),
+            ..*self
+        }
+    }
+
+    /// Loses nothing: it adds to a file of the same run, and moves any other into the subfolder `earlier`.
+    pub fn write(&self, folder: &Path, name: &str) -> Result<()> {
+        let path = folder.join(format!("{name}{ENDING}"));
+        let mut whole = Self { version: VERSION, ..self.clone() };
+        if path.exists() && !Self::read(&path).is_ok_and(|old| whole.absorb(old)) {
+            move_to_earlier(folder, name, ENDING)?;
+        }
+        checksummed::write(&path, &whole)
+    }
+
+    /// Checks results that were read from a file, and scores their translations.
+    pub fn restored(self) -> Result<Self> {
+        self.category_curves.iter().try_for_each(|curves| curves.check(&self.sweep.experiment))?;
+        Ok(Self { sweep: self.sweep.restored()?, ..self })
+    }
+
+    /// With `corpus` in place of their own copy, if that is the same.
+    #[must_use]
+    pub fn sharing(mut self, corpus: &Arc<Corpus>) -> Self {
+        if self.sweep.experiment.corpus.pairs == corpus.pairs {
+            Arc::make_mut(&mut self.sweep.experiment).corpus = corpus.clone();
+        }
+        self
+    }
+
+    /// Whether this is a result folder, or a result file.
+    pub fn are_at(path: &Path) -> bool {
+        !Self::files(path).is_empty()
+    }
+
+    /// The newest run there, with all of its parts.
+    pub fn open(path: &Path) -> Result<Self> {
+        let mut parts = Self::files(path).into_iter().map(|file| Self::read(&file));
+        let mut newest = parts.next().with_context(|| format!("{} holds no results", path.display()))??;
+        for part in parts {
+            newest.absorb(part?);
+        }
+        Ok(newest)
+    }
+
+    /// Takes in whatever `folder` has of this run.
+    pub fn take_up(&mut self, folder: &Path) -> UnusedFiles {
+        let mut unused = UnusedFiles::default();
+        for file in Self::files(folder) {
+            match Self::read(&file).map(|part| self.absorb(part)) {
+                Ok(true) => {}
+                Ok(false) => unused.of_other_runs.push(file_name(&file)),
+                Err(error) => unused.unreadable.push(error),
+            }
+        }
+        unused
+    }
+
+    /// Fills its gaps from `part`, if that is of the same run.
+    fn absorb(&mut self, mut part: Self) -> bool {
+        let is_same = part.sweep.experiment.is_same(&self.sweep.experiment);
+        if is_same {
+            part.sweep.absorb(&self.sweep);
+            self.sweep.absorb(&part.sweep);
+            (self.curves, self.search) = (self.curves.take().or(part.curves), self.search.take().or(part.search));
+            self.category_curves = self.category_curves.take().or(part.category_curves);
+        }
+        is_same
+    }
+
+    /// Newest first.
+    fn files(path: &Path) -> Vec<PathBuf> {
+        let listed = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut files: Vec<_> = listed
+            .chain([path.to_owned()])
+            .filter(|file| file_name(file).ends_with(ENDING) && file.is_file())
+            .collect();
+        files.sort_by_cached_key(|file| {
+            (std::cmp::Reverse(file.metadata().and_then(|about| about.modified()).ok()), file.clone())
+        });
+        files
+    }
+
+    fn read(file: &Path) -> Result<Self> {
+        checksummed::read(file, VERSION)
+            .and_then(Self::restored)
+            .with_context(|| format!("cannot open the results in {}", file_name(file)))
+    }
+}

@@ -1,0 +1,140 @@
+//! What each head does to each sentence, filled in row by row.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::passes::{Measurer, Pass};
+use crate::analysis::experiment::Experiment;
+use crate::analysis::mask_plan::{MaskPlan, Outputs};
+use crate::analysis::run_context::RunContext;
+use crate::data::metrics::{Counts, Scores};
+use crate::engine::heads::HeadId;
+
+/// Cheap to clone, so that a running job can hand out copies.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Sweep {
+    #[serde(rename = "subject")]
+    pub experiment: Arc<Experiment>,
+    /// By row. Mask 0 is the baseline, and mask `n + 1` adds the grid's head `n`.
+    pub(crate) translations: BTreeMap<usize, Arc<Outputs>>,
+    pub(super) numbers: BTreeMap<Pass, BTreeMap<usize, Arc<[f32]>>>,
+}
+
+/// The heads that are in use, in grid order, each with the scores that masking it leaves.
+pub struct Ranking(pub Vec<(HeadId, Scores)>);
+
+impl Ranking {
+    /// Ties in BLEU go by chrF, and then by grid order.
+    pub fn order(&self, important_first: bool) -> Vec<HeadId> {
+        let mut ranked = self.0.clone();
+        ranked.sort_by(|(_, a), (_, b)| {
+            let order = a.bleu.total_cmp(&b.bleu).then(a.chrf.total_cmp(&b.chrf));
+            if important_first { order } else { order.reverse() }
+        });
+        ranked.into_iter().map(|entry| entry.0).collect()
+    }
+}
+
+impl Sweep {
+    pub fn new(experiment: Experiment) -> Self {
+        Self { experiment: Arc::new(experiment), translations: BTreeMap::new(), numbers: BTreeMap::new() }
+    }
+
+    pub fn has(&self, pass: Pass, row: usize) -> bool {
+        match pass {
+            Pass::Translations => self.translations.contains_key(&row),
+            _ => self.numbers.get(&pass).is_some_and(|rows| rows.contains_key(&row)),
+        }
+    }
+
+    pub fn done(&self, pass: Pass) -> usize {
+        if pass == Pass::Translations {
+            self.translations.len()
+        } else {
+            self.numbers.get(&pass).map_or(0, BTreeMap::len)
+        }
+    }
+
+    pub fn is_finished(&self, pass: Pass) -> bool {
+        self.done(pass) == self.experiment.corpus.pairs.len()
+    }
+
+    /// Runs `pass` on those of `rows` that lack it, and calls `on_block` as they come in.
+    pub fn extend(
+        &mut self,
+        context: RunContext<'_>,
+        pass: Pass,
+        rows: &[usize],
+        mut on_block: impl FnMut(&Self),
+    ) -> Result<()> {
+        let experiment = self.experiment.clone();
+        pass.ensure_possible(&experiment)?;
+        let missing: Vec<_> = rows.iter().copied().filter(|&row| !self.has(pass, row)).collect();
+        let (plan, mut measurer) =
+            (MaskPlan::new(experiment.masks(), experiment.run.layout), Measurer::new(context, &experiment, pass));
+        context.in_blocks(pass.stage(), &missing, |block| {
+            let (rows, pairs) = (block.iter().copied(), experiment.pairs(block));
+            match pass {
+                Pass::Translations => self
+                    .translations
+                    .extend(rows.zip(plan.translate(context, &pairs, experiment.tokenize)?.into_iter().map(Arc::new))),
+                _ => self
+                    .numbers
+                    .entry(pass)
+                    .or_default()
+                    .extend(rows.zip(measurer.measure(&pairs)?.into_iter().map(Arc::from))),
+            }
+            on_block(self);
+            Ok(())
+        })
+    }
+
+    /// Takes in the rows of another sweep of the same experiment.
+    pub fn absorb(&mut self, other: &Self) {
+        self.translations.extend(other.translations.clone());
+        other.numbers.iter().for_each(|(&pass, rows)| self.numbers.entry(pass).or_default().extend(rows.clone()));
+    }
+
+    /// Checks a sweep that was read from a file, and scores its translations.
+    pub(super) fn restored(mut self) -> Result<Self> {
+        let Experiment { run, corpus, tokenize, base } = &*self.experiment;
+        run.layout.check_shape()?;
+        run.layout.check_mask(base)?;
+        let heads = run.layout.heads().count();
+        let mut rows = self.translations.keys().chain(self.numbers.values().flat_map(BTreeMap::keys));
+        ensure!(rows.all(|&row| row < corpus.pairs.len()), "it has results for a row that its corpus lacks");
+        for (pass, rows) in &self.numbers {
+            ensure!(
+                rows.values().all(|numbers| [0, pass.width(heads)].contains(&numbers.len())),
+                "a sentence lacks some of its numbers"
+            );
+        }
+        let score = |(row, outputs): (usize, Arc<Outputs>)| {
+            Ok((row, Arc::new(Arc::unwrap_or_clone(outputs).scored(heads + 1, &corpus.pairs[row], *tokenize)?)))
+        };
+        self.translations = self.translations.into_par_iter().map(score).collect::<Result<_>>()?;
+        Ok(self)
+    }
+
+    /// The baseline's scores on `rows`, and the ranking there.
+    pub fn rank(&self, rows: &[usize]) -> (Scores, Ranking) {
+        let scored: Vec<_> =
+            rows.iter().filter_map(|row| self.translations.get(row)).filter(|outputs| outputs.is_scored()).collect();
+        let scores = |mask: usize| scored.iter().map(|outputs| outputs.counts(mask)).sum::<Counts>().scores();
+        let in_use =
+            self.experiment.run.layout.heads().zip(1..).filter(|&(head, _)| !self.experiment.base.contains(head));
+        (scores(0), Ranking(in_use.map(|(head, mask)| (head, scores(mask))).collect()))
+    }
+
+    /// The rows whose translation changes when `head` is masked, each with its text before and after.
+    pub fn changes(&self, head: HeadId) -> impl Iterator<Item = (usize, [&str; 2])> {
+        let mask = self.experiment.run.layout.heads().position(|other| other == head).map_or(0, |place| place + 1);
+        let changed =
+            self.translations.iter().filter(move |(_, outputs)| outputs.is_translated() && outputs.is_changed(mask));
+        changed.map(move |(&row, outputs)| (row, [outputs.text(0), outputs.text(mask)]))
+    }
+}

@@ -1,0 +1,93 @@
+//! `headscope sweep`
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use crate::analysis::figures::Measure;
+use crate::cli::Subcommand;
+use crate::cli::grid_flags::GridFlags;
+use crate::cli::inputs::{Inputs, Opened};
+use crate::cli::output::{replace, reserve};
+use crate::cli::progress::with_context;
+use crate::common::output::OutputFolder;
+use crate::common::wording::grouped;
+use crate::data::metrics::bootstrap::RESAMPLES;
+use crate::engine::checkpoint::Library;
+use crate::features::importance::figures::Findings;
+use crate::features::importance::{Column, Pass, Results, Shard, Summary, Sweep};
+
+/// Measure each head's importance over the corpus
+#[derive(Parser)]
+#[command(name = "sweep")]
+pub struct Flags {
+    /// What to measure
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "translations,roles")]
+    measures: Vec<Pass>,
+    /// Do only the Kth of N parts, counted from 1. The last part to finish writes the result
+    #[arg(long, value_name = "K/N", requires = "out")]
+    shard: Option<Shard>,
+    #[command(flatten)]
+    grid: GridFlags,
+}
+
+impl Subcommand for Flags {
+    const WRITES_FOLDER: bool = true;
+
+    fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
+        inputs.open_to_score(library)?.run(|opened| run(opened, self, inputs))
+    }
+}
+
+fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
+    let (mut results, folder) = (Results::new(Sweep::new(opened.experiment())), inputs.folder.as_ref());
+    let experiment = results.sweep.experiment.clone();
+    for pass in &flags.measures {
+        pass.ensure_possible(&experiment)?;
+    }
+    if let Some(folder) = folder.filter(|_| !inputs.no_cache && flags.shard.is_none()) {
+        take_up(&mut results, folder);
+    }
+    let will_have = |pass| flags.measures.contains(&pass) || results.sweep.is_finished(pass);
+    reserve(folder, ["heads"], figure_names(will_have))?;
+    let rows = flags.shard.map_or_else(|| experiment.all_rows(), |shard| shard.rows(&experiment));
+    with_context(opened, inputs, |context| {
+        flags.measures.iter().try_for_each(|&pass| results.sweep.extend(context, pass, &rows, |_| {}))
+    })?;
+
+    if let (Some(Shard { number, count }), Some(folder)) = (flags.shard, folder) {
+        // Each part is written before the others are looked for, so the last to finish finds them all.
+        results.write(folder.path(), &format!("shard-{number}-of-{count}"))?;
+        for file in take_up(&mut results, folder) {
+            say!("note: {file} is of another model, device, corpus, mask or decoding, and is not used");
+        }
+        if let Some(&pass) = flags.measures.iter().find(|&&pass| !results.sweep.is_finished(pass)) {
+            let [done, total] = [results.sweep.done(pass), experiment.corpus.pairs.len()].map(grouped);
+            say!("Part {number} of {count} is done; {done} of {total} rows are in {}.", folder.path().display());
+            return Ok(());
+        }
+    }
+    folder.into_iter().try_for_each(|folder| results.write(folder.path(), "sweep"))?;
+    let findings = Findings { sweep: &results.sweep, summary: &Summary::of(&results.sweep, RESAMPLES) };
+    let headline = Column::all().find(|&column| findings.summary.sentences(column) > 0);
+    ensure!(headline.is_some(), "none of the sentences of {} could be measured", experiment.corpus.name);
+    headline.into_iter().for_each(|column| say!("{}", findings.basis(column)));
+    replace(figure_names(|_| true), &findings.figures(flags.grid.options()), inputs.paper(), folder)
+}
+
+/// The figures of a sweep that has these passes.
+fn figure_names(has: impl Fn(Pass) -> bool) -> Vec<String> {
+    let grids = Column::all().filter(|column| has(column.pass()));
+    let mut names: Vec<_> = grids.map(|column| Measure::blank(column).name).collect();
+    if has(Pass::Translations) {
+        names.extend(["layers", "layer-counts"].map(str::to_owned));
+        names.extend(has(Pass::Gradient).then(|| "gradient-against-ablation".to_owned()));
+    }
+    names
+}
+
+/// Takes in what the folder has of this run, warns of damaged files, and names those of other runs.
+pub fn take_up(results: &mut Results, folder: &OutputFolder) -> Vec<String> {
+    let unused = results.take_up(folder.path());
+    unused.unreadable.iter().for_each(|error| say!("warning: {error:#}; it is not used"));
+    unused.of_other_runs
+}

@@ -1,0 +1,122 @@
+//! `headscope bench`: times what the window does, through the same workspace and worker.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail};
+use clap::Parser;
+use rand::SeedableRng;
+use rand::seq::IndexedRandom;
+use rand_chacha::ChaCha8Rng;
+use serde::Serialize;
+
+use crate::analysis::batch::translate_all;
+use crate::app::{Action, MaskAction, ModelSource, Options, State, Workspace};
+use crate::cli::Subcommand;
+use crate::cli::inputs::{Inputs, Opened};
+use crate::cli::progress;
+use crate::common::control::Uninterrupted;
+use crate::data::metrics::quantile;
+use crate::engine::checkpoint::Library;
+use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::kernels::instruction_set;
+
+const SENTENCES: usize = 21;
+const CLICKS_PER_SENTENCE: usize = 5;
+
+#[derive(Serialize)]
+struct Report {
+    cold_ms: f64,
+    click_ms: f64,
+    click_p95_ms: f64,
+    pass_s: f64,
+    device: &'static str,
+    simd: &'static str,
+    threads: usize,
+    clicks: Vec<Click>,
+}
+
+#[derive(Serialize)]
+struct Click {
+    row: usize,
+    head: HeadId,
+    translation: String,
+    ms: f64,
+}
+
+/// Time a first translation, a click and a pass over the corpus
+#[derive(Parser)]
+#[command(name = "bench")]
+pub struct Flags;
+
+impl Subcommand for Flags {
+    fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
+        run(inputs, library)
+    }
+}
+
+fn run(inputs: &Inputs, library: &Library) -> Result<()> {
+    let mut workspace = Workspace::new(Options { works_ahead: false, ..Options::new(library.clone()) }, || {});
+    workspace.dispatch(Action::OpenModel(ModelSource { mask: HeadMask::default(), ..inputs.model_source() }));
+    workspace.wait_until_idle();
+    let Opened { setup, corpus, mask, .. } =
+        inputs.complete(workspace.state().setup().with_context(|| failure(workspace.state()))?.clone())?;
+
+    let heads: Vec<_> = setup.model.layout().heads().collect();
+    let mut random = ChaCha8Rng::seed_from_u64(0);
+    let (mut firsts, mut clicks) = (Vec::new(), Vec::new());
+    let bar = progress::bar("Clicking", SENTENCES.min(corpus.pairs.len()));
+    for (row, pair) in corpus.pairs.iter().enumerate().filter(|(_, pair)| !pair.source.is_empty()).take(SENTENCES) {
+        // Clearing the source leaves no draft for the first translation.
+        workspace.dispatch(Action::EditSource(String::new()));
+        firsts.push(time(&mut workspace, Action::EditSource(pair.source.clone()))?.0);
+        for &head in heads.choose_multiple(&mut random, CLICKS_PER_SENTENCE) {
+            let (ms, translation) = time(&mut workspace, Action::Mask(MaskAction::Toggle(vec![head])))?;
+            clicks.push(Click { row, head, translation, ms });
+            time(&mut workspace, Action::Mask(MaskAction::Undo))?;
+        }
+        bar.inc(1);
+    }
+    drop(bar);
+
+    let started = Instant::now();
+    let sentences: Vec<_> = corpus.pairs.iter().map(|pair| (pair.source.as_str(), &[][..])).collect();
+    let outcomes = translate_all(&setup, &sentences, &mask, &Uninterrupted)?;
+    outcomes.iter().flatten().for_each(|tokens| drop(std::hint::black_box(setup.model.tokenizer.decode(tokens))));
+    let pass_s = started.elapsed().as_secs_f64();
+
+    let click_times: Vec<_> = clicks.iter().map(|click| click.ms).collect();
+    let report = Report {
+        cold_ms: quantile(&firsts, 0.5),
+        click_ms: quantile(&click_times, 0.5),
+        click_p95_ms: quantile(&click_times, 0.95),
+        pass_s,
+        device: setup.model.backend.name(),
+        simd: instruction_set(),
+        threads: rayon::current_num_threads(),
+        clicks,
+    };
+    crate::cli::print(serde_json::to_string_pretty(&report)?)
+}
+
+/// Milliseconds from an action to its finished text, and that text.
+fn time(workspace: &mut Workspace, action: Action) -> Result<(f64, String)> {
+    let started = Instant::now();
+    workspace.dispatch(action);
+    workspace.wait_until(|state| state.answer().is_some());
+    let ms = 1000.0 * started.elapsed().as_secs_f64();
+    workspace.wait_until_idle();
+    match workspace.state().answer() {
+        Some(answer) => Ok((ms, answer.translation.text.clone())),
+        None => bail!(failure(workspace.state())),
+    }
+}
+
+fn failure(state: &State) -> String {
+    state
+        .notice
+        .as_ref()
+        .map(|notice| notice.text.as_str())
+        .or(state.refusal())
+        .unwrap_or("nothing was translated")
+        .to_owned()
+}

@@ -1,0 +1,43 @@
+//! `headscope tokenize`
+
+use std::io::{BufWriter, Write};
+
+use anyhow::Result;
+use clap::Parser;
+use serde_json::{Value, json};
+
+use crate::cli::Subcommand;
+use crate::cli::inputs::{Inputs, Opened};
+use crate::engine::checkpoint::Library;
+use crate::engine::text::Tokenized;
+
+/// Print the tokens of each source and reference as JSON lines
+#[derive(Parser)]
+#[command(name = "tokenize")]
+pub struct Flags;
+
+impl Subcommand for Flags {
+    fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
+        inputs.open(library)?.run(run)
+    }
+}
+
+fn run(Opened { setup, corpus, .. }: &Opened) -> Result<()> {
+    let described = |sentence: Result<Tokenized>| match sentence {
+        Ok(sentence) => {
+            json!({"ids": sentence.ids(), "tokens": sentence.tokens.iter().map(|token| &token.piece).collect::<Vec<_>>()})
+        }
+        Err(error) => json!({"error": error.to_string()}),
+    };
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    for pair in &corpus.pairs {
+        let target = pair.references.first().map(|reference| setup.model.target(reference));
+        let read_back = target.iter().flatten().map(|target| setup.model.tokenizer.decode(&target.ids()).text).next();
+        writeln!(
+            out,
+            "{}",
+            json!({"source": described(setup.source(&pair.source)), "reference": target.map_or(Value::Null, described), "read_back": read_back})
+        )?;
+    }
+    Ok(out.flush()?)
+}

@@ -1,0 +1,41 @@
+//! The key to a scale, drawn under a picture.
+
+use emath::{Pos2, Rect, lerp, pos2, vec2};
+
+use super::{Scale, tick_text};
+use crate::plot::{Anchor, Label, Mark, Scene, Style};
+
+const SHADES: usize = 96;
+
+pub fn height(style: &Style) -> f32 {
+    0.7 * style.text + 2.2 * style.line_height()
+}
+
+/// Returns its bottom.
+pub fn draw(scene: &mut Scene, corner: Pos2, width: f32, scale: &Scale, unit: &str) -> f32 {
+    let style = scene.style;
+    let bar = Rect::from_min_size(corner, vec2(width, 0.7 * style.text));
+    let strengths = scale.strength(if scale.is_diverging { -scale.limit } else { 0.0 })..=scale.strength(scale.limit);
+    let colours =
+        (0..SHADES).map(|step| Scale::colour_at(lerp(strengths.clone(), step as f32 / (SHADES - 1) as f32), &style));
+    scene.marks.push(Mark::Cells(bar, colours.collect(), SHADES));
+    scene.outline(bar, style.rule, style.hairline());
+
+    let ticks = scale.ticks();
+    let label = |value: f64| style.faint(&tick_text(value)).sized(0.85);
+    let last = ticks.len() - 1;
+    let is_crowded = 1.7 * Label::widest(ticks.iter().copied().map(label)) > width / last as f32;
+    for (number, &value) in ticks.iter().enumerate().step_by(if is_crowded { 2 } else { 1 }) {
+        let x = lerp(bar.x_range(), number as f32 / last as f32);
+        let anchor = match number {
+            0 => Anchor::Start,
+            _ if number == last => Anchor::End,
+            _ => Anchor::Middle,
+        };
+        scene.line(pos2(x, bar.bottom()), pos2(x, bar.bottom() + 0.2 * style.text), style.faint_ink, style.hairline());
+        scene.text(pos2(x, bar.bottom() + 0.65 * style.line_height()), Label { anchor, ..label(value) });
+    }
+    let at = pos2(bar.center().x, bar.bottom() + 1.65 * style.line_height());
+    scene.text(at, style.label(unit).sized(0.9).fitted(width).centred());
+    corner.y + height(&style)
+}

@@ -1,0 +1,153 @@
+//! Figures as files: plotters draws the scene as SVG, from which resvg makes the PNG and krilla the PDF.
+
+mod index;
+mod lettering;
+mod svg;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow};
+use ecolor::Color32;
+use emath::{Rect, Vec2};
+use krilla::metadata::Metadata;
+use krilla_svg::SurfaceExt;
+use rayon::prelude::*;
+use resvg::tiny_skia::{Pixmap, Transform};
+use resvg::usvg;
+
+pub use index::save_with_index;
+
+use super::{Figure, Format, Mark, Paper, Scene, Style};
+use crate::common::files::write_whole;
+use crate::common::output::OutputFolder;
+
+/// The format follows from the extension.
+pub fn save(figure: &Figure, paper: Paper, path: &Path) -> Result<()> {
+    let format = Format::of(path, figure)?;
+    write_whole(path, |out| write(figure, paper, format, out))
+}
+
+fn write(figure: &Figure, paper: Paper, format: Format, out: &mut dyn std::io::Write) -> Result<()> {
+    match format {
+        Format::Csv => figure.sheet().write_csv(out),
+        Format::Latex => figure.sheet().write_latex(out),
+        Format::Svg => Ok(out.write_all(Page::new(figure, paper).svg()?.as_bytes())?),
+        Format::Pdf => Ok(out.write_all(&Page::new(figure, paper).pdf()?)?),
+        Format::Png => Page::new(figure, paper).write_png(out),
+    }
+}
+
+/// Writes `folder/<figure's name>` in every format.
+pub fn save_all(figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<()> {
+    save_as(&figure.name, figure.formats(), figure, paper, folder)
+}
+
+pub fn save_as(name: &str, formats: &[Format], figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<()> {
+    formats
+        .par_iter()
+        .try_for_each(|&format| folder.write(&format.file_name(name), |out| write(figure, paper, format, out)))
+}
+
+/// Each of the names with each format's extension.
+pub fn file_names(names: impl IntoIterator<Item: AsRef<str>>, formats: &[Format]) -> Vec<String> {
+    names.into_iter().flat_map(|name| formats.iter().map(move |format| format.file_name(name.as_ref()))).collect()
+}
+
+/// A figure laid out for print, one unit to a point.
+pub struct Page<'a> {
+    figure: &'a Figure,
+    scene: Scene,
+    size: Vec2,
+}
+
+impl<'a> Page<'a> {
+    pub fn new(figure: &'a Figure, paper: Paper) -> Self {
+        let (scene, size) = figure.page(paper);
+        Self { figure, scene, size }
+    }
+
+    /// The shapes on `background`, and above them `letters`.
+    fn tree(&self, background: &str, letters: &str) -> Result<usvg::Tree> {
+        let document = svg::document(&self.scene, self.size, background, letters)?;
+        usvg::Tree::from_str(&document, &usvg::Options::default()).context("cannot draw the figure")
+    }
+
+    fn description(&self) -> String {
+        let fields = self.figure.provenance.fields();
+        Vec::from_iter(fields.iter().map(|(name, value)| format!("{name}: {value}"))).join("; ")
+    }
+
+    /// Letters are outlines, so that no font is needed, under invisible text that can be searched and selected.
+    fn svg(&self) -> Result<String> {
+        let background = svg::background(&self.scene, self.size)?;
+        let options = usvg::WriteOptions { coordinates_precision: 2, transforms_precision: 4, ..Default::default() };
+        let outlined = self.tree(&background, &lettering::outlines(&self.scene))?.to_string(&options);
+        let content = svg::content_of(&outlined)?;
+        let Vec2 { x: width, y: height } = self.size;
+        let [title, description] =
+            [&self.figure.title, &self.description()].map(|text| svg::escaped(&Style::print().label(text).text));
+        Ok(format!(
+            "<svg width=\"{width}pt\" height=\"{height}pt\" viewBox=\"0 0 {width} {height}\" {}>\n\
+             <title>{title}</title>\n<desc>{description}</desc>{content}<g fill-opacity=\"0\">{}</g>\n</svg>\n",
+            svg::NAMESPACES,
+            svg::text_layer(&self.scene)?
+        ))
+    }
+
+    fn pdf(&self) -> Result<Vec<u8>> {
+        let size = krilla::geom::Size::from_wh(self.size.x, self.size.y).context("the figure is empty")?;
+        let mut document = krilla::Document::new();
+        let metadata = Metadata::new().title(self.figure.title.clone()).description(self.description());
+        document.set_metadata(metadata.creator("Headscope".to_owned()));
+        let mut page = document.start_page_with(krilla::page::PageSettings::new(size));
+        let mut surface = page.surface();
+        let shapes = self.tree(&svg::background(&self.scene, self.size)?, "")?;
+        surface.draw_svg(&shapes, size, krilla_svg::SvgSettings::default());
+        lettering::write_into_pdf(&self.scene, &mut surface);
+        surface.finish();
+        page.finish();
+        document.finish().map_err(|error| anyhow!("cannot make the PDF: {error:?}"))
+    }
+
+    /// Opaque RGBA at 300 dots an inch.
+    pub fn pixels(&self) -> Result<Pixmap> {
+        let scale = Style::PRINT_DOTS_PER_POINT;
+        let size = self.size * scale;
+        let mut pixmap = Pixmap::new(size.x as u32, size.y as u32).context("the figure is too large")?;
+        let (pixels, _) = pixmap.data_mut().as_chunks_mut();
+        pixels.fill(self.scene.style.paper.to_array());
+        // Painted here, so that every cell has sharp edges.
+        for mark in &self.scene.marks {
+            if let Mark::Cells(rect, colours, columns) = mark {
+                paint_cells(pixels, size.x as usize, *rect * scale, colours, *columns);
+            }
+        }
+        let tree = self.tree("", &lettering::outlines(&self.scene))?;
+        resvg::render(&tree, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
+        Ok(pixmap)
+    }
+
+    fn write_png(&self, out: &mut dyn std::io::Write) -> Result<()> {
+        const DOTS_PER_METRE: u32 = 11_811;
+        let pixmap = self.pixels()?;
+        let mut encoder = svg::png_encoder(out, pixmap.width(), pixmap.height());
+        let density = png::PixelDimensions { xppu: DOTS_PER_METRE, yppu: DOTS_PER_METRE, unit: png::Unit::Meter };
+        encoder.set_pixel_dims(Some(density));
+        encoder.add_itxt_chunk("Title".to_owned(), self.figure.title.clone())?;
+        encoder.add_itxt_chunk("Description".to_owned(), self.description())?;
+        let mut writer = encoder.write_header()?;
+        writer.write_image_data(pixmap.data())?;
+        Ok(writer.finish()?)
+    }
+}
+
+fn paint_cells(pixels: &mut [[u8; 4]], width: usize, rect: Rect, colours: &[Color32], columns: usize) {
+    let [left, top, right, bottom] =
+        [rect.left(), rect.top(), rect.right(), rect.bottom()].map(|edge| edge.round() as usize);
+    for (y, line) in pixels.chunks_mut(width).take(bottom).skip(top).enumerate() {
+        let row = &colours[y * (colours.len() / columns) / (bottom - top) * columns..];
+        for (x, pixel) in line.iter_mut().take(right).skip(left).enumerate() {
+            *pixel = row[x * columns / (right - left)].to_array();
+        }
+    }
+}
