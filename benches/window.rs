@@ -8,12 +8,19 @@ use anyhow::{Context, Result};
 use eframe::App as _;
 use egui::{Event, Modifiers, MouseWheelUnit, Pos2, RawInput, Rect, TouchPhase, pos2, vec2};
 use headscope::analysis::figures::MapsForm;
-use headscope::app::{Action, Export, MaskAction, ModelSource, Options, ProbeSource, ProbeView, State, Tab, Task};
+use headscope::app::{Action, Export, MaskAction, ModelSource, Options, State};
 use headscope::data::annotate::AnnotatorChoice;
 use headscope::data::corpus::CorpusSource;
 use headscope::data::metrics::quantile;
 use headscope::engine::checkpoint::Library;
-use headscope::features::attention::figures::AttentionView;
+use headscope::features::attention::Attention;
+use headscope::features::attention::{AttentionView, view_attention};
+use headscope::features::explain::Explain;
+use headscope::features::importance::{Task, start};
+use headscope::features::linguistics::choose_annotator;
+use headscope::features::probes::Probes;
+use headscope::features::probes::{ProbeSource, ProbeView, view_probes};
+use headscope::features::{attention, explain, linguistics};
 use headscope::gui::App;
 use headscope::plot::Paper;
 use headscope::plot::export::save;
@@ -58,7 +65,7 @@ impl Window {
 
     fn export(&mut self, name: &str) -> Result<()> {
         let (folder, state) = (tempfile::tempdir()?, self.app.workspace().state());
-        let figure = state.attention_figure().context("there is no picture")?.0;
+        let figure = state.feature::<Attention>().picture(state).context("there is no picture")?.value;
         for &format in figure.formats() {
             let started = Instant::now();
             save(figure, Paper::default(), &folder.path().join(format.file_name(&figure.name)))?;
@@ -68,8 +75,10 @@ impl Window {
     }
 
     fn show(&mut self, form: MapsForm) {
-        let view = Action::ViewAttention(AttentionView { form, ..AttentionView::default() });
-        self.time_until(view, |state| state.attention_figure().is_some_and(|figure| figure.1));
+        let view = view_attention(AttentionView { form, ..AttentionView::default() });
+        self.time_until(view, |state| {
+            state.feature::<Attention>().picture(state).is_some_and(|picture| picture.is_current)
+        });
         self.frame(Vec::new());
     }
 }
@@ -102,19 +111,19 @@ fn bundled(name: &str) -> String {
 /// Each tab's frames while a sweep runs, and then what needs the sweep.
 fn studies(window: &mut Window) -> Result<()> {
     let workspace = window.app.workspace();
-    workspace.dispatch(Action::ChooseAnnotator(AnnotatorChoice::Paths(vec![bundled("annotators/en").into()])));
-    workspace.dispatch(Action::ViewProbes(ProbeView {
+    workspace.dispatch(choose_annotator(AnnotatorChoice::Paths(vec![bundled("annotators/en").into()])));
+    workspace.dispatch(view_probes(ProbeView {
         source: ProbeSource::SampleSenses,
-        ..workspace.state().probes.view.clone()
+        ..workspace.state().feature::<Probes>().view.clone()
     }));
-    workspace.dispatch(Action::Start(Task::CategoryCurves { same_split: true }));
-    for tab in Tab::ALL {
+    workspace.dispatch(start(Task::CategoryCurves { same_split: true }, None));
+    for tab in window.app.workspace().state().tabs() {
         window.app.workspace().dispatch(Action::ShowTab(tab));
-        window.frames(&format!("frame, {tab:?}, during a sweep"), |_, number| {
+        window.frames(&format!("frame, {}, during a sweep", tab.0), |_, number| {
             vec![Event::PointerMoved(pos2(600.0 + 8.0 * number as f32, 700.0))]
         });
     }
-    window.app.workspace().dispatch(Action::ShowTab(Tab::Linguistics));
+    window.app.workspace().dispatch(Action::ShowTab(linguistics::TAB));
     window.app.workspace().wait_until_idle();
     let folder = tempfile::tempdir()?;
     let (file, snapshot) = (folder.path().join("saved.headscope"), window.app.workspace().state().snapshot());
@@ -134,7 +143,9 @@ fn studies(window: &mut Window) -> Result<()> {
 fn main() -> Result<()> {
     let (context, model) = (egui::Context::default(), &bundled("zh-en"));
     let opening = vec![Action::OpenModel(ModelSource::named(model)), Action::OpenCorpus(CorpusSource::default())];
-    let mut window = Window { app: App::new(&context, Options::new(Library::new(&[])), opening), context };
+    let registry = headscope::features::registry();
+    let options = Options::new(Library::new(&[]), registry.program.features);
+    let mut window = Window { app: App::new(&context, options, &registry.pages, opening), context };
     window.app.workspace().wait_until_idle();
     window.frame(Vec::new());
     let state = window.app.workspace().state();
@@ -148,12 +159,12 @@ fn main() -> Result<()> {
         &(1..22).map(|row| window.time_until(Action::SelectRow(row), is_coloured)).collect::<Vec<_>>(),
     );
     let compare = |row: usize| {
-        window.time_until(Action::CompareWith(corpus.pairs[row].references[0].clone()), |state| {
-            state.contrast().is_some()
+        window.time_until(explain::compare(None, corpus.pairs[row].references[0].clone()), |state| {
+            state.feature::<Explain>().contrast(state).is_some()
         })
     };
     report("144 cells of a comparison", &(0..21).map(compare).collect::<Vec<_>>());
-    window.app.workspace().dispatch(Action::CompareWith(String::new()));
+    window.app.workspace().dispatch(explain::compare(None, String::new()));
 
     window.frames("frame, with a click every tenth", |app, number| {
         if number % 10 == 0 {
@@ -167,7 +178,7 @@ fn main() -> Result<()> {
     };
     report("typing a character", &(1..=typed.len()).map(key).collect::<Vec<_>>());
     studies(&mut window)?;
-    window.app.workspace().dispatch(Action::ShowTab(Tab::Attention));
+    window.app.workspace().dispatch(Action::ShowTab(attention::TAB));
     window.show(MapsForm::AllHeads);
     window.export("all heads")?;
 

@@ -51,10 +51,5 @@ fn main() -> ExitCode {
     const PURGE_DELAY_MS: libmimalloc_sys::mi_option_t = 15;
     // SAFETY: as above.
     unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY_MS, 100) };
-    #[cfg(feature = "gui")]
-    let window = Some(headscope::gui::open_window as _);
-    #[cfg(not(feature = "gui"))]
-    let window = None;
-    let commands = headscope::features::Registry::of_all_features().commands;
-    headscope::cli::run(Library { annotators: ANNOTATORS, ..Library::new(BUNDLED) }, &commands, window)
+    headscope::run(Library { annotators: ANNOTATORS, ..Library::new(BUNDLED) })
 }

@@ -32,6 +32,17 @@ pub struct Progress {
     pub time_left: Option<Duration>,
 }
 
+impl Progress {
+    /// For a stage whose length is not known.
+    pub fn of_stage(stage: String) -> Self {
+        Self { stage, done: 0, total: 0, time_left: None }
+    }
+
+    pub fn share(&self) -> Option<f32> {
+        (self.total > 0).then(|| self.done as f32 / self.total as f32)
+    }
+}
+
 impl RunContext<'_> {
     /// Hands `rows` to `work` in growing blocks. The order is shuffled, so that what is done so far is a fair sample.
     pub fn in_blocks(&self, stage: &str, rows: &[usize], mut work: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {

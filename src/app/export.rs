@@ -1,18 +1,35 @@
-//! Figures and models on their way to a file or to the clipboard.
+//! Figures and other results on their way to a file or to the clipboard.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::rows::Table;
-use super::worker::Job;
-use super::{Event, Snapshot, State, Studied};
-use crate::common::files::write_lines;
+use anyhow::{Result, ensure};
+
+use super::{Jobs, News, Runner, Snapshot, State, Urgency};
+use crate::analysis::command_line::CommandLine;
+use crate::common::by_address::ByAddress;
+use crate::common::control::Control;
 use crate::common::output::{InputFiles, OutputFolder};
-use crate::common::wording::{counted, grouped};
-use crate::features::importance::pruned_model as pruned;
-use crate::features::linguistics::texts_to_annotate;
+use crate::common::wording::counted;
 use crate::plot::export::{self, Page};
 use crate::plot::{Figure, Paper};
+
+/// A figure that is finished and current, with the command that makes it again.
+#[derive(Clone)]
+pub struct Exportable {
+    pub figure: Arc<Figure>,
+    pub command: CommandLine,
+}
+
+impl Exportable {
+    pub fn all(figures: impl IntoIterator<Item: Into<Arc<Figure>>>, command: &CommandLine) -> Vec<Self> {
+        figures.into_iter().map(|figure| Self { figure: figure.into(), command: command.clone() }).collect()
+    }
+}
+
+/// Writes something, and says what.
+type Writer = Box<dyn Fn(&dyn Control) -> Result<String> + Send + Sync>;
 
 pub enum Export {
     File(Arc<Figure>, Paper, PathBuf),
@@ -25,17 +42,55 @@ pub enum Export {
     },
     Clipboard(Arc<Figure>, Paper),
     Workspace(Box<Snapshot>, PathBuf),
-    /// The references and outputs of these, for another annotator.
-    Texts(Option<Arc<Studied>>, Option<Arc<Table>>, PathBuf),
-    /// The table gives the model, the mask, and the corpus to time it on.
-    Model {
-        table: Arc<Table>,
-        removes: bool,
-        folder: PathBuf,
+    /// A feature's own. If it writes one `file`, that is refused where it is the open corpus.
+    OfFeature {
+        file: Option<PathBuf>,
+        write: Writer,
     },
 }
 
+/// Opaque pixels, four bytes each.
+pub struct Image {
+    pub size: [usize; 2],
+    pub rgba: Vec<u8>,
+}
+
+struct Exported {
+    message: String,
+    image: Option<Image>,
+}
+
 impl Export {
+    fn run(&self, control: &dyn Control) -> Result<Exported> {
+        control.proceed()?;
+        let mut image = None;
+        let message = match self {
+            Self::File(figure, paper, path) => {
+                export::save(figure, *paper, path)?;
+                format!("Saved {}", path.display())
+            }
+            Self::Folder { figures, paper, folder, inputs } => {
+                ensure!(!figures.is_empty(), "no figure is finished yet");
+                let output = OutputFolder::open(folder, inputs.clone())?;
+                export::save_with_index(&Vec::from_iter(figures.iter().map(Arc::as_ref)), *paper, &output)?;
+                output.finish()?;
+                format!("Saved {} and index.html in {}", counted(figures.len(), "result"), folder.display())
+            }
+            Self::Clipboard(figure, paper) => {
+                let pixels = Page::new(figure, *paper).pixels()?;
+                image = Some(Image { size: [pixels.width() as usize, pixels.height() as usize], rgba: pixels.take() });
+                "Copied the figure".to_owned()
+            }
+            Self::Workspace(snapshot, path) => {
+                snapshot.write(path)?;
+                format!("Saved {}", path.display())
+            }
+            Self::OfFeature { write, .. } => write(control)?,
+        };
+        let message = self.font_warning().map_or(message.clone(), |warning| format!("{warning} {message}"));
+        Ok(Exported { message, image })
+    }
+
     fn font_warning(&self) -> Option<String> {
         match self {
             Self::File(figure, paper, _) | Self::Clipboard(figure, paper) => figure.font_warning(*paper),
@@ -45,15 +100,39 @@ impl Export {
     }
 }
 
-/// Opaque pixels, four bytes each.
-pub struct Image {
-    pub size: [usize; 2],
-    pub rgba: Vec<u8>,
+#[derive(Default)]
+pub(super) struct ExportJob(Runner<ByAddress<Export>, Exported>);
+
+impl ExportJob {
+    pub fn follow(&mut self, state: &mut State, jobs: &Jobs) {
+        let first = state.exports.front().map(ByAddress::of);
+        for news in
+            self.0.follow(jobs, Urgency::Files, first, |export, reporter| export.run(&reporter.sharing_device()))
+        {
+            state.exports.pop_front();
+            if let News::Done(Exported { message, image }) = news {
+                state.copied = image.or(state.copied.take());
+                state.inform(message);
+            }
+        }
+    }
 }
 
 impl State {
+    pub fn is_exporting(&self) -> bool {
+        !self.exports.is_empty()
+    }
+
+    /// Those of the open tab, the likeliest to be wanted first.
+    pub fn exportable(&self) -> Vec<Exportable> {
+        let grid = self.grid().filter(|grid| grid.is_finished).map(|grid| grid.figure);
+        let grid = Exportable::all(grid, &self.colouring().command(self).with_grid(self.grid_options));
+        let owner = self.features.iter().find(|feature| feature.tab() == Some(self.tab));
+        without_repeats(owner.map(|feature| feature.exportable(self, grid)).unwrap_or_default())
+    }
+
     pub(super) fn queue_export(&mut self, export: Export) {
-        if let Export::File(.., path) | Export::Texts(.., path) = &export
+        if let Export::File(.., path) | Export::OfFeature { file: Some(path), .. } = &export
             && let Err(error) = self.input_files().ensure_spared_by(path)
         {
             return self.report(error.to_string());
@@ -61,58 +140,30 @@ impl State {
         self.exports.push_back(Arc::new(export));
     }
 
+    pub(super) fn export_all(&mut self, paper: Paper, folder: PathBuf) {
+        let open_tab = self.tab;
+        let mut found = Vec::new();
+        // A tab's results count as current only while it is the open one.
+        for tab in self.tabs() {
+            self.tab = tab;
+            found.extend(self.exportable());
+        }
+        self.tab = open_tab;
+        let figures = without_repeats(found).into_iter().map(|found| found.figure).collect();
+        self.queue_export(Export::Folder { figures, paper, folder, inputs: self.input_files() });
+    }
+
     /// The files of the open corpus.
-    pub(super) fn input_files(&self) -> InputFiles {
-        let source = self.corpus.as_ref().and_then(|open| open.source.as_ref());
-        InputFiles::new(source.into_iter().flat_map(|source| source.file.iter().chain(&source.references)).cloned())
+    fn input_files(&self) -> InputFiles {
+        let files = self.corpus_source().into_iter().flat_map(|source| source.file.iter().chain(&source.references));
+        InputFiles::new(files.cloned())
     }
 }
 
-pub(super) fn export_job(export: Arc<Export>) -> Job {
-    Box::new(move |reporter| {
-        let (message, image) = match &*export {
-            Export::Folder { figures, paper, folder, inputs } => {
-                anyhow::ensure!(!figures.is_empty(), "no figure is finished yet");
-                let output = OutputFolder::open(folder, inputs.clone())?;
-                export::save_with_index(&Vec::from_iter(figures.iter().map(|figure| &**figure)), *paper, &output)?;
-                output.finish()?;
-                (format!("Saved {} and index.html in {}", counted(figures.len(), "result"), folder.display()), None)
-            }
-            Export::File(figure, paper, path) => {
-                (export::save(figure, *paper, path).map(|()| format!("Saved {}", path.display()))?, None)
-            }
-            Export::Model { table, removes, folder } => {
-                let report = pruned::export(&table.setup, &table.corpus, &table.mask, *removes, folder, reporter)?;
-                let (saved, speed) = (grouped(report.parameters_saved), report.speed_up);
-                let change = match removes {
-                    true => format!("{saved} parameters fewer, measured at {speed:.2} times the speed"),
-                    false => format!("the weights of {} are zero", counted(table.mask.len(), "head")),
-                };
-                (format!("Saved {}: {change}", folder.display()), None)
-            }
-            Export::Workspace(snapshot, path) => {
-                (snapshot.write(path).map(|()| format!("Saved {}", path.display()))?, None)
-            }
-            Export::Texts(studied, table, path) => {
-                let mut texts = studied.as_ref().map(|studied| texts_to_annotate(&studied.results)).unwrap_or_default();
-                texts.extend(
-                    table
-                        .iter()
-                        .flat_map(|table| table.with_references())
-                        .flat_map(|row| row.1)
-                        .filter(|text| !text.is_empty()),
-                );
-                let message = format!("Saved {} in {}", counted(texts.len(), "text"), path.display());
-                (write_lines(path, texts).map(|()| message)?, None)
-            }
-            Export::Clipboard(figure, paper) => {
-                let pixels = Page::new(figure, *paper).pixels()?;
-                let size = [pixels.width() as usize, pixels.height() as usize];
-                ("Copied the figure".to_owned(), Some(Image { size, rgba: pixels.take() }))
-            }
-        };
-        let message = export.font_warning().map_or(message.clone(), |warning| format!("{warning} {message}"));
-        reporter.send(Event::Exported(message, image));
-        Ok(())
-    })
+fn without_repeats(mut found: Vec<Exportable>) -> Vec<Exportable> {
+    let mut seen = HashSet::new();
+    found.retain(|Exportable { figure, command }| {
+        seen.insert((figure.name.clone(), figure.provenance.fields(), command.model.clone()))
+    });
+    found
 }

@@ -24,11 +24,15 @@ impl<T: PartialEq> History<T> {
     }
 
     pub fn undo(&mut self) {
-        self.undone.extend(self.past.pop().map(|value| std::mem::replace(&mut self.present, value)));
+        if let Some(earlier) = self.past.pop() {
+            self.undone.push(std::mem::replace(&mut self.present, earlier));
+        }
     }
 
     pub fn redo(&mut self) {
-        self.past.extend(self.undone.pop().map(|value| std::mem::replace(&mut self.present, value)));
+        if let Some(later) = self.undone.pop() {
+            self.past.push(std::mem::replace(&mut self.present, later));
+        }
     }
 
     pub fn can_undo(&self) -> bool {

@@ -1,100 +1,68 @@
-//! Everything that the window shows.
+//! What all tabs share: one model, one corpus, one mask, one sentence and one pinned head.
 
 use std::collections::{HashMap, VecDeque};
-use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
-use super::changes::ChangesKey;
+use super::corpus::{List, Tables};
+use super::export::Image;
 use super::history::History;
-use super::listing::Filter;
-use super::opening::{ModelSource, Opening, Undecided};
-use super::pictures::Pictures;
-use super::rows::Table;
-use super::sentence::{Answer, Question, SentenceResults, Toggles};
-use super::{Change, Characters, Colouring, Export, Image, Linguistics, Missing, Probes, RecentModels, Study, Why};
+use super::opening::{Undecided, Wanted};
+use super::saving::{Missing, RecentModels};
+use super::sentence::SentenceResults;
+use super::{Colouring, Export, Feature, ModelSource, Options, Sentence, Tab};
+use crate::analysis::basis::Basis;
+use crate::analysis::command_line::CommandLine;
+use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::GridOptions;
-use crate::analysis::trace::Trace;
+use crate::analysis::run_context::Progress;
+use crate::common::by_address::ByAddress;
 use crate::common::language::Languages;
 use crate::data::corpus::{Corpus, CorpusSource};
 use crate::data::metrics::Tokenize;
 use crate::engine::decode::Setup;
 use crate::engine::heads::{HeadId, HeadLayout, HeadMask};
-use crate::engine::kernels::DeviceChoice;
-use crate::features::attention::figures::AttentionView;
+use crate::engine::kernels::{DeviceChoice, is_device_failure};
 
-/// Undo finds the corpus already translated this many masks back.
-const TABLES_KEPT: usize = 8;
-
-#[derive(Default)]
 pub struct State {
+    pub options: Arc<Options>,
+    pub(super) features: Vec<Box<dyn Feature>>,
+
     pub model: Option<OpenModel>,
     pub corpus: Option<OpenCorpus>,
+    /// For BLEU, in place of the one that suits the target language.
+    pub tokenize: Option<Tokenize>,
+    pub wanted: Wanted,
+    /// How far the wanted model has come.
+    pub opening: Option<Progress>,
     pub undecided: Option<Undecided>,
+    pub missing: Missing,
+    pub recent_models: RecentModels,
+    /// The workspace of a window that crashed, until the user opens or dismisses it.
+    pub recovered: Option<PathBuf>,
+
     pub mask: History<HeadMask>,
-    pub sentence: Sentence,
-    pub pinned: Option<HeadId>,
-    /// The head under the pointer.
-    pub preview: Option<HeadId>,
-    pub tab: Tab,
-    pub attention: AttentionView,
-    pub grid_options: GridOptions,
-    pub why: Why,
-    pub study: Study,
-    pub characters: Characters,
-    pub linguistics: Linguistics,
-    pub probes: Probes,
     pub named_masks: Vec<(String, HeadMask)>,
     /// The histories of the models that are not open, by fingerprint.
     pub(super) masks_left: HashMap<String, History<HeadMask>>,
-    /// The workspace of a window that crashed, until the user opens or dismisses it.
-    pub recovered: Option<PathBuf>,
-    pub missing: Missing,
-    pub recent_models: RecentModels,
-    pub(super) wanted_workspace: Option<PathBuf>,
-    pub filter: Filter,
+    pub pinned: Option<HeadId>,
+    /// The head under the pointer.
+    pub preview: Option<HeadId>,
+
+    pub sentence: Sentence,
     pub results: SentenceResults,
-    pub opening: Option<Opening>,
+    pub(super) tables: Tables,
+    pub list: List,
+
+    pub tab: Tab,
+    pub grid_options: GridOptions,
+    pub chosen_colouring: Arc<dyn Colouring>,
+    pub(super) default_colouring: Arc<dyn Colouring>,
+    pub(super) is_chosen_available: bool,
     pub notice: Option<Notice>,
-    /// How long the last change took to translate.
-    pub latency: Option<Duration>,
-    pub(super) asked_at: Option<Instant>,
-    pub(super) chosen_colouring: Colouring,
-    pub(super) pictures: Pictures,
-    pub(super) changes: Option<(ChangesKey, Vec<Change>)>,
-    pub(super) tokenize: Option<Tokenize>,
-    /// With the model that the user named for them, if any.
-    pub(super) wanted_results: Option<(PathBuf, Option<ModelSource>)>,
     /// The first is being written.
     pub(super) exports: VecDeque<Arc<Export>>,
     pub(super) copied: Option<Image>,
-    pub(super) wanted_model: Option<ModelSource>,
-    pub(super) wanted_corpus: Option<CorpusSource>,
-    /// The rows that pass the filter, unless that is all of them in order.
-    pub(super) listed: Option<Vec<usize>>,
-    /// Places in the list, not rows of the corpus.
-    pub(super) visible: Range<usize>,
-    /// The full model's first, and the current mask's last.
-    pub(super) tables: Vec<Arc<Table>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Tab {
-    #[default]
-    Translate,
-    Attention,
-    Importance,
-    Characters,
-    Linguistics,
-    Probes,
-}
-
-impl Tab {
-    pub const ALL: [Self; 6] =
-        [Self::Translate, Self::Attention, Self::Importance, Self::Characters, Self::Linguistics, Self::Probes];
 }
 
 pub struct OpenModel {
@@ -119,14 +87,6 @@ pub struct OpenCorpus {
     pub corpus: Arc<Corpus>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sentence {
-    pub source: String,
-    pub reference: String,
-    /// The corpus row, until the user edits the source.
-    pub row: Option<usize>,
-}
-
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Notice {
     pub text: String,
@@ -134,6 +94,42 @@ pub struct Notice {
 }
 
 impl State {
+    pub(super) fn new(options: Arc<Options>) -> Self {
+        let features: Vec<_> = options.features.iter().map(|new| new()).collect();
+        let mut colourings = features.iter().flat_map(|feature| feature.colourings());
+        let colouring = colourings.next().expect("a feature brings a colouring");
+        Self {
+            model: None,
+            corpus: None,
+            tokenize: options.tokenize,
+            wanted: Wanted::default(),
+            opening: None,
+            undecided: None,
+            missing: Missing::default(),
+            recent_models: RecentModels::default(),
+            recovered: None,
+            mask: History::default(),
+            named_masks: Vec::new(),
+            masks_left: HashMap::new(),
+            pinned: None,
+            preview: None,
+            sentence: Sentence::default(),
+            results: SentenceResults::default(),
+            tables: Tables::default(),
+            list: List::default(),
+            tab: features.iter().find_map(|feature| feature.tab()).expect("a feature has a tab"),
+            grid_options: GridOptions::default(),
+            chosen_colouring: colouring.clone(),
+            default_colouring: colouring,
+            is_chosen_available: false,
+            notice: None,
+            exports: VecDeque::new(),
+            copied: None,
+            features,
+            options,
+        }
+    }
+
     pub fn setup(&self) -> Option<&Setup> {
         self.model.as_ref().map(|model| &model.setup)
     }
@@ -146,104 +142,69 @@ impl State {
 
     /// The model's, or that of results that are open without it.
     pub fn layout(&self) -> Option<HeadLayout> {
-        self.setup().map(|setup| setup.model.layout()).or_else(|| Some(self.studied()?.experiment().run.layout))
+        self.setup().map(|setup| setup.model.layout()).or_else(|| Some(self.shown_experiment()?.run.layout))
+    }
+
+    pub(super) fn has_head(&self, head: HeadId) -> bool {
+        self.layout().is_some_and(|layout| layout.check(head).is_ok())
     }
 
     pub fn has_references(&self) -> bool {
         self.corpus.as_ref().is_some_and(|open| open.has_references)
     }
 
-    /// What is to be translated now, if anything.
-    pub fn question(&self) -> Option<Question> {
-        let setup = self.setup().filter(|_| !self.sentence.source.trim().is_empty())?.clone();
-        Some(Question { setup, source: self.sentence.source.clone(), mask: self.mask.get().clone() })
+    pub fn corpus_source(&self) -> Option<&CorpusSource> {
+        self.corpus.as_ref()?.source.as_ref()
     }
 
-    pub fn is_current(&self, question: &Question) -> bool {
-        self.is_about_open_sentence(question) && question.mask == *self.mask.get()
+    /// What a request is about if it is made now, under `mask`.
+    pub fn basis(&self, mask: &HeadMask) -> Option<Basis> {
+        let open = self.corpus.as_ref()?;
+        Some(Basis {
+            setup: self.setup()?.clone(),
+            mask: mask.clone(),
+            corpus: ByAddress::of(&open.corpus),
+            source: open.source.clone(),
+            tokenize: self.tokenize,
+        })
     }
 
-    fn is_about_open_sentence(&self, question: &Question) -> bool {
-        self.setup() == Some(&question.setup) && question.source == self.sentence.source
+    /// The command `name` on the open corpus. Without a model, it says why there can be none.
+    pub fn corpus_command(&self, name: &str, mask: &HeadMask) -> CommandLine {
+        self.basis(mask).map_or_else(|| CommandLine::new(name, None, mask), |basis| basis.command(name))
     }
 
-    pub fn full_answer(&self) -> Option<&Arc<Answer>> {
-        self.results.full.as_ref().filter(|answer| self.is_about_open_sentence(&answer.question))
+    /// What the features' results over a corpus are of, the newest first.
+    pub(super) fn experiments(&self) -> impl Iterator<Item = &Experiment> {
+        self.features.iter().flat_map(|feature| feature.experiments()).rev()
     }
 
-    /// Under the current mask; the full model's if nothing is masked.
-    pub fn answer(&self) -> Option<&Arc<Answer>> {
-        self.results.masked.as_ref().filter(|answer| self.is_current(&answer.question))
+    /// Whether results for `experiment` are of the open corpus, and of the open model if there is one.
+    pub fn shows(&self, experiment: &Experiment) -> bool {
+        let is_of_corpus = self.corpus.as_ref().is_some_and(|open| Arc::ptr_eq(&open.corpus, &experiment.corpus));
+        is_of_corpus && self.setup().is_none_or(|setup| experiment.run.is_of(setup))
     }
 
-    pub fn trace(&self) -> Option<&Arc<Trace>> {
-        self.answer()?.trace.as_ref()
+    pub(super) fn shown_experiment(&self) -> Option<&Experiment> {
+        self.experiments().find(|experiment| self.shows(experiment))
     }
 
-    pub fn toggles(&self) -> Option<&Arc<Toggles>> {
-        self.results.toggles.as_ref().filter(|toggles| self.is_current(&toggles.question))
+    pub fn inform(&mut self, text: String) {
+        self.notice = Some(Notice { text, is_error: false });
     }
 
-    /// Once that is known, and if it differs from the current one.
-    pub fn translation_if_toggled(&self, head: HeadId) -> Option<String> {
-        let toggles = self.toggles().filter(|toggles| toggles.changing.contains(&head))?;
-        Some(toggles.question.setup.model.tokenizer.decode(toggles.translations.get(&head)?).text)
+    pub fn report(&mut self, error: String) {
+        self.notice = Some(Notice { text: error, is_error: true });
     }
 
-    pub fn refusal(&self) -> Option<&str> {
-        self.results
-            .refusal
-            .as_ref()
-            .filter(|(question, _)| self.is_about_open_sentence(question))
-            .map(|(_, cause)| cause.as_str())
-    }
-
-    /// The corpus under the current model, settings and mask.
-    pub fn table(&self) -> Option<&Arc<Table>> {
-        if self.mask.get().is_empty() { self.tables.first() } else { self.tables.last() }
-    }
-
-    pub fn is_exporting(&self) -> bool {
-        !self.exports.is_empty()
-    }
-
-    pub fn listed_count(&self) -> usize {
-        self.listed.as_ref().map_or_else(|| self.corpus.as_ref().map_or(0, |open| open.corpus.pairs.len()), Vec::len)
-    }
-
-    /// Where the list has the open sentence.
-    pub fn selected_place(&self) -> Option<usize> {
-        let row = self.sentence.row?;
-        self.listed.as_ref().map_or(Some(row), |rows| rows.iter().position(|&listed| listed == row))
-    }
-
-    /// The corpus rows at some places of the list.
-    pub fn listed_rows(&self, places: Range<usize>) -> Vec<usize> {
-        let places = places.start..places.end.min(self.listed_count());
-        places.map(|place| self.listed.as_ref().map_or(place, |rows| rows[place])).collect()
-    }
-
-    /// Makes [`State::table`] that of the current model, corpus and mask.
-    pub(super) fn align_tables(&mut self) {
-        let (Some(model), Some(open)) = (&self.model, &self.corpus) else { return self.tables.clear() };
-        if !self.tables.first().is_some_and(|full| full.setup == model.setup && Arc::ptr_eq(&full.corpus, &open.corpus))
-        {
-            let tokenize = self
-                .studied()
-                .map(|studied| studied.experiment().tokenize)
-                .or(self.tokenize)
-                .unwrap_or_else(|| open.corpus.tokenize(model.setup.languages().target.as_deref()));
-            self.tables = vec![Arc::new(Table::new(&model.setup, &open.corpus, tokenize))];
-            // These were for another model, corpus or decoding.
-            self.study.tasks.clear();
-        }
-        let mask = self.mask.get();
-        if !mask.is_empty() {
-            let kept = self.tables.iter().position(|table| table.mask == *mask).map(|index| self.tables.remove(index));
-            self.tables.push(kept.unwrap_or_else(|| Arc::new(Table::masked(&self.tables[0], mask))));
-            if self.tables.len() > TABLES_KEPT {
-                self.tables.remove(1);
+    /// Reports why a job failed, and moves the model to the CPU if its GPU was the cause.
+    pub(super) fn report_failure(&mut self, cause: String) {
+        match self.model.as_ref().filter(|model| !model.setup.model.backend.is_tuned()) {
+            Some(on_gpu) if is_device_failure(&anyhow::anyhow!(cause.clone())) => {
+                self.wanted.model = Some(on_gpu.moved_to(DeviceChoice::Cpu, self.mask.get()));
+                self.report(format!("the GPU failed, so the CPU is used: {cause}"));
             }
+            _ => self.report(cause),
         }
     }
 }

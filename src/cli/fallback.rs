@@ -26,8 +26,8 @@ mod tests {
     use std::cell::RefCell;
     use std::path::Path;
 
-    use super::super::rows::for_each_translation;
     use super::*;
+    use crate::cli::rows::for_each_translation;
     use crate::data::corpus::{Corpus, Pair};
     use crate::engine::checkpoint::Checkpoint;
     use crate::engine::decode::Setup;

@@ -15,7 +15,7 @@ use crate::analysis::batch::{MANY_UNKNOWN, unknown_share};
 use crate::analysis::doubts::Sample;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::store::Store;
-use crate::app::{Action, ModelSource, Paths, sort_paths};
+use crate::app::{Action, ModelSource, NewFeature, Paths, sort_paths};
 use crate::common::by_address::ByAddress;
 use crate::common::control::Uninterrupted;
 use crate::common::language::{self, Languages};
@@ -97,6 +97,9 @@ pub struct Inputs {
     /// That folder, once it is open.
     #[arg(skip)]
     pub folder: Option<OutputFolder>,
+    /// Those that were registered, for a command that drives a workspace.
+    #[arg(skip)]
+    pub features: Vec<NewFeature>,
     /// The figures' width
     #[arg(long, global = true, value_enum, default_value_t)]
     pub figure_width: Width,

@@ -12,17 +12,27 @@ mod subcommand;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::app::{Action, Options, Session};
+use crate::app::{Action, NewFeature, Options, Session};
 use crate::engine::checkpoint::Library;
 use inputs::Inputs;
 pub use subcommand::{CommandEntry, Subcommand};
 
 /// Opens the window, which starts by carrying out the actions.
-pub type OpenWindow = fn(Options, Vec<Action>) -> Result<()>;
+pub type OpenWindow<'a> = &'a dyn Fn(Options, Vec<Action>) -> Result<()>;
+pub type StartAction = fn(&Inputs) -> Result<Action>;
+
+/// What the features have registered.
+#[derive(Default)]
+pub struct Program {
+    pub features: Vec<NewFeature>,
+    pub commands: Vec<CommandEntry>,
+    pub start_actions: Vec<StartAction>,
+}
 
 /// Look inside translation models: mask attention heads and watch the translation change.
 ///
@@ -36,8 +46,8 @@ struct Arguments {
     inputs: Inputs,
 }
 
-pub fn run(library: Library, commands: &[CommandEntry], open_window: Option<OpenWindow>) -> ExitCode {
-    match execute(library, commands, open_window) {
+pub fn run(library: Library, program: Program, open_window: Option<OpenWindow<'_>>) -> ExitCode {
+    match execute(library, program, open_window) {
         Err(error) if !error.chain().any(is_closed_pipe) => {
             say!("error: {error:#}");
             ExitCode::FAILURE
@@ -56,9 +66,11 @@ fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
     kind.or_else(in_json) == Some(ErrorKind::BrokenPipe)
 }
 
-fn execute(library: Library, commands: &[CommandEntry], open_window: Option<OpenWindow>) -> Result<()> {
+fn execute(library: Library, program: Program, open_window: Option<OpenWindow<'_>>) -> Result<()> {
+    let Program { features, commands, start_actions } = program;
     let matches = Arguments::command().subcommands(commands.iter().map(|entry| &entry.definition)).get_matches();
-    let Arguments { paths, inputs } = Arguments::from_arg_matches(&matches)?;
+    let Arguments { paths, mut inputs } = Arguments::from_arg_matches(&matches)?;
+    inputs.features = features;
     rayon::ThreadPoolBuilder::new().num_threads(inputs.threads.map_or(0, usize::from)).build_global()?;
     for entry in commands {
         if let Some(flags) = matches.subcommand_matches(entry.definition.get_name()) {
@@ -67,30 +79,23 @@ fn execute(library: Library, commands: &[CommandEntry], open_window: Option<Open
         }
     }
     let open_window = open_window.context("this build has no window: see headscope --help for the commands")?;
-    start_window(open_window, &paths, &inputs, library)
+    let mut actions = inputs.opening_actions(&paths)?;
+    let session = begin_session(&mut actions);
+    for start_action in start_actions {
+        actions.push(start_action(&inputs)?);
+    }
+    let options = Options::new(library, inputs.features.clone());
+    open_window(Options { store: inputs.store(), session, tokenize: inputs.tokenize, ..options }, actions)
 }
 
-fn start_window(open_window: OpenWindow, paths: &[PathBuf], inputs: &Inputs, library: Library) -> Result<()> {
-    let mut actions = inputs.opening_actions(paths)?;
-    let session =
-        Session::folder().and_then(|folder| Session::begin(&folder).inspect_err(|error| say!("note: {error:#}")).ok());
-    match session.as_ref().and_then(Session::recover) {
-        Some(crashed) if std::env::args_os().len() == 1 => actions = vec![Action::OpenWorkspace(crashed)],
+/// After a crash, that window's workspace is opened or, if the user has asked for something else, offered.
+fn begin_session(actions: &mut Vec<Action>) -> Option<Arc<Session>> {
+    let session = Session::begin(&Session::folder()?).inspect_err(|error| say!("note: {error:#}")).ok()?;
+    match session.recover() {
+        Some(crashed) if std::env::args_os().len() == 1 => *actions = vec![Action::OpenWorkspace(crashed)],
         crashed => actions.push(Action::OfferRecovered(crashed)),
     }
-    if !inputs.annotator.is_empty() {
-        actions.push(Action::ChooseAnnotator(inputs.annotator()?));
-    }
-
-    open_window(
-        Options {
-            store: inputs.store(),
-            session: session.map(Into::into),
-            tokenize: inputs.tokenize,
-            ..Options::new(library)
-        },
-        actions,
-    )
+    Some(Arc::new(session))
 }
 
 /// Unlike `println!`, this does not panic on a closed pipe.

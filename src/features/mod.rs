@@ -8,17 +8,26 @@ pub mod linguistics;
 pub mod probes;
 mod registry;
 mod training;
-mod translate;
+pub mod translate;
 
 pub use registry::Registry;
 
-/// Every feature, in the order of its tab and of its commands in `--help`.
+/// Every feature, in the order of its tab, its colourings, and its commands in `--help`.
 const ALL: &[fn(&mut Registry)] = &[
     translate::register,
     attention::register,
+    explain::register,
     importance::register,
     characters::register,
     linguistics::register,
     probes::register,
     training::register,
 ];
+
+pub fn registry() -> Registry {
+    let mut registry = Registry::default();
+    for register in ALL {
+        register(&mut registry);
+    }
+    registry
+}

@@ -1,22 +1,33 @@
 //! What the features add to the program. The app, the window and the command line know them only from here.
 
-use crate::cli::{CommandEntry, Subcommand};
+use crate::app::Feature;
+use crate::cli::{CommandEntry, Program, StartAction, Subcommand};
+#[cfg(feature = "gui")]
+use crate::gui::{NewPage, Page};
 
 #[derive(Default)]
 pub struct Registry {
-    pub commands: Vec<CommandEntry>,
+    pub program: Program,
+    #[cfg(feature = "gui")]
+    pub pages: Vec<NewPage>,
 }
 
 impl Registry {
-    pub fn of_all_features() -> Self {
-        let mut registry = Self::default();
-        for register in super::ALL {
-            register(&mut registry);
-        }
-        registry
+    pub fn state<F: Feature + Default>(&mut self) {
+        self.program.features.push(|| Box::new(F::default()));
     }
 
     pub fn command<C: Subcommand>(&mut self) {
-        self.commands.push(CommandEntry::of::<C>());
+        self.program.commands.push(CommandEntry::of::<C>());
+    }
+
+    #[cfg(feature = "gui")]
+    pub fn page<P: Page + Default + 'static>(&mut self) {
+        self.pages.push(|| Box::new(P::default()));
+    }
+
+    /// What the window does about a shared flag that concerns this feature.
+    pub fn at_start(&mut self, action: StartAction) {
+        self.program.start_actions.push(action);
     }
 }

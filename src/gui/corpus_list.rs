@@ -1,7 +1,5 @@
 //! The corpus, with each sentence's translation under the mask.
 
-use std::ops::Range;
-
 use egui::{Label, RichText, ScrollArea, Ui};
 
 use super::View;
@@ -10,7 +8,7 @@ use super::list_row::{self, ListRow, marked, plain};
 use super::theme::Palette;
 use super::widgets::{centred_note, choice, faint, from_right, long_list, text_field};
 use crate::analysis::batch::MANY_UNKNOWN;
-use crate::app::{Action, Row, Tab, Table};
+use crate::app::{Action, Row, Table};
 use crate::common::wording::{as_sentence, counted, grouped, percent};
 
 const ORDERS: [(bool, &str, &str); 2] =
@@ -18,7 +16,6 @@ const ORDERS: [(bool, &str, &str); 2] =
 
 #[derive(Default)]
 pub struct CorpusList {
-    shown: Range<usize>,
     /// The selected row when the list was last drawn.
     selected: Option<usize>,
 }
@@ -27,7 +24,7 @@ impl CorpusList {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let state = view.state;
         let Some(table) = state.table() else { return centred_note(ui, "The list needs a model and a corpus") };
-        let mut filter = state.filter.clone();
+        let mut filter = state.list.filter.clone();
         from_right(ui, |ui| {
             choice(ui, &mut filter.most_changed_first, &ORDERS);
             text_field(ui, &mut filter.search, "Search", "Search the corpus");
@@ -70,17 +67,17 @@ impl CorpusList {
             }
         }
         let mut list = ScrollArea::vertical();
-        if filter != state.filter {
+        if filter != state.list.filter {
             list = list.vertical_scroll_offset(0.0);
             view.act(Action::SetFilter(filter));
         } else if std::mem::replace(&mut self.selected, state.sentence.row) != state.sentence.row
-            && let Some(place) = state.selected_place().filter(|place| !self.shown.contains(place))
+            && let Some(place) = state.selected_place().filter(|place| !state.list.visible.contains(place))
         {
             list = list.vertical_scroll_offset(place.saturating_sub(1) as f32 * list_row::height(1));
         }
         long_list(ui, list, list_row::height(1), state.listed_count(), |ui, places| {
             state.listed_rows(places.clone()).into_iter().for_each(|row| show_row(ui, view, table, row));
-            if std::mem::replace(&mut self.shown, places.clone()) != places {
+            if state.list.visible != places {
                 view.act(Action::ShowRows(places));
             }
         });
@@ -123,6 +120,6 @@ fn show_row(ui: &mut Ui, view: &mut View<'_>, table: &Table, index: usize) {
     }
     if response.clicked() {
         view.act(Action::SelectRow(index));
-        view.act(Action::ShowTab(Tab::Translate));
+        view.act(Action::ShowSentence);
     }
 }

@@ -1,5 +1,8 @@
 //! The dialogs that open models, corpora, results and workspaces, and files dropped on the window.
 
+use std::any::TypeId;
+use std::collections::HashMap;
+
 use egui::{Id, Modal, ScrollArea, TextEdit, Ui};
 use rfd::FileDialog;
 
@@ -7,29 +10,51 @@ use super::export_dialog::ExportDialog;
 use super::path_field::{Entry, PathField};
 use super::widgets::{from_right, primary_button};
 use super::{View, columns, help};
-use crate::data::annotate::AnnotatorChoice;
 use crate::data::corpus::CorpusSource;
 use crate::engine::checkpoint::as_typed;
 
-use crate::app::{Action, EXTENSION, Export, Exportable, ModelSource, Paths, ProbeSource, ProbeView, sort_paths};
+use crate::app::{Action, EXTENSION, Export, Exportable, ModelSource, Paths, State, sort_paths};
 
 pub enum Dialog {
     OpenModel,
-    OpenBeside,
     OpenCorpus,
     Paste,
     Columns,
     OpenWorkspace,
     SaveWorkspace,
     OpenResults,
-    ExportModel,
-    Annotator,
-    ExportTexts,
-    ProbeData,
     /// The figures as they were when it opened.
     Export(Vec<Exportable>),
     ExportAll,
     Help,
+    OfFeature(TypeId, fn() -> Box<dyn FeatureDialog>),
+}
+
+/// A feature's own dialog. It lasts as long as the window, so that it keeps what was typed.
+pub trait FeatureDialog {
+    /// `is_new` holds in its first frame.
+    fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool);
+}
+
+impl Dialog {
+    pub fn of<D: FeatureDialog + Default + 'static>() -> Self {
+        Self::OfFeature(TypeId::of::<D>(), || Box::new(D::default()))
+    }
+}
+
+#[derive(Default)]
+pub struct ModelDialog(PathField);
+
+impl ModelDialog {
+    /// Returns the model once the user confirms it.
+    pub fn ask(&mut self, ui: &mut Ui, state: &State, is_new: bool) -> Option<ModelSource> {
+        ui.heading("Open a model");
+        ui.label("Its folder, or its id on the Hugging Face hub: Opus-MT, T5, M2M100, NLLB, BART, mBART or FSMT.");
+        let browse = || FileDialog::new().pick_folder();
+        let entry = self.0.show(ui, "Model folder or hub id", "google-t5/t5-small", is_new, browse);
+        let path = confirmed(ui, "Open", self.0.path(), entry != Entry::Unfinished, |_| {})?;
+        Some(state.model_named(&as_typed(&path.to_string_lossy())))
+    }
 }
 
 #[derive(Default)]
@@ -37,17 +62,16 @@ pub struct Dialogs {
     open: Option<Dialog>,
     /// Whether the last dialog has just opened this one.
     is_replaced: bool,
-    model: PathField,
+    model: ModelDialog,
     corpus: PathField,
     references: PathField,
     results: PathField,
     workspace: PathField,
-    annotators: [PathField; 2],
-    probe_data: PathField,
     pasted: String,
     embeds_corpus: bool,
     columns: Vec<usize>,
     export: ExportDialog,
+    of_features: HashMap<TypeId, Box<dyn FeatureDialog>>,
 }
 
 impl Dialogs {
@@ -66,21 +90,17 @@ impl Dialogs {
         let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ui.ctx(), |ui| {
             ui.set_width(if matches!(dialog, Dialog::Columns) { 800.0 } else { 540.0 });
             match &dialog {
-                Dialog::OpenModel => self.open_model(ui, view, is_new, Action::OpenModel),
-                Dialog::OpenBeside => self.open_model(ui, view, is_new, |source| Action::OpenBeside(Some(source))),
+                Dialog::OpenModel => view.actions.extend(self.model.ask(ui, view.state, is_new).map(Action::OpenModel)),
                 Dialog::OpenCorpus => self.open_corpus(ui, view, is_new),
                 Dialog::Export(figures) => self.export.figure(ui, view, figures, is_new),
                 Dialog::ExportAll => self.export.all(ui, view, is_new),
-                Dialog::ExportModel => self.export.model(ui, view, is_new),
                 Dialog::OpenResults => self.open_results(ui, view, is_new),
-                Dialog::Annotator => self.choose_annotator(ui, view, is_new),
-                Dialog::ExportTexts => self.export.texts(ui, view, is_new),
-                Dialog::ProbeData => self.open_probe_data(ui, view, is_new),
                 Dialog::Paste => self.paste(ui, view, is_new),
                 Dialog::Columns => columns::show(ui, view, &mut self.columns, is_new),
                 Dialog::OpenWorkspace => self.open_workspace(ui, view, is_new),
                 Dialog::SaveWorkspace => self.save_workspace(ui, view, is_new),
                 Dialog::Help => help::show(ui),
+                Dialog::OfFeature(id, new) => self.of_features.entry(*id).or_insert_with(new).show(ui, view, is_new),
             }
         });
         if matches!(dialog, Dialog::Columns) && modal.should_close() {
@@ -88,17 +108,6 @@ impl Dialogs {
         }
         self.is_replaced = view.dialog.is_some();
         self.open = view.dialog.take().or(Some(dialog).filter(|_| !modal.should_close()));
-    }
-
-    fn open_model(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool, open: fn(ModelSource) -> Action) {
-        ui.heading("Open a model");
-        ui.label("Its folder, or its id on the Hugging Face hub: Opus-MT, T5, M2M100, NLLB, BART, mBART or FSMT.");
-        let entry = self
-            .model
-            .show(ui, "Model folder or hub id", "google-t5/t5-small", is_new, || FileDialog::new().pick_folder());
-        if let Some(path) = confirmed(ui, "Open", self.model.path(), entry != Entry::Unfinished, |_| {}) {
-            view.act(open(view.state.model_named(&as_typed(&path.to_string_lossy()))));
-        }
     }
 
     fn open_corpus(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
@@ -112,36 +121,6 @@ impl Dialogs {
         {
             let paths: Vec<_> = [path].into_iter().chain(self.references.path()).collect();
             view.act(Action::OpenCorpus(CorpusSource::files(&paths)));
-        }
-    }
-
-    fn choose_annotator(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
-        let browse = || FileDialog::new().pick_file();
-        ui.heading("Choose an annotator");
-        ui.label("A folder that train-annotator wrote, a CoNLL-U file with the exported texts, or the address of a CoreNLP server. A server is sent the references and the translations.");
-        let first =
-            self.annotators[0].show(ui, "Annotator folder, file or address", "http://localhost:9000", is_new, browse);
-        ui.label("A second CoNLL-U file, if the references are in one of their own:");
-        let second = self.annotators[1].show(ui, "Second CoNLL-U file", "optional", false, browse);
-        let names: Vec<_> =
-            self.annotators.iter().filter_map(|field| Some(field.path()?.to_string_lossy().into_owned())).collect();
-        let choice = AnnotatorChoice::typed(&names).ok().filter(|_| !names.is_empty());
-        if let Some(choice) = confirmed(ui, "Use", choice, [first, second].contains(&Entry::Entered), |_| {}) {
-            view.act(Action::ChooseAnnotator(choice));
-        }
-    }
-
-    fn open_probe_data(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
-        ui.heading("Open words to probe");
-        ui.label(
-            "A CoNLL-U treebank in the model's source language, or MuCoW's key file, which lies beside its text file.",
-        );
-        let entry = self
-            .probe_data
-            .show(ui, "Treebank or key file", "fi_tdt-ud-test.conllu", is_new, || FileDialog::new().pick_file());
-        if let Some(path) = confirmed(ui, "Open", self.probe_data.path(), entry != Entry::Unfinished, |_| {}) {
-            let source = ProbeSource::file(path);
-            view.act(Action::ViewProbes(ProbeView { source, ..view.state.probes.view.clone() }));
         }
     }
 

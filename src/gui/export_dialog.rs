@@ -1,4 +1,4 @@
-//! The dialogs that export a figure, and a pruned model.
+//! The dialogs that export one figure, or all.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +10,6 @@ use super::dialogs::{Dialog, confirmed};
 use super::path_field::{Entry, PathField};
 use super::widgets::{chart_in_view, choice, faint};
 use crate::app::{Action, Export, Exportable};
-use crate::common::wording::counted;
 use crate::plot::{Format, Paper, Width};
 
 const FORMATS: [(Format, &str, &str); 5] = [
@@ -33,9 +32,6 @@ pub struct ExportDialog {
     paper: Paper,
     file: PathField,
     everything: PathField,
-    folder: PathField,
-    texts: PathField,
-    removes: bool,
 }
 
 impl ExportDialog {
@@ -120,36 +116,10 @@ impl ExportDialog {
                 .on_hover_text("The file's metadata still records the model, corpus, mask and decoding");
         });
     }
-
-    pub fn texts(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
-        ui.heading("Export the texts to annotate");
-        ui.label("The references and every translation so far, one a line. Parse them with Stanza or UDPipe, and choose the CoNLL-U file as the annotator.");
-        let entry = self.texts.show(ui, "File to write", "texts.txt", is_new, || {
-            FileDialog::new().set_file_name("texts.txt").save_file()
-        });
-        if let Some(path) = confirmed_save(ui, self.texts.path(), entry, |_| {}) {
-            view.act(Action::Export(Export::Texts(view.state.studied().cloned(), view.state.table().cloned(), path)));
-        }
-    }
-
-    pub fn model(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {
-        let Some(table) = view.state.table() else { return ui.close() };
-        ui.heading(format!("Export the model without {}", counted(table.mask.len(), "head")));
-        ui.radio_value(&mut self.removes, false, "Zero their weights, so that transformers can load it too");
-        ui.radio_value(
-            &mut self.removes,
-            true,
-            "Delete their weights: it is smaller and faster, but only Headscope loads it",
-        );
-        let entry = self.folder.show(ui, "Folder to write", "a new folder", is_new, || FileDialog::new().pick_folder());
-        if let Some(folder) = confirmed(ui, "Save", self.folder.path(), entry == Entry::Entered, |_| {}) {
-            view.act(Action::Export(Export::Model { table: table.clone(), removes: self.removes, folder }));
-        }
-    }
 }
 
 /// The system's dialog asks before it replaces a file, and here only the button may.
-fn confirmed_save(ui: &mut Ui, path: Option<PathBuf>, entry: Entry, more: impl FnOnce(&mut Ui)) -> Option<PathBuf> {
+pub fn confirmed_save(ui: &mut Ui, path: Option<PathBuf>, entry: Entry, more: impl FnOnce(&mut Ui)) -> Option<PathBuf> {
     let exists = path.as_ref().is_some_and(|path| path.exists());
     confirmed(
         ui,

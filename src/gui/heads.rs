@@ -9,29 +9,34 @@ use egui::{
 
 use super::View;
 use super::canvas::Canvas;
-use super::changes::{interval_text, significance_text};
 use super::mask_bar::MaskBar;
 use super::theme::{Palette, figure_style};
 use super::widgets::{centred_note, faint, from_right, lasting_menu, strong};
 use crate::analysis::figures::{Grid, GridOptions, GridSpot};
-use crate::app::{Action, Colouring, MaskAction};
-use crate::common::wording::signed;
+use crate::app::{Action, MaskAction, MeasuredOn, State};
+use crate::common::wording::{decimal, signed};
+use crate::data::metrics::bootstrap::Estimate;
 use crate::engine::heads::{HeadId, HeadLayout};
-use crate::features::importance::{Column, HeadRole};
 use crate::plot::Picture;
 
 #[derive(Default)]
 pub struct HeadsPanel {
     canvas: Canvas<Grid>,
     mask_bar: MaskBar,
-    /// The colours last seen, with the grid and the measure that they were for.
-    earlier: Option<((HeadLayout, Colouring), BTreeMap<HeadId, f32>)>,
+    earlier: Option<EarlierColours>,
     hovered: Option<HeadId>,
+}
+
+/// The colours last seen, which stay up after a click until the new ones are measured.
+struct EarlierColours {
+    layout: HeadLayout,
+    colouring: &'static str,
+    strengths: BTreeMap<HeadId, f32>,
 }
 
 impl HeadsPanel {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        let Some(mut grid) = view.state.grid_figure().and_then(|figure| figure.0.into_picture::<Grid>()) else {
+        let Some(mut grid) = view.state.grid().and_then(|grid| grid.figure.into_picture::<Grid>()) else {
             return centred_note(
                 ui,
                 if view.state.opening.is_some() { "Opening the model…" } else { "No model is open" },
@@ -47,22 +52,27 @@ impl HeadsPanel {
             .show_separator_line(false)
             .show(ui, |ui| self.mask_bar.show(ui, view));
 
-        let experiment = (grid.layout, view.state.colouring());
-        self.earlier.take_if(|earlier| {
-            earlier.0 != experiment
-                || matches!(experiment.1, Colouring::Corpus(_) | Colouring::Category)
-                || view.state.question().is_none()
-                || view.state.refusal().is_some()
-        });
-        let (earlier, scale) = (&mut self.earlier.get_or_insert((experiment, BTreeMap::new())).1, grid.scale());
-        earlier.extend(grid.values.iter().map(|(&head, &value)| (head, scale.strength(value))));
-        grid.earlier.clone_from(earlier);
+        self.carry_colours_over(view.state, &mut grid);
 
         let height = (ui.available_height() - 4.0).max(grid.least_height(&figure_style(ui)));
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             let (_, room) = ui.allocate_space(vec2(ui.available_width(), height));
             self.show_grid(ui, view, room, &grid);
         });
+    }
+
+    fn carry_colours_over(&mut self, state: &State, grid: &mut Grid) {
+        let colouring = state.colouring().name();
+        let follows_sentence = state.colouring().measured_on() != MeasuredOn::Sweep
+            && state.question().is_some()
+            && state.refusal().is_none();
+        self.earlier
+            .take_if(|earlier| !follows_sentence || earlier.layout != grid.layout || earlier.colouring != colouring);
+        let earlier =
+            self.earlier.get_or_insert(EarlierColours { layout: grid.layout, colouring, strengths: BTreeMap::new() });
+        let scale = grid.scale();
+        earlier.strengths.extend(grid.values.iter().map(|(&head, &value)| (head, scale.strength(value))));
+        grid.earlier.clone_from(&earlier.strengths);
     }
 
     fn show_grid(&mut self, ui: &Ui, view: &mut View<'_>, room: Rect, grid: &Grid) {
@@ -139,12 +149,14 @@ fn colouring_row(ui: &mut Ui, view: &mut View<'_>, grid: &Grid) {
         let menu = ComboBox::from_id_salt("colouring").selected_text(current.name()).truncate().height(520.0);
         let menu = menu.width(ui.available_width()).show_ui(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
-            for colouring in Colouring::all() {
-                if [Column::Bleu, Column::Role(HeadRole::Confidence)].map(Colouring::Corpus).contains(&colouring) {
+            for colouring in state.colourings() {
+                if colouring.begins_group() {
                     ui.separator();
                 }
-                let item =
-                    ui.add_enabled(state.offers(colouring), Button::selectable(colouring == current, colouring.name()));
+                let item = ui.add_enabled(
+                    colouring.is_offered(state),
+                    Button::selectable(state.is_coloured_by(&*colouring), colouring.name()),
+                );
                 if item.on_hover_text(colouring.explanation()).on_disabled_hover_text(colouring.explanation()).clicked()
                 {
                     view.act(Action::ColourBy(colouring));
@@ -167,4 +179,16 @@ fn edited_options(ui: &mut Ui, grid: &Grid) -> GridOptions {
         options.limit = is_fixed.then_some(limit);
     });
     options
+}
+
+pub fn interval_text(estimate: &Estimate, places: usize) -> String {
+    format!("95% interval {} to {}", signed(estimate.low, places), signed(estimate.high, places))
+}
+
+pub fn significance_text(estimate: &Estimate) -> String {
+    format!(
+        "{}, corrected p = {}",
+        if estimate.is_significant() { "significant" } else { "within noise" },
+        decimal(estimate.corrected_p, 3)
+    )
 }

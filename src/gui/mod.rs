@@ -1,36 +1,25 @@
-//! The window. Views read the workspace's state and return actions; nothing here computes or waits.
+//! The frame of the window, and the widgets that the features' pages share.
+//!
+//! A view reads the state and returns actions. Nothing here computes or waits.
 
-mod attention;
-mod canvas;
-mod categories;
-mod changes;
-mod characters;
-mod chart;
+pub mod canvas;
+pub mod chart;
 mod columns;
-mod confusion;
-mod corpus_list;
-mod dialogs;
-mod export_dialog;
-mod heads;
+pub mod corpus_list;
+pub mod dialogs;
+pub mod export_dialog;
+pub mod heads;
 mod help;
-mod importance;
-mod linguistics;
-mod list_row;
+pub mod list_row;
 mod mask_bar;
-mod path_field;
-mod probes;
-mod sentence;
+pub mod path_field;
 mod shortcuts;
-mod status_bar;
+pub mod status_bar;
 mod stray_typing;
-mod strip;
-mod syntax;
-mod table;
-mod theme;
-mod top_bar;
-mod why;
-mod widgets;
-mod words;
+pub mod table;
+pub mod theme;
+pub mod top_bar;
+pub mod widgets;
 
 use anyhow::{Result, anyhow};
 use egui::{CentralPanel, Frame, Margin, Panel, Ui, vec2};
@@ -44,7 +33,7 @@ pub const SMALLEST_WINDOW: egui::Vec2 = vec2(1100.0, 700.0);
 /// With less room than this, as when the text is enlarged, a tab scrolls.
 const SMALLEST_DESK: egui::Vec2 = vec2(740.0, 590.0);
 
-pub fn open_window(options: Options, first_actions: Vec<Action>) -> Result<()> {
+pub fn open_window(options: Options, pages: &[NewPage], first_actions: Vec<Action>) -> Result<()> {
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("headscope")
         .with_inner_size([1360.0, 860.0])
@@ -52,24 +41,40 @@ pub fn open_window(options: Options, first_actions: Vec<Action>) -> Result<()> {
         .with_drag_and_drop(true);
     // The model loads while the graphics driver starts.
     let context = egui::Context::default();
-    let app = App::new(&context, options, first_actions);
+    let app = App::new(&context, options, pages, first_actions);
     let options = eframe::NativeOptions { viewport, dithering: false, ..Default::default() };
     eframe::run_native_ext("Headscope", options, Some(context), Box::new(|_| Ok(Box::new(app))))
         .map_err(|error| anyhow!("cannot open a window ({error}). The commands need no display: see headscope --help"))
 }
 
+/// What a feature implements to fill its tab.
+pub trait Page {
+    fn tab(&self) -> Tab;
+
+    /// A few words beside the row of tabs.
+    fn hint(&self, state: &State) -> &'static str;
+
+    fn show(&mut self, ui: &mut Ui, view: &mut View<'_>);
+
+    /// Its part of the status bar, whichever tab is open.
+    fn status(&self, _ui: &mut Ui, _view: &mut View<'_>) {}
+}
+
+pub type NewPage = fn() -> Box<dyn Page>;
+
 /// What every view is given.
-struct View<'a> {
-    state: &'a State,
-    options: &'a Options,
-    actions: Vec<Action>,
-    dialog: Option<Dialog>,
+pub struct View<'a> {
+    pub state: &'a State,
+    /// They are carried out after the frame is drawn.
+    pub actions: Vec<Action>,
+    /// One to open.
+    pub dialog: Option<Dialog>,
     /// Whether a picture has its tab to itself.
-    is_enlarged: bool,
+    pub is_enlarged: bool,
 }
 
 impl View<'_> {
-    fn act(&mut self, action: Action) {
+    pub fn act(&mut self, action: Action) {
         self.actions.push(action);
     }
 }
@@ -77,34 +82,21 @@ impl View<'_> {
 pub struct App {
     workspace: Workspace,
     heads: heads::HeadsPanel,
-    attention: attention::AttentionPanel,
-    corpus: corpus_list::CorpusList,
-    importance: importance::ImportancePanel,
-    characters: characters::CharactersPanel,
-    linguistics: linguistics::LinguisticsPanel,
-    probes: probes::ProbesPanel,
+    pages: Vec<Box<dyn Page>>,
     dialogs: dialogs::Dialogs,
     is_enlarged: bool,
 }
 
 impl App {
-    pub fn new(context: &egui::Context, options: Options, first_actions: Vec<Action>) -> Self {
+    pub fn new(context: &egui::Context, options: Options, pages: &[NewPage], first_actions: Vec<Action>) -> Self {
         theme::install(context);
         let waker = context.clone();
         let mut workspace = Workspace::new(options, move || waker.request_repaint());
-        first_actions.into_iter().for_each(|action| workspace.dispatch(action));
-        Self {
-            workspace,
-            heads: Default::default(),
-            attention: Default::default(),
-            corpus: Default::default(),
-            importance: Default::default(),
-            characters: Default::default(),
-            linguistics: Default::default(),
-            probes: Default::default(),
-            dialogs: Default::default(),
-            is_enlarged: false,
+        for action in first_actions {
+            workspace.dispatch(action);
         }
+        let pages = pages.iter().map(|new| new()).collect();
+        Self { workspace, pages, heads: Default::default(), dialogs: Default::default(), is_enlarged: false }
     }
 
     pub fn workspace(&mut self) -> &mut Workspace {
@@ -112,57 +104,29 @@ impl App {
     }
 
     fn draw(&mut self, ui: &mut Ui) -> Vec<Action> {
-        let Self {
-            workspace,
-            heads,
-            attention,
-            corpus,
-            importance,
-            characters,
-            linguistics,
-            probes,
-            dialogs,
-            is_enlarged,
-        } = self;
-        let view = &mut View {
-            state: workspace.state(),
-            options: workspace.options(),
-            actions: Vec::new(),
-            dialog: None,
-            is_enlarged: *is_enlarged,
-        };
-        let palette = Palette::of(ui);
-        if !dialogs.is_open() {
-            shortcuts::handle(ui, view);
+        let state = self.workspace.state();
+        let mut view = View { state, actions: Vec::new(), dialog: None, is_enlarged: self.is_enlarged };
+        if !self.dialogs.is_open() {
+            shortcuts::handle(ui, &mut view);
         }
+        let palette = Palette::of(ui);
         let bar = |height| Frame::new().fill(palette.card).inner_margin(Margin::symmetric(12, height));
-        Panel::top("top").frame(bar(6)).show(ui, |ui| top_bar::show(ui, view));
-        Panel::bottom("status").frame(bar(4)).show(ui, |ui| status_bar::show(ui, view));
+        Panel::top("top").frame(bar(6)).show(ui, |ui| top_bar::show(ui, &mut view));
+        Panel::bottom("status").frame(bar(4)).show(ui, |ui| status_bar::show(ui, &mut view, &self.pages));
         let width = (0.26 * ui.available_width()).clamp(310.0, 560.0);
-        Panel::left("heads").resizable(false).exact_size(width).frame(bar(10)).show(ui, |ui| heads.show(ui, view));
+        let side = Panel::left("heads").resizable(false).exact_size(width).frame(bar(10));
+        side.show(ui, |ui| self.heads.show(ui, &mut view));
         let desk = |ui: &mut Ui| {
-            top_bar::tabs(ui, view);
-            status_bar::notices(ui, view);
-            if view.state.tab == Tab::Translate || (view.state.tab == Tab::Attention && !view.is_enlarged) {
-                widgets::card(ui, |ui| sentence::show(ui, view));
-            }
-            match view.state.tab {
-                Tab::Translate => widgets::two_cards(ui, 0.52, |ui, is_left| {
-                    if is_left { attention.show_brief(ui, view) } else { corpus.show(ui, view) }
-                }),
-                Tab::Attention => widgets::filling_card(ui, |ui| attention.show(ui, view)),
-                Tab::Importance => importance.show(ui, view, corpus),
-                Tab::Characters => characters.show(ui, view),
-                Tab::Linguistics => linguistics.show(ui, view),
-                Tab::Probes => probes.show(ui, view),
-            }
+            let Some(page) = self.pages.iter_mut().find(|page| page.tab() == state.tab) else { return };
+            top_bar::tabs(ui, &mut view, page.hint(state));
+            status_bar::notices(ui, &mut view);
+            page.show(ui, &mut view);
         };
-        CentralPanel::default()
-            .frame(bar(10).fill(palette.desk))
-            .show(ui, |ui| widgets::at_least(ui, SMALLEST_DESK, desk));
-        dialogs.show(ui, view);
-        *is_enlarged = view.is_enlarged;
-        std::mem::take(&mut view.actions)
+        let centre = CentralPanel::default().frame(bar(10).fill(palette.desk));
+        centre.show(ui, |ui| widgets::at_least(ui, SMALLEST_DESK, desk));
+        self.dialogs.show(ui, &mut view);
+        self.is_enlarged = view.is_enlarged;
+        view.actions
     }
 }
 

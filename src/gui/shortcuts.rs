@@ -7,7 +7,6 @@ use egui::{Key, KeyboardShortcut, Modifiers, Popup, Ui};
 use super::dialogs::Dialog;
 use super::{View, stray_typing};
 
-use super::top_bar::TABS;
 use crate::app::{Action, MaskAction};
 use crate::engine::heads::{HeadId, HeadMask};
 
@@ -45,7 +44,7 @@ pub const ALL: [Shortcut; 18] = [
     shortcut(PLAIN, Key::PageDown, "Next sentence", |view| step_sentence(view, 1)),
     shortcut(PLAIN, Key::PageUp, "Previous sentence", |view| step_sentence(view, -1)),
     shortcut(ALT, Key::T, "Next tab", |view| {
-        TABS.iter().cycle().skip_while(|tab| tab.0 != view.state.tab).nth(1).map(|tab| Action::ShowTab(tab.0))
+        view.state.tabs().into_iter().cycle().skip_while(|&tab| tab != view.state.tab).nth(1).map(Action::ShowTab)
     }),
     shortcut(COMMAND, Key::O, "Open a corpus", |view| open(view, Dialog::OpenCorpus)),
     shortcut(COMMAND_SHIFT, Key::O, "Open a model", |view| open(view, Dialog::OpenModel)),

@@ -2,24 +2,24 @@
 
 use egui::{Frame, Label, Margin, ProgressBar, RichText, Sides, Ui};
 
-use super::View;
 use super::dialogs::Dialog;
 use super::theme::Palette;
 use super::widgets::faint;
+use super::{Page, View};
 use crate::analysis::run_context::Progress;
-use crate::app::{Action, Tab};
+use crate::app::Action;
 use crate::common::wording::{duration, grouped};
 
-pub fn show(ui: &mut Ui, view: &mut View<'_>) {
+pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
     let state = view.state;
     ui.horizontal(|ui| {
         ui.spacing_mut().item_spacing.x = 18.0;
-        if let Some(opening) = &state.opening {
-            if progress(ui, &opening.message, opening.progress) {
+        if let Some(reported) = &state.opening {
+            if opening(ui, reported) {
                 view.act(Action::CancelOpening);
             }
         } else if state.question().is_some() && state.refusal().is_none() {
-            ui.label(faint(match state.latency.filter(|_| state.answer().is_some()) {
+            ui.label(faint(match state.results.latency.filter(|_| state.answer().is_some()) {
                 Some(latency) if latency.as_micros() < 1000 => "Translated in under 1 ms".to_owned(),
                 Some(latency) => format!("Translated in {} ms", latency.as_millis()),
                 None => "Translating…".to_owned(),
@@ -28,21 +28,11 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
         if let Some(table) = state.table().filter(|table| table.done() < table.corpus.pairs.len()) {
             ui.label(faint(format!("Corpus {} of {}", grouped(table.done()), grouped(table.corpus.pairs.len()))));
         }
-        if let Some(tally) = state.tally(0).filter(|tally| state.tab == Tab::Characters && !tally.is_finished()) {
-            ui.label(faint(format!(
-                "Characters {} of {}",
-                grouped(tally.rows_done),
-                grouped(tally.corpus.pairs.len())
-            )));
-        }
         if state.is_exporting() {
             ui.label(faint("Exporting…"));
         }
-        if !state.study.tasks.is_empty() && long_run(ui, state.study.progress.as_ref()) {
-            view.act(Action::CancelTasks);
-        }
-        if state.probes.progress.as_ref().is_some_and(|progress| long_run(ui, Some(progress))) {
-            view.act(Action::CancelProbes);
+        for page in pages {
+            page.status(ui, view);
         }
         if let Some(notice) = state.notice.as_ref().filter(|notice| !notice.is_error) {
             ui.add(Label::new(RichText::new(&notice.text).small().color(Palette::of(ui).accent)).truncate());
@@ -50,7 +40,13 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     });
 }
 
-fn long_run(ui: &mut Ui, reported: Option<&Progress>) -> bool {
+/// True if the user cancels.
+pub fn opening(ui: &mut Ui, reported: &Progress) -> bool {
+    progress(ui, &reported.stage, reported.share())
+}
+
+/// True if the user cancels.
+pub fn long_run(ui: &mut Ui, reported: Option<&Progress>) -> bool {
     let Some(Progress { stage, done, total, time_left }) = reported else { return progress(ui, "Starting", None) };
     let left = time_left.map(|time| format!(", {} left", duration(time))).unwrap_or_default();
     progress(
@@ -60,7 +56,6 @@ fn long_run(ui: &mut Ui, reported: Option<&Progress>) -> bool {
     )
 }
 
-/// True if the user cancels.
 fn progress(ui: &mut Ui, message: &str, share: Option<f32>) -> bool {
     ui.label(faint(message));
     if let Some(share) = share {
@@ -88,12 +83,12 @@ pub fn notices(ui: &mut Ui, view: &mut View<'_>) {
         banner_with(ui, "A window did not close properly, and its workspace was kept.", buttons);
     }
     if state.missing.model.as_ref().is_some_and(|missing| {
-        banner(ui, &format!("The workspace's model did not open: {}", missing.1), "Locate the model…")
+        banner(ui, &format!("The workspace's model did not open: {}", missing.cause), "Locate the model…")
     }) {
         view.dialog = Some(Dialog::OpenModel);
     }
     if state.missing.corpus.as_ref().is_some_and(|missing| {
-        banner(ui, &format!("The workspace's corpus did not open: {}", missing.1), "Locate the corpus…")
+        banner(ui, &format!("The workspace's corpus did not open: {}", missing.cause), "Locate the corpus…")
     }) {
         view.dialog = Some(Dialog::OpenCorpus);
     }

@@ -8,7 +8,7 @@ use super::View;
 use super::dialogs::Dialog;
 
 use super::widgets::strong;
-use crate::app::{Action, Tab};
+use crate::app::Action;
 use crate::common::language::{self, Languages};
 use crate::common::wording::{duration, grouped, shortened};
 use crate::data::corpus::CorpusSource;
@@ -21,15 +21,6 @@ const SUGGESTED_MODELS: [(&str, &str); 3] = [
     ("google-t5/t5-small", "English to German, French or Romanian; 242 MB"),
 ];
 const BEAMS: [usize; 6] = [1, 2, 4, 5, 8, 12];
-
-pub const TABS: [(Tab, &str, &str); 6] = [
-    (Tab::Translate, "Translate", "Click a head to mask it."),
-    (Tab::Attention, "Attention", "Point at a head, or at a word."),
-    (Tab::Importance, "Importance", "Which heads matter, and which can go."),
-    (Tab::Characters, "Characters", "Attention on characters and separators."),
-    (Tab::Linguistics, "Linguistics", "Which words the heads carry."),
-    (Tab::Probes, "Probes", "What the encoder knows of a word."),
-];
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     ui.horizontal(|ui| {
@@ -52,15 +43,11 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     });
 }
 
-pub fn tabs(ui: &mut Ui, view: &mut View<'_>) {
-    let current = view.state.tab;
-    let hint = TABS.iter().find(|tab| tab.0 == current).map_or("", |tab| tab.2);
-    let has_dots = current == Tab::Translate && !view.state.colouring().is_of_corpus();
-    let hint = if has_dots { "Click a dotted head to change the text." } else { hint };
+pub fn tabs(ui: &mut Ui, view: &mut View<'_>, hint: &str) {
     let buttons = |ui: &mut Ui| {
         ui.spacing_mut().item_spacing.x = 2.0;
-        for (tab, name, _) in TABS {
-            if ui.add(Button::selectable(tab == current, strong(name))).clicked() {
+        for tab in view.state.tabs() {
+            if ui.add(Button::selectable(tab == view.state.tab, strong(tab.0))).clicked() {
                 view.act(Action::ShowTab(tab));
             }
         }
@@ -87,7 +74,7 @@ fn model_menu(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;
     let open = state.setup().map(|setup| setup.model.checkpoint.name.as_str());
     menu(ui, &format!("Model: {}", shortened(open.unwrap_or("none"), 22)), |ui| {
-        let bundled = view.options.library.bundled.iter().map(|model| (model.name, model.description));
+        let bundled = view.state.options.library.bundled.iter().map(|model| (model.name, model.description));
         let (recent, cached) = (
             state.recent_models.recent.iter().map(|name| (&**name, "recent")),
             state.recent_models.cached.iter().map(|name| (&**name, "downloaded")),
@@ -155,7 +142,7 @@ fn file_menu(ui: &mut Ui, view: &mut View<'_>) {
 }
 
 fn earlier_workspaces(ui: &mut Ui, view: &mut View<'_>) {
-    let copies = view.options.session.as_ref().map(|session| session.earlier()).unwrap_or_default();
+    let copies = view.state.options.session.as_ref().map(|session| session.earlier()).unwrap_or_default();
     let Some(last) = copies.first() else { return };
     ui.separator();
     if ui.selectable_label(false, "Reopen the last workspace").clicked() {

@@ -9,7 +9,6 @@ use egui::{
 
 use super::View;
 use super::theme::{Palette, font};
-use crate::app::{Action, Task};
 use crate::common::wording::as_sentence;
 
 /// What is on screen for a moment after it has ceased to be current has this opacity.
@@ -88,11 +87,23 @@ pub fn primary_button<'a>(ui: &Ui, name: &'a str) -> Button<'a> {
     Button::new(strong(name)).fill(Palette::of(ui).selection)
 }
 
-/// The last of its tasks runs first.
-pub(super) fn task_button(ui: &mut Ui, view: &mut View<'_>, name: &str, tasks: &[Task], is_possible: bool) {
-    if ui.add_enabled(is_possible && view.state.can_start(tasks[0]), primary_button(ui, name)).clicked() {
-        tasks.iter().for_each(|&task| view.act(Action::Start(task)));
-    }
+/// A picture that is replaced within a frame or two should not blink.
+pub fn fade_unless(ui: &mut Ui, is_current: bool) {
+    let staleness =
+        ui.ctx().animate_bool_with_time(ui.scope_id().with("stale"), !is_current, if is_current { 0.0 } else { 0.12 });
+    ui.set_opacity(egui::lerp(1.0..=STALE, staleness));
+}
+
+/// A named line of the card.
+pub fn named_row<R>(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui) -> R) -> R {
+    ui.horizontal_top(|ui| {
+        ui.allocate_ui_with_layout(vec2(76.0, 26.0), Layout::left_to_right(Align::Center), |ui| {
+            ui.set_min_size(vec2(76.0, 26.0));
+            ui.weak(name);
+        });
+        contents(ui)
+    })
+    .inner
 }
 
 /// A menu that stays open while its contents are used.
@@ -149,7 +160,7 @@ pub fn at_least(ui: &mut Ui, size: egui::Vec2, contents: impl FnOnce(&mut Ui)) {
     });
 }
 
-pub(super) fn enlarge_button(ui: &mut Ui, view: &mut View<'_>) {
+pub fn enlarge_button(ui: &mut Ui, view: &mut View<'_>) {
     let button = ui.add(Button::new("Enlarge").selected(view.is_enlarged));
     view.is_enlarged ^= button.on_hover_text("Give the picture the whole tab, or go back").clicked();
 }

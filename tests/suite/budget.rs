@@ -6,12 +6,12 @@ use std::sync::Mutex;
 use headscope::analysis::experiment::Experiment;
 use headscope::analysis::run_context::{Progress, RunContext};
 use headscope::analysis::store::Store;
-use headscope::app::{Action, Task};
 use headscope::common::control::Uninterrupted;
 use headscope::data::corpus::Pair;
 use headscope::data::metrics::Counts;
 use headscope::features::importance::pruning_figures as pruning;
 use headscope::features::importance::{Loss, Results, Search, Verdict};
+use headscope::features::importance::{Task, start};
 
 use crate::commands::{command, run, run_in};
 use crate::support::*;
@@ -115,7 +115,7 @@ fn a_small_corpus_gets_no_mask_however_often_it_is_repeated() {
     assert_eq!([&rows[1]["masked"], &rows[1]["loss_bound"]], ["0", ""]);
 
     let mut workspace = opened(4);
-    let studied = settle(&mut workspace, [Action::Start(Task::Search { budget: 1.0 })]).studied().unwrap();
+    let studied = settle(&mut workspace, [start(Task::Search { budget: 1.0 }, None)]).studied().unwrap();
     assert!(!studied.results.search.as_ref().unwrap().has_mask());
 }
 

@@ -6,8 +6,9 @@ use headscope::analysis::attention::Reading;
 use headscope::analysis::figures::{GridOptions, MapsForm, provenance};
 use headscope::common::control::Uninterrupted;
 use headscope::engine::heads::{HeadLayout, HeadMask};
-use headscope::features::attention::figures::{AttentionView, Side, Traces};
-use headscope::features::explain::figures::{effect, marking_changes};
+use headscope::features::attention::figures::Traces;
+use headscope::features::attention::{AttentionRequest, AttentionView, Side};
+use headscope::features::explain::figures::effect;
 use headscope::features::linguistics::figures::syntax::Syntax;
 use headscope::plot::export::{save, save_all, save_with_index};
 use headscope::plot::{Figure, Mark, Paper, Width};
@@ -25,7 +26,12 @@ fn sentence_figures(source: &str) -> Vec<Figure> {
     {
         for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
             figures.push(
-                traces.attention(head.parse().unwrap(), AttentionView { form, side, reading }, &Uninterrupted).unwrap(),
+                traces
+                    .attention(
+                        AttentionRequest { head: head.parse().unwrap(), view: AttentionView { form, side, reading } },
+                        &Uninterrupted,
+                    )
+                    .unwrap(),
             );
         }
     }
@@ -35,7 +41,10 @@ fn sentence_figures(source: &str) -> Vec<Figure> {
 /// Head `n` has the value `n / 100 - 0.7`.
 fn grid(layout: HeadLayout, options: GridOptions) -> Figure {
     let values = layout.heads().zip(0..).map(|(head, number)| (head, f64::from(number) / 100.0 - 0.7)).collect();
-    let measure = marking_changes(effect("A text.", None, values), layout.heads().take(2).collect());
+    let measure = headscope::analysis::figures::Measure {
+        dots: Some(("changes the text".to_owned(), layout.heads().take(2).collect())),
+        ..effect("A text.", None, values)
+    };
     measure.figure(layout, provenance::of_setup(&ZH_EN, "demo", &mask(MASK)), options)
 }
 

@@ -9,13 +9,16 @@ use headscope::analysis::experiment::Experiment;
 use headscope::analysis::figures::GridOptions;
 use headscope::analysis::run_context::RunContext;
 use headscope::analysis::store::Store;
-use headscope::app::{Action, Colouring, Filter, ModelSource, Tab, Task};
+use headscope::app::{Action, Filter, ModelSource};
 use headscope::common::control::{Control, Uninterrupted};
 use headscope::data::metrics::Scores;
 use headscope::engine::decode::{Setup, Translator};
 use headscope::engine::heads::{HeadId, HeadMask};
 use headscope::engine::kernels::{Backend, Batching};
+use headscope::features::explain::Effect;
+use headscope::features::importance;
 use headscope::features::importance::figures::Findings;
+use headscope::features::importance::{ByColumn, Importance, Task, start};
 use headscope::features::importance::{Column, Pass, Ranking, Results, Summary, Sweep};
 use serde::Deserialize;
 
@@ -250,15 +253,18 @@ fn shards_merge_into_the_unsharded_result_which_the_window_opens() {
     );
 
     // The workspace has no bundled models, so the results open alone until their model does.
-    let mut workspace = headscope::app::Workspace::new(headscope::app::Options::new(offline_library()), || {});
+    let mut workspace = headscope::app::Workspace::new(offline_options(), || {});
     let state = settle(&mut workspace, [Action::OpenResults(out, None)]);
-    assert!(state.model.is_none() && state.tab == Tab::Importance && state.grid_figure().unwrap().1);
-    assert_eq!(state.changes().unwrap().len() as f64, (7.0 * number(&heads[137], "changed")).round());
+    assert!(state.model.is_none() && state.tab == importance::TAB && state.grid().unwrap().is_finished);
+    assert_eq!(
+        state.feature::<Importance>().changes(state).unwrap().len() as f64,
+        (7.0 * number(&heads[137], "changed")).round()
+    );
     let state = settle(
         &mut workspace,
         [Action::OpenModel(ModelSource::named(in_repository("models/zh-en").to_str().unwrap()))],
     );
-    assert_eq!(state.colouring(), Colouring::Corpus(Column::Bleu));
+    assert!(state.is_coloured_by(&ByColumn(Column::Bleu)));
     assert_near(&[state.table().unwrap().scores().unwrap()[0].bleu], &[number(&heads[0], "bleu")], 1e-9);
 }
 
@@ -310,7 +316,7 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
 #[test]
 fn the_workspace_scores_the_mask_and_hides_a_sweep_of_other_settings() {
     let (mut workspace, expected) = (opened(12), fixture::<Fixture>("sweep").heads);
-    let state = settle(&mut workspace, [Action::Start(Task::Pass(Pass::Translations)), masking("cross.5.2")]);
+    let state = settle(&mut workspace, [start(Task::Pass(Pass::Translations), None), masking("cross.5.2")]);
     let [full, masked] = state.table().unwrap().scores().unwrap();
     let cell = state.studied().unwrap().summary.values(Column::Bleu)[&"cross.5.2".parse().unwrap()];
     let wanted = [expected["none"]["bleu"], expected["cross.5.2"]["bleu"], expected["cross.5.2"]["delta_bleu"]];
@@ -322,6 +328,6 @@ fn the_workspace_scores_the_mask_and_hides_a_sweep_of_other_settings() {
     assert_eq!(settle(&mut workspace, [lost("letter")]).listed_count(), 0);
 
     let state = settle(&mut workspace, [Action::SetBeam(2, 1.0)]);
-    assert!(state.studied().is_none() && state.colouring() == Colouring::Sentence);
+    assert!(state.studied().is_none() && state.is_coloured_by(&Effect::Sentence));
     assert!(settle(&mut workspace, [Action::SetBeam(1, 1.0)]).studied().is_some());
 }

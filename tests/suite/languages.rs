@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use headscope::app::{Action, ModelSource, Options, Workspace};
+use headscope::app::{Action, ModelSource, Workspace};
 use headscope::common::language::{self, Languages};
 use headscope::data::corpus::CorpusSource;
 use headscope::engine::checkpoint::PrefixTask;
@@ -221,7 +221,7 @@ fn the_window_follows_its_corpus_and_a_task_from_its_menu_replaces_the_stated_la
     let folder = t5_folder();
     let model = ModelSource::named(folder.path().to_str().unwrap());
     let corpus = written(folder.path(), "table.tsv", "en\tfr\nA cat sleeps.\tUn chat dort.\n");
-    let mut workspace = Workspace::new(Options::new(offline_library()), || {});
+    let mut workspace = Workspace::new(offline_options(), || {});
     let state = settle(&mut workspace, [Action::OpenCorpus(corpus), Action::OpenModel(model.clone())]);
     assert_eq!(state.setup().unwrap().prefix, FRENCH);
 
@@ -243,7 +243,7 @@ fn a_workspace_keeps_its_lack_of_a_task_whatever_language_it_states() {
     model["languages"] = json!({"source": null, "target": "fi"});
     let path = folder.path().join("old.headscope");
     std::fs::write(&path, saved.to_string()).unwrap();
-    let mut workspace = Workspace::new(Options::new(offline_library()), || {});
+    let mut workspace = Workspace::new(offline_options(), || {});
     let setup = settle(&mut workspace, [Action::OpenWorkspace(path)]).setup().unwrap();
     assert_eq!((setup.prefix.as_str(), setup.languages()), ("", stated("", "fi")));
 }

@@ -4,11 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use headscope::analysis::figures::GridOptions;
-use headscope::app::{Action, CategoryView, Colouring, Export, Tab, Task};
+use headscope::app::{Action, Export};
 use headscope::common::control::Uninterrupted;
 use headscope::data::annotate::{Annotator, AnnotatorChoice, Category, read_conllu};
+use headscope::features::explain::Effect;
+use headscope::features::importance::{Task, start};
 use headscope::features::linguistics::figures::Report;
+use headscope::features::linguistics::{ByCategory, CategoryView, Linguistics, choose_annotator, view_categories};
 use headscope::features::linguistics::{Count, Linguist};
+use headscope::features::{linguistics, translate};
 
 use crate::annotators::{conllu, english_folder};
 use crate::commands::run_in;
@@ -147,23 +151,21 @@ fn the_command_counts_the_stored_translations_and_takes_another_tools_parses() {
 #[test]
 fn the_workspace_follows_the_mask_and_keeps_the_analysis() {
     let (mut workspace, folder) = (opened(10), tempfile::tempdir().unwrap());
-    let pronouns =
-        Action::ViewCategories(CategoryView { category: "pos:PRP$".parse().unwrap(), ..CategoryView::default() });
+    let pronouns = view_categories(CategoryView { category: "pos:PRP$".parse().unwrap(), ..CategoryView::default() });
     let state = settle(
         &mut workspace,
-        [Action::ChooseAnnotator(english_folder()), Action::ShowTab(Tab::Linguistics), pronouns, masking("cross.5.3")],
+        [choose_annotator(english_folder()), Action::ShowTab(linguistics::TAB), pronouns, masking("cross.5.3")],
     );
     // The mask turns "her mother" into "his mother".
-    let found = state.categories_under_mask().unwrap().0.clone().unwrap();
+    let found = state.feature::<Linguistics>().categories_under_mask(state).unwrap().0.clone().unwrap();
     let first = found.losses.iter().find(|loss| loss.row == 0).unwrap();
     assert_eq!(&demo(1).pairs[0].references[0][first.spans[0].clone()], "her");
 
-    let state = settle(
-        &mut workspace,
-        [Action::Start(Task::CategoryCurves { same_split: true }), Action::ColourBy(Colouring::Category)],
-    );
-    let counted = Arc::clone(&state.category_charts().unwrap().0.as_ref().unwrap().counted);
-    let category = &state.linguistics.view.category;
+    let state =
+        settle(&mut workspace, [start(Task::CategoryCurves { same_split: true }, None), Action::colour_by(ByCategory)]);
+    let counted =
+        Arc::clone(&state.feature::<Linguistics>().category_charts(state).unwrap().0.as_ref().unwrap().counted);
+    let category = &state.feature::<Linguistics>().view.category;
     assert_eq!(
         counted.linguist.count(&counted.by_head[0], category).total,
         found.choices.iter().find(|choice| choice.0 == *category).unwrap().1
@@ -199,9 +201,9 @@ fn the_workspace_follows_the_mask_and_keeps_the_analysis() {
     let state = settle(
         &mut workspace,
         [
-            Action::ShowTab(Tab::Translate),
-            Action::ColourBy(Colouring::Sentence),
-            Action::ChooseAnnotator(AnnotatorChoice::Server("http://127.0.0.1:1".to_owned())),
+            Action::ShowTab(translate::TAB),
+            Action::colour_by(Effect::Sentence),
+            choose_annotator(AnnotatorChoice::Server("http://127.0.0.1:1".to_owned())),
         ],
     );
     state.snapshot().write(&path).unwrap();

@@ -7,12 +7,16 @@ use std::sync::Arc;
 use ecolor::Color32;
 use emath::{Pos2, Rect};
 use headscope::analysis::figures::{Grid, GridOptions, GridSpot, Maps, MapsForm, provenance};
-use headscope::app::{Action, Tab, Task};
+use headscope::app::Action;
 use headscope::data::annotate::AnnotatorChoice;
 use headscope::features::attention::diff::Diff;
-use headscope::features::attention::figures::{AttentionView, Side};
+use headscope::features::attention::view_attention;
+use headscope::features::attention::{AttentionView, Side};
 use headscope::features::importance::Pass;
+use headscope::features::importance::{Task, start};
+use headscope::features::linguistics::choose_annotator;
 use headscope::features::linguistics::figures::syntax::Syntax;
+use headscope::features::{attention, characters, explain, importance, linguistics};
 use headscope::plot::export::save;
 use headscope::plot::*;
 
@@ -243,18 +247,18 @@ fn every_kind_of_figure() -> Vec<Arc<Figure>> {
         figures.extend(settle(&mut workspace, actions).exportable().into_iter().map(|found| found.figure));
     };
     add(Pass::ALL
-        .map(|pass| Action::Start(Task::Pass(pass)))
+        .map(|pass| start(Task::Pass(pass), None))
         .into_iter()
-        .chain([Action::ShowTab(Tab::Importance)])
+        .chain([Action::ShowTab(importance::TAB)])
         .collect());
     let annotator = AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")]);
-    add(vec![Action::ChooseAnnotator(annotator), Action::ShowTab(Tab::Linguistics)]);
-    add(vec![Action::ShowTab(Tab::Characters)]);
-    add(vec![masking("cross.4.6,cross.5.2,cross.5.3"), Action::ShowTab(Tab::Linguistics)]);
-    add(vec![Action::ShowTab(Tab::Attention), Action::CompareWith("A letter.".to_owned())]);
+    add(vec![choose_annotator(annotator), Action::ShowTab(linguistics::TAB)]);
+    add(vec![Action::ShowTab(characters::TAB)]);
+    add(vec![masking("cross.4.6,cross.5.2,cross.5.3"), Action::ShowTab(linguistics::TAB)]);
+    add(vec![Action::ShowTab(attention::TAB), explain::compare(None, "A letter.".to_owned())]);
     add(vec![Action::SetGridOptions(GridOptions { limit: Some(0.1), ..GridOptions::default() })]);
     for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
-        add(vec![Action::ViewAttention(AttentionView { form, side: Side::Difference, ..AttentionView::default() })]);
+        add(vec![view_attention(AttentionView { form, side: Side::Difference, ..AttentionView::default() })]);
     }
     let confusion = Confusion { labels: vec!["a".into(), "b".into()], counts: vec![vec![7, 0], vec![2, 5]] };
     let provenance = provenance::of_setup(&ZH_EN, "demo", &mask("enc.0.0"));

@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use headscope::app::{Action, Export, ModelSource, ProbeSource, ProbeView, Tab};
+use headscope::app::{Action, Export, ModelSource};
 use headscope::common::control::Uninterrupted;
 use headscope::data::annotate::read_conllu;
+use headscope::features::probes;
 use headscope::features::probes::{ProbeData, Senses, Split, fit, task_name};
+use headscope::features::probes::{ProbeSource, ProbeView, Probes, set_started, view_probes};
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::Value;
@@ -164,17 +166,16 @@ fn a_workspace_keeps_its_probes_and_shows_none_of_another_mask() {
     let view = ProbeView {
         source: ProbeSource::Treebank(folder.path().join("a.conllu")),
         task: Some("locative".to_owned()),
-        ..settle(&mut workspace, [model]).probes.view.clone()
+        ..settle(&mut workspace, [model]).feature::<Probes>().view.clone()
     };
-    let state =
-        settle(&mut workspace, [Action::ShowTab(Tab::Probes), Action::ViewProbes(view.clone()), Action::StartProbes]);
+    let state = settle(&mut workspace, [Action::ShowTab(probes::TAB), view_probes(view.clone()), set_started(true)]);
     state.probe_figures().iter().for_each(assert_labels_are_clear);
     let export = Export::Workspace(Box::new(state.snapshot()), folder.path().join("a.headscope"));
     settle(&mut workspace, [Action::Export(export)]);
 
     let mut reopened = opened(1);
-    assert!(settle(&mut reopened, [Action::OpenWorkspace(folder.path().join("a.headscope"))]).probed().unwrap().1);
-    let errors = Action::ViewProbes(ProbeView { comparison: None, ..view });
+    assert!(settle(&mut reopened, [Action::OpenWorkspace(folder.path().join("a.headscope"))]).has_finished_probes());
+    let errors = view_probes(ProbeView { comparison: None, ..view });
     settle(&mut reopened, [errors]).probe_figures().iter().for_each(assert_labels_are_clear);
     assert!(settle(&mut reopened, [masking("enc.0.0")]).probe_figures().is_empty());
 }

@@ -9,11 +9,18 @@ use headscope::analysis::store::Store;
 use headscope::app::*;
 use headscope::data::annotate::AnnotatorChoice;
 use headscope::data::corpus::CorpusSource;
-use headscope::features::attention::figures::{AttentionView, Side};
-use headscope::features::characters::{Choices, Group, Place};
+use headscope::features::attention::view_attention;
+use headscope::features::attention::{AttentionView, Side};
+use headscope::features::characters::{
+    self, CharacterView, Choices, Group, Place, Reach, Separators, open_beside, view_characters,
+};
+use headscope::features::explain::pick_word;
+use headscope::features::importance::{ByColumn, Task, start};
 use headscope::features::importance::{Column, Pass};
 use headscope::features::linguistics::figures::LossMeasure;
-use headscope::features::probes::{Comparison, Pooling};
+use headscope::features::linguistics::{ByCategory, CategoryView, choose_annotator, view_categories};
+use headscope::features::probes::{self, Comparison, Pooling, ProbeSource, ProbeView, set_started, view_probes};
+use headscope::features::{attention, explain, importance, linguistics, translate};
 use headscope::plot::Paper;
 use headscope::plot::export::save;
 
@@ -28,7 +35,7 @@ impl Bench {
     fn new(model: &str, rows: usize) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let store = Store { folder: Some(folder.path().join("cache")) };
-        let mut workspace = Workspace::new(Options { store, ..Options::new(offline_library()) }, || {});
+        let mut workspace = Workspace::new(Options { store, ..offline_options() }, || {});
         let model = ModelSource::named(in_repository(model).to_str().unwrap());
         let corpus = CorpusSource { limit: Some(rows), ..CorpusSource::default() };
         settle(&mut workspace, [Action::OpenModel(model), Action::OpenCorpus(corpus)]);
@@ -71,20 +78,20 @@ fn a_sentences_figures() {
         Action::EditSource("-\"她\"的猫和他的猫 $HOME".to_owned()),
         Action::SetBeam(2, 0.5),
         masking("enc.0.3,cross.5.1"),
-        Action::ShowTab(Tab::Attention),
+        Action::ShowTab(attention::TAB),
         Action::Pin("dec.2.5".parse().unwrap()),
-        Action::ViewAttention(AttentionView { form: MapsForm::Lines, side: Side::Difference, reading }),
+        view_attention(AttentionView { form: MapsForm::Lines, side: Side::Difference, reading }),
         Action::SetGridOptions(GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.5) }),
-        Action::CompareWith("It's a cat.".to_owned()),
+        explain::compare(None, "It's a cat.".to_owned()),
     ];
     bench.reproduces(settings, &["lines", "translation", "contrast"]);
-    bench.reproduces([Action::Compare { a: "A cat.".to_owned(), b: "A dog.".to_owned() }], &["contrast"]);
+    bench.reproduces([explain::compare(Some("A cat.".to_owned()), "A dog.".to_owned())], &["contrast"]);
     let again =
-        [Action::EditSource("我想我爱你。".to_owned()), Action::ShowTab(Tab::Translate), Action::SetBeam(1, 1.0)];
+        [Action::EditSource("我想我爱你。".to_owned()), Action::ShowTab(translate::TAB), Action::SetBeam(1, 1.0)];
     let words = &settle(&mut bench.0, again).answer().unwrap().words;
     let second = words.iter().filter(|word| word.label == "I").nth(1).cloned();
     assert!(second.is_some());
-    bench.reproduces([Action::PickWord(second)], &["effects"]);
+    bench.reproduces([pick_word(second)], &["effects"]);
 }
 
 #[test]
@@ -96,23 +103,23 @@ fn importance_and_linguistics_and_all_of_them_in_a_folder() {
         Task::Curves { same_split: false },
         Task::Search { budget: 0.0 },
     ];
-    let actions = tasks.map(Action::Start).into_iter();
-    let view = [Action::ShowTab(Tab::Importance), Action::ColourBy(Colouring::Corpus(Column::Chrf))];
+    let actions = tasks.map(|task| start(task, None)).into_iter();
+    let view = [Action::ShowTab(importance::TAB), Action::colour_by(ByColumn(Column::Chrf))];
     bench.reproduces(actions.chain(view), &["curves", "budget", "layers", "heads-chrf", "gradient"]);
     let actions = [
-        Action::ShowTab(Tab::Linguistics),
-        Action::ChooseAnnotator(AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")])),
-        Action::ViewCategories(CategoryView { category: "pos:PRP".parse().unwrap(), loss: LossMeasure::Relative }),
-        Action::Start(Task::CategoryCurves { same_split: false }),
-        Action::ColourBy(Colouring::Category),
+        Action::ShowTab(linguistics::TAB),
+        choose_annotator(AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")])),
+        view_categories(CategoryView { category: "pos:PRP".parse().unwrap(), loss: LossMeasure::Relative }),
+        start(Task::CategoryCurves { same_split: false }, None),
+        Action::colour_by(ByCategory),
         masking("cross.5.3"),
     ];
     bench.reproduces(actions, &["heads-pos-PRP", "accuracy-pos-PRP", "loss-pos-relative", "correlation-pos-PRP"]);
 
     let folder = bench.1.path().join("all");
-    let typed = [Action::EditReference("<script>".to_owned()), Action::CompareWith("<script>".to_owned())];
+    let typed = [Action::EditReference("<script>".to_owned()), explain::compare(None, "<script>".to_owned())];
     settle(&mut bench.0, typed);
-    assert_eq!(settle(&mut bench.0, [Action::ExportAll(Paper::default(), folder.clone())]).tab, Tab::Linguistics);
+    assert_eq!(settle(&mut bench.0, [Action::ExportAll(Paper::default(), folder.clone())]).tab, linguistics::TAB);
     let index = std::fs::read_to_string(folder.join("index.html")).unwrap();
     let mut linked: Vec<_> =
         index.split("href=\"").skip(1).map(|rest| folder.join(rest.split('"').next().unwrap())).collect();
@@ -129,12 +136,12 @@ fn characters_and_probes() {
     let mut bench = Bench::new("models/fi-en-char", 3);
     let choices = Choices { is_norm_weighted: true, short_only: false };
     let actions = [
-        Action::ShowTab(Tab::Characters),
+        Action::ShowTab(characters::TAB),
         Action::SetWordLevel(true),
         masking("enc.5.0,cross.5.1"),
-        Action::OpenBeside(Some(ModelSource::named(in_repository("models/fi-en-bpe-d7").to_str().unwrap()))),
-        Action::ViewCharacters(CharacterView { reach: Reach::Layer, choices, group: Some(Group::Place(Place::Last)) }),
-        Action::ColourBy(Colouring::Separators),
+        open_beside(Some(ModelSource::named(in_repository("models/fi-en-bpe-d7").to_str().unwrap()))),
+        view_characters(CharacterView { reach: Reach::Layer, choices, group: Some(Group::Place(Place::Last)) }),
+        Action::colour_by(Separators),
     ];
     bench.reproduces(actions, &["character-attention", "weight-distribution", "heads-separators"]);
     let view = |comparison| ProbeView {
@@ -145,9 +152,9 @@ fn characters_and_probes() {
         comparison,
         ..ProbeView::default()
     };
-    let start = [Action::ShowTab(Tab::Probes), Action::ViewProbes(view(None)), Action::StartProbes];
+    let start = [Action::ShowTab(probes::TAB), view_probes(view(None)), set_started(true)];
     bench.reproduces(start, &["confusion"]);
-    bench.reproduces([Action::ViewProbes(view(Some(Comparison::Positions)))], &["by-position"]);
+    bench.reproduces([view_probes(view(Some(Comparison::Positions)))], &["by-position"]);
 }
 
 #[test]
@@ -155,17 +162,15 @@ fn a_model_of_another_language_beside_and_importance_under_a_mask() {
     let mut bench = Bench::new("models/fi-en-char", 2);
     let choices = Choices { is_norm_weighted: false, short_only: true };
     let actions = [
-        Action::ShowTab(Tab::Characters),
-        Action::Start(Task::Pass(Pass::Translations)),
+        Action::ShowTab(characters::TAB),
+        start(Task::Pass(Pass::Translations), None),
         masking("enc.0.0,cross.5.1"),
         Action::EditSource("Tämä lause on hyvin pitkä. ".repeat(3)),
-        Action::OpenBeside(Some(ModelSource::named(in_repository("models/zh-en").to_str().unwrap()))),
+        open_beside(Some(ModelSource::named(in_repository("models/zh-en").to_str().unwrap()))),
     ];
     bench.reproduces(actions, &["character-attention", "separators-against-ablation"]);
-    bench.reproduces(
-        [Action::ViewCharacters(CharacterView { choices, ..CharacterView::default() })],
-        &["character-attention"],
-    );
+    bench
+        .reproduces([view_characters(CharacterView { choices, ..CharacterView::default() })], &["character-attention"]);
 }
 
 #[test]
@@ -173,6 +178,6 @@ fn pasted_text_has_no_command_and_says_so() {
     let mut bench = Bench::new("models/zh-en", 1);
     let pasted = CorpusSource { pasted: Some("你好\tHello".into()), ..CorpusSource::default() };
     settle(&mut bench.0, [Action::OpenCorpus(pasted)]);
-    let found = settle(&mut bench.0, [Action::Start(Task::Pass(Pass::Translations))]).exportable();
+    let found = settle(&mut bench.0, [start(Task::Pass(Pass::Translations), None)]).exportable();
     assert!(found[0].command.line(Paper::default()).unwrap_err().contains("pasted text"));
 }

@@ -3,17 +3,17 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use headscope::app::{
-    Action, Colouring, Export, MaskAction, ModelSource, Options, Session, State, Tab, Task, Workspace,
-};
+use headscope::app::{Action, Export, MaskAction, ModelSource, Options, Session, State, Workspace};
 use headscope::data::corpus::CorpusSource;
+use headscope::features::attention;
+use headscope::features::importance::{ByColumn, Task, start};
 use headscope::features::importance::{Column, Pass};
 
 use crate::support::*;
 use crate::workspace::{masking, opened, settle};
 
 fn blank() -> Workspace {
-    Workspace::new(Options::new(offline_library()), || {})
+    Workspace::new(offline_options(), || {})
 }
 
 /// Without the corpus, unless results carry it.
@@ -43,10 +43,10 @@ fn study(root: &Path, sweeps: bool) {
             named,
             masking("enc.1.1"),
             Action::SelectRow(1),
-            Action::ShowTab(Tab::Attention),
+            Action::ShowTab(attention::TAB),
         ],
     );
-    settle(&mut workspace, sweeps.then_some(Action::Start(Task::Pass(Pass::Translations))));
+    settle(&mut workspace, sweeps.then_some(start(Task::Pass(Pass::Translations), None)));
     save(&mut workspace, &folder.join("a.headscope"));
 }
 
@@ -58,7 +58,7 @@ fn assert_is_the_study(state: &State) {
     );
     assert_eq!(
         (state.tab, state.setup().unwrap().decoding().search_name()),
-        (Tab::Attention, "Beam 2, length penalty 0.5".to_owned())
+        (attention::TAB, "Beam 2, length penalty 0.5".to_owned())
     );
     assert_eq!(state.corpus.as_ref().unwrap().corpus.pairs[0].references, ["=Hello"]);
     assert!(state.missing.model.is_none() && state.missing.corpus.is_none() && state.answer().is_some());
@@ -76,8 +76,8 @@ fn a_folder_sent_to_a_colleague_opens_whole_and_names_no_local_path() {
         let state = settle(&mut workspace, [Action::OpenWorkspace(file.clone())]);
         assert_is_the_study(state);
         assert_eq!(
-            (state.sentence.row, state.colouring(), state.notice.is_none()),
-            (Some(1), Colouring::Corpus(Column::Bleu), has_corpus)
+            (state.sentence.row, state.is_coloured_by(&ByColumn(Column::Bleu)), state.notice.is_none()),
+            (Some(1), true, has_corpus)
         );
         assert!(state.studied().unwrap().results.sweep.is_finished(Pass::Translations));
         std::fs::write(root.path().join("sent/test.csv"), "changed,改\n").unwrap();
@@ -94,8 +94,8 @@ fn what_has_moved_is_asked_for_and_nothing_is_lost_meanwhile() {
     save(&mut workspace, &alone);
     let missing = &settle(&mut workspace, [Action::OpenWorkspace(alone)]).missing;
     assert!(
-        missing.model.as_ref().unwrap().1.contains("is not there")
-            && missing.corpus.as_ref().unwrap().1.contains("test.csv")
+        missing.model.as_ref().unwrap().cause.contains("is not there")
+            && missing.corpus.as_ref().unwrap().cause.contains("test.csv")
     );
     let model = ModelSource::named(root.path().join("study/model").to_str().unwrap());
     assert_is_the_study(settle(
@@ -165,8 +165,7 @@ fn only_a_crashed_window_is_recovered_and_only_once() {
     let home = tempfile::tempdir().unwrap();
     let begin = || Arc::new(Session::begin(home.path()).unwrap());
     let window = |heads| {
-        let mut workspace =
-            Workspace::new(Options { session: Some(begin()), ..Options::new(offline_library()) }, || {});
+        let mut workspace = Workspace::new(Options { session: Some(begin()), ..offline_options() }, || {});
         settle(&mut workspace, opening_actions(2));
         settle(&mut workspace, [masking(heads)]);
         workspace
@@ -196,7 +195,7 @@ fn a_window_closed_before_anything_opened_keeps_the_last_workspace() {
     settle(&mut earlier, [masking("dec.1.1")]);
     save(&mut earlier, &home.path().join("last.headscope"));
 
-    let options = Options { session: Some(session.clone()), ..Options::new(offline_library()) };
+    let options = Options { session: Some(session.clone()), ..offline_options() };
     Workspace::new(options, || {}).close().unwrap();
     assert_eq!(
         settle(&mut blank(), [Action::OpenWorkspace(session.earlier().remove(0).path)]).mask.get(),

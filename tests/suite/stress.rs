@@ -6,7 +6,13 @@ use headscope::analysis::store::Store;
 use headscope::app::*;
 use headscope::data::annotate::AnnotatorChoice;
 use headscope::data::corpus::CorpusSource;
+use headscope::features::characters::{Separators, open_beside};
+use headscope::features::explain::Effect;
+use headscope::features::importance::{ByColumn, Task, cancel_tasks, start};
 use headscope::features::importance::{Column, Pass};
+use headscope::features::linguistics::choose_annotator;
+use headscope::features::probes::{ProbeSource, ProbeView, set_started, view_probes};
+use headscope::features::{explain, translate};
 use headscope::plot::Paper;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -29,25 +35,28 @@ fn any_action(random: &mut ChaCha8Rng, state: &State) -> Action {
     let model = ModelSource::named(in_repository(MODELS.choose(random).unwrap()).to_str().unwrap());
     match random.random_range(0..24) {
         0 => Action::OpenModel(model),
-        1 => Action::OpenBeside(Some(model).filter(|_| random.random())),
+        1 => open_beside(Some(model).filter(|_| random.random())),
         2 => Action::OpenCorpus(CorpusSource { limit: Some(random.random_range(2..6)), ..CorpusSource::default() }),
-        3 | 4 => Action::Start(*TASKS.choose(random).unwrap()),
-        5 => Action::CancelTasks,
+        3 | 4 => start(*TASKS.choose(random).unwrap(), None),
+        5 => cancel_tasks(),
         6 => Action::CancelOpening,
-        7 | 8 => Action::ShowTab(*Tab::ALL.choose(random).unwrap()),
+        7 | 8 => Action::ShowTab(*state.tabs().choose(random).unwrap()),
         9 => Action::ColourBy(
-            *[Colouring::Sentence, Colouring::Corpus(Column::Bleu), Colouring::Separators].choose(random).unwrap(),
+            [Arc::new(Effect::Sentence) as Arc<dyn Colouring>, Arc::new(ByColumn(Column::Bleu)), Arc::new(Separators)]
+                .choose(random)
+                .unwrap()
+                .clone(),
         ),
         10 => Action::SetWordLevel(random.random()),
-        11 => Action::StartProbes,
-        12 => Action::CancelProbes,
+        11 => set_started(true),
+        12 => set_started(false),
         13 => Action::Mask(MaskAction::Undo),
         14 => Action::Mask(MaskAction::Redo),
         15 => Action::SelectRow(random.random_range(0..6)),
         16 => Action::EditSource(state.sentence.source.chars().take(random.random_range(0..16)).collect()),
         17 => Action::SetBeam(random.random_range(1..3), 1.0),
         18 => Action::Preview(Some(head)),
-        19 => Action::CompareWith("A letter.".to_owned()),
+        19 => explain::compare(None, "A letter.".to_owned()),
         _ => Action::Mask(MaskAction::Toggle(vec![head])),
     }
 }
@@ -76,12 +85,12 @@ fn two_windows_on_one_store_show_nothing_stale_and_lose_nothing_on_closing() {
     let folder = &tempfile::tempdir().unwrap();
     let run = |seed: u64| {
         let (random, path) = (&mut ChaCha8Rng::seed_from_u64(seed), |name: &str| folder.path().join(name));
-        let options = || Options { store: Store { folder: Some(path("store")) }, ..Options::new(offline_library()) };
+        let options = || Options { store: Store { folder: Some(path("store")) }, ..offline_options() };
         let session = Some(Arc::new(Session::begin(&path("home")).unwrap()));
         let mut workspace = Workspace::new(Options { session, ..options() }, || {});
         let settings = [
-            Action::ChooseAnnotator(AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")])),
-            Action::ViewProbes(ProbeView { source: ProbeSource::SampleSenses, ..ProbeView::default() }),
+            choose_annotator(AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")])),
+            view_probes(ProbeView { source: ProbeSource::SampleSenses, ..ProbeView::default() }),
         ];
         settle(&mut workspace, opening_actions(4).into_iter().chain(settings));
         let mut answers = 0;
@@ -97,7 +106,7 @@ fn two_windows_on_one_store_show_nothing_stale_and_lose_nothing_on_closing() {
         assert!(answers > 40, "only {answers} questions were answered");
 
         let (saved, figures) = (path(&format!("{seed}.headscope")), path(&format!("figures-{seed}")));
-        let last = [Action::CancelTasks, Action::CancelProbes, Action::SelectRow(0), Action::ShowTab(Tab::Translate)];
+        let last = [cancel_tasks(), set_started(false), Action::SelectRow(0), Action::ShowTab(translate::TAB)];
         let state = settle(&mut workspace, last);
         let (snapshot, expected) = (state.snapshot(), (state.mask.get().clone(), state.sentence.clone()));
         workspace.dispatch(Action::ExportAll(Paper::default(), figures.clone()));

@@ -1,8 +1,8 @@
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use headscope::analysis::trace::Trace;
-use headscope::app::{Action, ModelSource};
+use headscope::app::{Action, ModelSource, Options, State};
 use headscope::common::control::Uninterrupted;
 use headscope::common::output::{InputFiles, OutputFolder};
 use headscope::data::corpus::{Corpus, CorpusSource};
@@ -11,6 +11,10 @@ use headscope::engine::decode::{Setup, ToTranslate, Translator};
 use headscope::engine::heads::HeadMask;
 use headscope::engine::kernels::Backend;
 use headscope::engine::text::TokenId;
+use headscope::features::importance::{Importance, Studied};
+use headscope::features::linguistics::Linguistics;
+use headscope::features::probes::Probes;
+use headscope::plot::Figure;
 
 pub const FIRST_SOURCE: &str = "她给母亲写了一封长信。";
 
@@ -35,6 +39,10 @@ pub fn offline_library() -> Library {
         annotators: &[],
         hub: Hub { cache: PathBuf::new(), token: None, is_offline: true, ..Hub::from_variables(|_| None) },
     }
+}
+
+pub fn offline_options() -> Options {
+    Options::new(offline_library(), headscope::features::registry().program.features)
 }
 
 pub fn opening_actions(rows: usize) -> Vec<Action> {
@@ -86,5 +94,31 @@ pub fn assert_near<T: Into<f64> + Copy, U: Into<f64> + Copy>(ours: &[T], theirs:
     for (index, (&ours, &theirs)) in ours.iter().zip(theirs).enumerate() {
         let (ours, theirs) = (ours.into(), theirs.into());
         assert!((ours - theirs).abs() < tolerance, "value {index} is {ours}, not {theirs}");
+    }
+}
+
+/// What the features know, asked of the state in one step.
+pub trait Shown {
+    fn studied(&self) -> Option<&Arc<Studied>>;
+    fn has_finished_probes(&self) -> bool;
+    fn probe_figures(&self) -> Vec<Figure>;
+    fn linguistic_figures(&self) -> [Vec<Arc<Figure>>; 3];
+}
+
+impl Shown for State {
+    fn studied(&self) -> Option<&Arc<Studied>> {
+        self.feature::<Importance>().studied(self)
+    }
+
+    fn has_finished_probes(&self) -> bool {
+        self.feature::<Probes>().probed(self).unwrap().1
+    }
+
+    fn probe_figures(&self) -> Vec<Figure> {
+        self.feature::<Probes>().probe_figures(self)
+    }
+
+    fn linguistic_figures(&self) -> [Vec<Arc<Figure>>; 3] {
+        self.feature::<Linguistics>().linguistic_figures(self)
     }
 }

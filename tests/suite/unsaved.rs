@@ -11,7 +11,7 @@ use crate::workspace::{masking, opened, settle};
 
 fn in_session(home: &Path) -> Workspace {
     let session = Some(Arc::new(Session::begin(home).unwrap()));
-    Workspace::new(Options { session, works_ahead: false, ..Options::new(offline_library()) }, || {})
+    Workspace::new(Options { session, works_ahead: false, ..offline_options() }, || {})
 }
 
 fn with_named_mask(home: &Path, name: &str) -> Workspace {
@@ -63,7 +63,7 @@ fn where_no_copy_can_be_kept_the_named_masks_join_the_new_workspace() {
 
 #[test]
 fn results_keep_the_mask_and_its_history_and_no_old_mask_comes_back() {
-    let mut workspace = Workspace::new(Options::new(offline_library()), || {});
+    let mut workspace = Workspace::new(offline_options(), || {});
     let folder = in_repository("models/zh-en");
     let at_start = ModelSource { mask: mask("dec.3.3"), ..ModelSource::named(folder.to_str().unwrap()) };
     settle(&mut workspace, [Action::OpenModel(at_start)]);

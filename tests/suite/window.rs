@@ -4,8 +4,15 @@ use egui::{Key, Modifiers, Role, Theme};
 use egui_kittest::kittest::Queryable;
 use egui_kittest::{Harness, SnapshotOptions};
 use headscope::analysis::figures::MapsForm;
-use headscope::app::{Action, Colouring, ModelSource, Options, State};
+use headscope::app::{Action, ModelSource, State};
 use headscope::engine::heads::HeadMask;
+use headscope::features::attention::Attention;
+use headscope::features::characters::Characters;
+use headscope::features::characters::{Separators, open_beside};
+use headscope::features::explain::Effect;
+use headscope::features::explain::Explain;
+use headscope::features::linguistics::ByCategory;
+use headscope::features::probes::Probes;
 use headscope::gui::{App, SMALLEST_WINDOW};
 
 use crate::support::*;
@@ -16,7 +23,12 @@ impl Window {
     pub fn open(theme: Theme, rows: usize) -> Self {
         let builder = Harness::builder().with_size(SMALLEST_WINDOW).with_theme(theme);
         let mut window = Self(builder.build_eframe(|creation| {
-            App::new(&creation.egui_ctx, Options::new(offline_library()), opening_actions(rows))
+            App::new(
+                &creation.egui_ctx,
+                offline_options(),
+                &headscope::features::registry().pages,
+                opening_actions(rows),
+            )
         }));
         window.settle();
         window
@@ -79,7 +91,7 @@ impl Window {
     fn open_finnish(&mut self) {
         let [model, beside] = ["fi-en-char", "fi-en-bpe-d7"]
             .map(|name| ModelSource::named(in_repository(&format!("models/{name}")).to_str().unwrap()));
-        [Action::OpenModel(model), Action::OpenBeside(Some(beside))]
+        [Action::OpenModel(model), open_beside(Some(beside))]
             .into_iter()
             .for_each(|action| self.0.state_mut().workspace().dispatch(action));
         self.settle();
@@ -167,16 +179,17 @@ fn hovering_previews_a_head_and_a_right_click_pins_it() {
     assert!(state.mask.get().is_empty() && state.pinned == "dec.1.4".parse().ok());
 
     window.click("Attention");
-    assert_eq!(window.click("All heads").attention.form, MapsForm::AllHeads);
+    assert_eq!(window.click("All heads").feature::<Attention>().view.form, MapsForm::AllHeads);
     assert_eq!(window.click("Pin cross.2.6").pinned, "cross.2.6".parse().ok());
 }
 
 #[test]
 fn typing_translates_and_a_word_recolours_the_grid() {
     let mut window = Window::open(Theme::Light, 6);
-    assert_eq!(window.click("Full model: letter").colouring(), Colouring::Word);
-    assert!(!window.settle().alternatives().unwrap().is_empty());
-    assert_eq!(window.type_in("Compare", "She sent it.").colouring(), Colouring::Contrast);
+    assert!(window.click("Full model: letter").is_coloured_by(&Effect::Word));
+    let state = window.settle();
+    assert!(!state.feature::<Explain>().alternatives(state).is_empty());
+    assert!(window.type_in("Compare", "She sent it.").is_coloured_by(&Effect::Contrast));
     let source = demo(3).pairs.swap_remove(2).source;
     assert_eq!(window.type_in("Source", &source).sentence.reference, "");
     assert_eq!(window.line("Full model"), unspaced(&plain_text(&source, HeadMask::NONE)));
@@ -255,8 +268,9 @@ fn the_characters_tab_follows_the_mask_and_shows_two_models() {
     window.0.get_by_label_contains("no separators");
 
     window.open_finnish();
-    assert_eq!(window.click("cross.5.0").tally(0).unwrap().separator_shares().len(), 47);
-    assert_eq!(window.click("Heads").colouring(), Colouring::Separators);
+    let state = window.click("cross.5.0");
+    assert_eq!(state.feature::<Characters>().tally(state, 0).unwrap().separator_shares().len(), 47);
+    assert!(window.click("Heads").is_coloured_by(&Separators));
     window.click("Sweep all heads");
     window.0.get_by_label("Chart: Attention on separators against importance");
     window.click("One character");
@@ -278,7 +292,7 @@ fn the_linguistics_tab_leads_from_a_number_to_its_sentences() {
     window.click("Another annotator…");
     window.type_in("Annotator folder, file or address", in_repository("models/annotators/en").to_str().unwrap());
     window.click("Use");
-    assert_eq!(window.click("Analyse all heads").colouring(), Colouring::Category);
+    assert!(window.click("Analyse all heads").is_coloured_by(&ByCategory));
     window.click("Curves");
     window.0.get_by_label("Chart: Accuracy of nouns (N)");
     // Half of eight sentences is too few for a ranking that loses verbs.
@@ -304,16 +318,17 @@ fn the_probes_tab_trains_follows_the_mask_and_opens_the_words_behind_a_cell() {
     window.click("A small, model-written sample of Finnish word senses");
     window.click("Errors");
     window.click("enc.5.0");
-    assert_eq!(window.click("Train the probes").probed().unwrap().0[0].mask, mask("enc.5.0"));
+    let state = window.click("Train the probes");
+    assert_eq!(state.feature::<Probes>().probed(state).unwrap().0[0].mask, mask("enc.5.0"));
     // A decoder's head changes no state, and so costs no training.
     window.0.get_by_label("cross.0.0").click();
     window.0.step();
-    assert!(window.0.state_mut().workspace().state().probed().unwrap().1);
+    assert!(window.0.state_mut().workspace().state().has_finished_probes());
     window.settle();
     window.0.get_all_by_label_contains("right taken for").next().unwrap().click();
     window.settle();
     window.0.get_all_by_label_contains("? ").next().unwrap().click();
-    assert_eq!(window.settle().tab, headscope::app::Tab::Translate);
+    assert_eq!(window.settle().tab, headscope::features::translate::TAB);
 }
 
 #[test]

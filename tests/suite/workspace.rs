@@ -1,14 +1,17 @@
 //! The application as lists of actions.
 
-use headscope::app::{Action, Filter, MaskAction, ModelSource, Options, State, Tab, Task, Workspace};
+use headscope::app::{Action, Filter, MaskAction, ModelSource, State, Workspace};
 use headscope::data::corpus::CorpusSource;
 use headscope::engine::heads::HeadMask;
+use headscope::features::attention::Attention;
 use headscope::features::importance::Pass;
+use headscope::features::importance::{Task, start};
+use headscope::features::translate;
 
 use crate::support::*;
 
 pub fn opened(rows: usize) -> Workspace {
-    let mut workspace = Workspace::new(Options::new(offline_library()), || {});
+    let mut workspace = Workspace::new(offline_options(), || {});
     settle(&mut workspace, opening_actions(rows));
     workspace
 }
@@ -106,11 +109,11 @@ fn a_source_that_is_too_long_is_refused_and_the_next_is_translated() {
 fn a_sweep_comes_back_with_its_corpus_and_takes_over_the_grid() {
     let (mut workspace, sweep) = (opened(2), Task::Pass(Pass::Translations));
     let corpus = |rows| Action::OpenCorpus(CorpusSource { limit: Some(rows), ..CorpusSource::default() });
-    assert!(settle(&mut workspace, [Action::Start(sweep)]).studied().is_some());
+    assert!(settle(&mut workspace, [start(sweep, None)]).studied().is_some());
     assert!(settle(&mut workspace, [corpus(3)]).studied().is_none());
     let state = settle(&mut workspace, [corpus(2)]);
     assert!(state.studied().is_some_and(|studied| studied.results.sweep.is_finished(Pass::Translations)));
-    assert!(state.grid_figure().is_some_and(|(grid, is_whole)| is_whole && grid.name == "heads-bleu"));
+    assert!(state.grid().is_some_and(|grid| grid.is_finished && grid.figure.name == "heads-bleu"));
 }
 
 #[test]
@@ -119,12 +122,13 @@ fn results_of_the_open_model_and_sentence_leave_it_translated() {
     let state =
         settle(&mut workspace, [Action::OpenResults(in_repository("tests/fixtures/format-1.headscope.json"), None)]);
     assert_eq!(state.answer().unwrap().translation.text, plain_text(FIRST_SOURCE, HeadMask::NONE));
-    assert!(settle(&mut workspace, [Action::ShowTab(Tab::Translate)]).attention_figure().unwrap().1);
+    let state = settle(&mut workspace, [Action::ShowTab(translate::TAB)]);
+    assert!(state.feature::<Attention>().picture(state).unwrap().is_current);
 }
 
 #[test]
 fn a_swept_corpus_that_is_opened_again_stays_filtered() {
     let (mut workspace, filter) = (opened(3), Filter { search: "blue cup".to_owned(), ..Filter::default() });
-    settle(&mut workspace, [Action::Start(Task::Pass(Pass::Translations)), Action::SetFilter(filter)]);
+    settle(&mut workspace, [start(Task::Pass(Pass::Translations), None), Action::SetFilter(filter)]);
     assert_eq!(settle(&mut workspace, opening_actions(3).pop()).listed_rows(0..3), [1]);
 }

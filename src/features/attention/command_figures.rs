@@ -3,17 +3,18 @@
 use anyhow::{Context, Result};
 use clap::Parser;
 
+use super::figures::Traces;
+use super::request::{AttentionRequest, AttentionView, Side};
 use crate::analysis::attention::Reading;
-use crate::analysis::effects::{Effects, Toggled, toggled_translations};
 use crate::analysis::figures::{MapsForm, Measure, provenance, write_tensors};
+use crate::app::Toggles;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::output::deliver;
 use crate::common::control::Uninterrupted;
 use crate::common::output::OutputFolder;
 use crate::engine::heads::HeadId;
-use crate::features::attention::figures::{AttentionView, Side, Traces};
-use crate::features::explain::figures::{self, effect, marking_changes};
 use crate::features::explain::why::Rivals;
+use crate::features::explain::{EffectRequest, Measured};
 use crate::plot::{Figure, Format, Paper, export};
 
 const ALL_HEADS_FILE: &str = "attention-all.safetensors";
@@ -75,7 +76,12 @@ impl Flags {
         let reading =
             Reading { by_word: self.words, is_norm_weighted: self.norm_weighted, hides_special: self.hide_special };
         let head = self.head.unwrap_or(layout.first_pinned());
-        let picture = |form| traces.attention(head, AttentionView { form, side: self.side, reading }, &Uninterrupted);
+        let picture = |form| {
+            traces.attention(
+                AttentionRequest { head, view: AttentionView { form, side: self.side, reading } },
+                &Uninterrupted,
+            )
+        };
         for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer] {
             figures.push(picture(form)?);
         }
@@ -95,32 +101,28 @@ impl Flags {
         }
     }
 
+    fn effect_requests(&self) -> Vec<EffectRequest> {
+        let of_word = self.word.clone().map(|label| EffectRequest::Word { label, occurrence: self.occurrence });
+        let contrast =
+            self.rivals().map(|rivals| EffectRequest::Contrast { rivals, is_at_fork: self.at_first_difference });
+        [of_word.unwrap_or(EffectRequest::Sentence)].into_iter().chain(contrast).collect()
+    }
+
+    fn rivals(&self) -> Option<Rivals> {
+        Some(Rivals { a: self.compare_a.clone(), b: self.compare.as_ref()?.trim().to_owned() })
+    }
+
     fn measures(&self, traces: Traces<'_>) -> Result<Vec<Measure>> {
-        let trace = traces.masked;
-        let (setup, text) = (&trace.setup, &trace.target.text);
-        let tokens = match &self.word {
-            Some(wanted) => {
-                let word = trace
-                    .target
-                    .words()
-                    .into_iter()
-                    .filter(|word| word.label == *wanted)
-                    .nth(self.occurrence.get() - 1);
-                word.with_context(|| format!("the translation has no word \"{wanted}\", or too few: {text}"))?.tokens
-            }
-            None => 0..trace.log_probs.len(),
+        let full_text = &traces.full.target.text;
+        let contrast_of = |rivals: Rivals| {
+            let contrast = rivals.contrast(traces.full, traces.masked.mask(), &Uninterrupted)?;
+            contrast.with_context(|| {
+                format!("--compare gives translation A itself: {}", rivals.a.as_ref().unwrap_or(full_text))
+            })
         };
-        let heads: Vec<_> = setup.model.layout().heads().collect();
-        let effects = Effects::measure(trace, &heads, &Uninterrupted)?;
-        let Toggled { changing, .. } = toggled_translations(trace, &heads, &Uninterrupted)?;
-        let mut measures = vec![effect(text, self.word.as_deref(), effects.on(tokens))];
-        if let Some(other) = &self.compare {
-            let rivals = Rivals { a: self.compare_a.clone(), b: other.trim().to_owned() };
-            let a = rivals.a.as_ref().unwrap_or(&traces.full.target.text);
-            let contrast = rivals.contrast(traces.full, trace.mask(), &Uninterrupted)?;
-            let contrast = contrast.with_context(|| format!("--compare gives translation A itself: {a}"))?;
-            measures.push(figures::contrast([a, &rivals.b], Some(&contrast), self.at_first_difference));
-        }
-        Ok(measures.into_iter().map(|measure| marking_changes(measure, changing.clone())).collect())
+        let contrast = self.rivals().map(contrast_of).transpose()?;
+        let toggles = &Toggles::measure(traces.masked, &Uninterrupted, |_| {})?;
+        let measured = Measured { translation: &traces.masked.target, full_text, toggles, contrast: contrast.as_ref() };
+        self.effect_requests().iter().map(|request| request.measure(&measured)).collect()
     }
 }

@@ -1,33 +1,17 @@
 //! The figures of one sentence, as both the window and the command line make them.
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::diff::Diff;
-use crate::analysis::attention::{HeadMap, Reading, layer_differences, layer_maps};
+use super::request::{AttentionRequest, AttentionView, Side};
+use crate::analysis::attention::{HeadMap, layer_differences, layer_maps};
 use crate::analysis::figures::{Maps, MapsForm, provenance};
 use crate::analysis::trace::Trace;
 use crate::plot::{Figure, Provenance, Scale};
 
 use crate::common::control::Control;
 use crate::common::wording::{excerpt, percent};
-use crate::engine::heads::{HeadId, HeadMask};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-pub enum Side {
-    Full,
-    #[default]
-    Masked,
-    /// Masked minus full, both forced through the masked translation.
-    Difference,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct AttentionView {
-    pub form: MapsForm,
-    pub side: Side,
-    pub reading: Reading,
-}
+use crate::engine::heads::HeadMask;
 
 /// One sentence under the full model and under the mask, which may be empty.
 #[derive(Clone, Copy)]
@@ -63,7 +47,8 @@ impl Traces<'_> {
         Figure::new("translation", title, note.trim(), self.provenance(self.masked), diff)
     }
 
-    pub fn attention(&self, head: HeadId, view: AttentionView, control: &dyn Control) -> Result<Figure> {
+    pub fn attention(&self, request: AttentionRequest, control: &dyn Control) -> Result<Figure> {
+        let AttentionRequest { head, view } = request;
         let AttentionView { form, side, reading } = view;
         let side = if self.masked.mask().is_empty() { Side::Full } else { side };
         let trace = if side == Side::Full { self.full } else { self.masked };

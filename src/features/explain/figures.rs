@@ -34,7 +34,3 @@ pub fn contrast(translations: [&str; 2], contrast: Option<&Contrast>, is_at_fork
     let title = "Which heads favour A over B".to_owned();
     of_toggles("contrast", title, note, "Change in log P(A) − log P(B) when toggled", changes)
 }
-
-pub fn marking_changes(measure: Measure, changing: Vec<HeadId>) -> Measure {
-    Measure { dots: Some(("changes the text".to_owned(), changing)), ..measure }
-}

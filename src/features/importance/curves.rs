@@ -230,3 +230,8 @@ pub(super) fn score_masks(
     ensure!(sentences > 0, "none of the sentences to score could be translated");
     Ok(sums.iter().map(Counts::scores).collect())
 }
+
+/// 0, 5, ... 30 heads, or as many steps as a smaller model has room for.
+pub fn paper_counts(heads: usize) -> Vec<usize> {
+    (0..=heads).step_by((heads / 6).clamp(1, 5)).take(7).collect()
+}

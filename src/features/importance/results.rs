@@ -1,6 +1,6 @@
 //! The files in a result folder from which the window, or a later command, takes up a run.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -11,13 +11,13 @@ use super::budget::Search;
 use super::curves::Curves;
 use super::sweep::Sweep;
 use crate::analysis::experiment::Experiment;
+use crate::analysis::result_files::{self, ENDING};
 use crate::common::checksummed;
 use crate::common::files::file_name;
 use crate::common::output::move_to_earlier;
 use crate::data::corpus::Corpus;
 
 const VERSION: u32 = 2;
-const ENDING: &str = ".headscope.json";
 
 /// One of several equal parts of a corpus, counted from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,14 +103,9 @@ impl Results {
         self
     }
 
-    /// Whether this is a result folder, or a result file.
-    pub fn are_at(path: &Path) -> bool {
-        !Self::files(path).is_empty()
-    }
-
     /// The newest run there, with all of its parts.
     pub fn open(path: &Path) -> Result<Self> {
-        let mut parts = Self::files(path).into_iter().map(|file| Self::read(&file));
+        let mut parts = result_files::at(path).into_iter().map(|file| Self::read(&file));
         let mut newest = parts.next().with_context(|| format!("{} holds no results", path.display()))??;
         for part in parts {
             newest.absorb(part?);
@@ -121,7 +116,7 @@ impl Results {
     /// Takes in whatever `folder` has of this run.
     pub fn take_up(&mut self, folder: &Path) -> UnusedFiles {
         let mut unused = UnusedFiles::default();
-        for file in Self::files(folder) {
+        for file in result_files::at(folder) {
             match Self::read(&file).map(|part| self.absorb(part)) {
                 Ok(true) => {}
                 Ok(false) => unused.of_other_runs.push(file_name(&file)),
@@ -141,19 +136,6 @@ impl Results {
             self.category_curves = self.category_curves.take().or(part.category_curves);
         }
         is_same
-    }
-
-    /// Newest first.
-    fn files(path: &Path) -> Vec<PathBuf> {
-        let listed = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-        let mut files: Vec<_> = listed
-            .chain([path.to_owned()])
-            .filter(|file| file_name(file).ends_with(ENDING) && file.is_file())
-            .collect();
-        files.sort_by_cached_key(|file| {
-            (std::cmp::Reverse(file.metadata().and_then(|about| about.modified()).ok()), file.clone())
-        });
-        files
     }
 
     fn read(file: &Path) -> Result<Self> {

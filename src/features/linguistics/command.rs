@@ -20,10 +20,11 @@ use crate::data::annotate::{Annotator, Category, Level};
 use crate::engine::checkpoint::Library;
 use crate::engine::heads::HeadMask;
 use crate::engine::text::TokenId;
+use crate::features::importance::paper_counts;
 use crate::features::importance::sweep_command::take_up;
 use crate::features::importance::{Curves, Pass, Results, Split, Sweep};
 use crate::features::linguistics::figures::{LossMeasure, Report, slug, syntax, under_mask};
-use crate::features::linguistics::{Counted, Linguist, paper_counts, texts_to_annotate};
+use crate::features::linguistics::{Counted, Linguist, texts_to_annotate};
 use crate::plot::Figure;
 
 /// Count the parts of speech, dependencies and tree paths that masking loses

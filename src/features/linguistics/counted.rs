@@ -15,11 +15,6 @@ use crate::features::importance::{Curves, Order, Results};
 
 const EXAMPLES: usize = 5;
 
-/// 0, 5, ... 30 heads, or as many steps as a smaller model has room for.
-pub fn paper_counts(heads: usize) -> Vec<usize> {
-    (0..=heads).step_by((heads / 6).clamp(1, 5)).take(7).collect()
-}
-
 /// Zhou et al., Table 5.
 pub struct Example {
     pub row: usize,

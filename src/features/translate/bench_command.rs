@@ -1,4 +1,4 @@
-//! `headscope bench`: times what the window does, through the same workspace and worker.
+//! `headscope bench`: times what the window does, through the same workspace and jobs.
 
 use std::time::Instant;
 
@@ -55,7 +55,8 @@ impl Subcommand for Flags {
 }
 
 fn run(inputs: &Inputs, library: &Library) -> Result<()> {
-    let mut workspace = Workspace::new(Options { works_ahead: false, ..Options::new(library.clone()) }, || {});
+    let mut workspace =
+        Workspace::new(Options { works_ahead: false, ..Options::new(library.clone(), inputs.features.clone()) }, || {});
     workspace.dispatch(Action::OpenModel(ModelSource { mask: HeadMask::default(), ..inputs.model_source() }));
     workspace.wait_until_idle();
     let Opened { setup, corpus, mask, .. } =

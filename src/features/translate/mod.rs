@@ -4,12 +4,35 @@ mod bench_command;
 mod command;
 mod score_command;
 mod tokenize_command;
+#[cfg(feature = "gui")]
+mod view;
 
 use super::Registry;
+use super::attention::Attention;
+use crate::app::{Exportable, Feature, State, Tab};
+
+pub const TAB: Tab = Tab("Translate");
 
 pub fn register(registry: &mut Registry) {
+    registry.state::<Translate>();
     registry.command::<command::Flags>();
     registry.command::<tokenize_command::Flags>();
     registry.command::<score_command::Flags>();
     registry.command::<bench_command::Flags>();
+    #[cfg(feature = "gui")]
+    registry.page::<view::TranslatePanel>();
+}
+
+/// It shows only what is shared, and the attention picture.
+#[derive(Default)]
+struct Translate;
+
+impl Feature for Translate {
+    fn tab(&self) -> Option<Tab> {
+        Some(TAB)
+    }
+
+    fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
+        [grid, state.feature::<Attention>().sentence_figures(state)].concat()
+    }
 }

@@ -1,0 +1,140 @@
+//! What the user can ask for, and what it does to the state.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use super::{Colouring, Export, Feature, Filter, MaskAction, ModelSource, Sentence, State, Tab, WantedResults};
+use crate::analysis::figures::GridOptions;
+use crate::common::language::Languages;
+use crate::data::corpus::CorpusSource;
+use crate::engine::decode::Setup;
+use crate::engine::heads::HeadId;
+use crate::plot::Paper;
+
+pub enum Action {
+    OpenModel(ModelSource),
+    OpenCorpus(CorpusSource),
+    /// Forgets the corpus whose columns were in doubt.
+    DismissColumns,
+    /// A result folder, and its model if the user has named one.
+    OpenResults(PathBuf, Option<ModelSource>),
+    OpenWorkspace(PathBuf),
+    CancelOpening,
+    /// Offers the workspace of a window that crashed, or withdraws the offer.
+    OfferRecovered(Option<PathBuf>),
+    SetPrefix(String),
+    /// With its length penalty.
+    SetBeam(usize, f32),
+    SetLanguages(Languages),
+    SetWordLevel(bool),
+    Mask(MaskAction),
+    Pin(HeadId),
+    Preview(Option<HeadId>),
+    ShowTab(Tab),
+    /// Goes to the first tab, which has the open sentence and its translations.
+    ShowSentence,
+    ColourBy(Arc<dyn Colouring>),
+    SetGridOptions(GridOptions),
+    Export(Export),
+    /// Every tab's finished figures, into a folder.
+    ExportAll(Paper, PathBuf),
+    SelectRow(usize),
+    EditSource(String),
+    EditReference(String),
+    SetFilter(Filter),
+    /// The places of the corpus list that are in view.
+    ShowRows(Range<usize>),
+    DismissNotice,
+    /// A feature's own action: see [`Action::on`] and [`Action::new`].
+    OfFeature(Box<dyn FnOnce(&mut State) + Send>),
+}
+
+impl Action {
+    /// Changes one feature's state.
+    pub fn on<F: Feature>(change: impl FnOnce(&mut F) + Send + 'static) -> Self {
+        Self::new(|state| change(state.feature_mut()))
+    }
+
+    /// For a feature's action that also reads or changes what is shared.
+    pub fn new(change: impl FnOnce(&mut State) + Send + 'static) -> Self {
+        Self::OfFeature(Box::new(change))
+    }
+
+    pub fn colour_by(colouring: impl Colouring + 'static) -> Self {
+        Self::ColourBy(Arc::new(colouring))
+    }
+}
+
+impl State {
+    pub(super) fn carry_out(&mut self, action: Action) {
+        if let Action::OpenModel(_) | Action::OpenCorpus(_) | Action::OpenResults(..) | Action::OpenWorkspace(_) =
+            action
+        {
+            self.notice = None;
+        }
+        match action {
+            Action::OpenModel(mut source) => {
+                let open_corpus = self.corpus_source().cloned();
+                source.corpus = source.corpus.or(self.wanted.corpus.clone()).or(open_corpus);
+                self.wanted.model = Some(source);
+            }
+            Action::OpenCorpus(source) => {
+                self.undecided = None;
+                self.wanted.corpus = Some(self.missing.completing(source));
+            }
+            Action::DismissColumns => self.undecided = None,
+            Action::OpenResults(path, model) => self.wanted.results = Some(WantedResults { path, model }),
+            Action::OpenWorkspace(path) => self.wanted.workspace = Some(path),
+            Action::CancelOpening => {
+                self.wanted.model = None;
+                self.wanted.workspace = None;
+            }
+            Action::OfferRecovered(path) => self.recovered = path,
+            Action::SetPrefix(prefix) => self.change_setup(|setup| setup.set_prefix(prefix)),
+            Action::SetBeam(beam, penalty) => self.change_setup(|setup| {
+                setup.beam = beam.clamp(1, Setup::WIDEST_BEAM);
+                setup.length_penalty = penalty;
+            }),
+            Action::SetLanguages(languages) => match self.setup().map(|setup| setup.with_tags(&languages)) {
+                Some(Ok(changed)) => self.change_setup(|setup| *setup = changed),
+                Some(Err(error)) => self.report(error.to_string()),
+                None => {}
+            },
+            Action::SetWordLevel(is_on) => self.change_setup(|setup| *setup = setup.with_word_level(is_on)),
+            Action::Mask(action) => self.change_mask(action).unwrap_or_else(|error| self.report(error.to_string())),
+            Action::Pin(head) if self.has_head(head) => {
+                self.pinned = Some(head);
+                self.preview = None;
+            }
+            Action::Pin(_) => {}
+            Action::Preview(head) => self.preview = head.filter(|&head| self.has_head(head)),
+            Action::ShowTab(tab) => self.tab = tab,
+            Action::ShowSentence => self.tab = self.tabs()[0],
+            Action::ColourBy(colouring) => {
+                colouring.prepare(self);
+                self.chosen_colouring = colouring;
+            }
+            Action::SetGridOptions(options) => self.grid_options = options,
+            Action::Export(export) => self.queue_export(export),
+            Action::ExportAll(paper, folder) => self.export_all(paper, folder),
+            Action::SelectRow(row) => self.select_row(row),
+            // The old reference does not translate the new text.
+            Action::EditSource(source) if self.sentence.row.is_some() => {
+                self.sentence = Sentence { source, ..Sentence::default() }
+            }
+            Action::EditSource(source) => self.sentence.source = source,
+            Action::EditReference(reference) => self.sentence.reference = reference,
+            Action::SetFilter(filter) => self.list.filter = filter,
+            Action::ShowRows(places) => self.list.visible = places,
+            Action::DismissNotice => self.notice = None,
+            Action::OfFeature(change) => change(self),
+        }
+    }
+
+    fn change_setup(&mut self, change: impl FnOnce(&mut Setup)) {
+        if let Some(model) = &mut self.model {
+            change(&mut model.setup);
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The corpus as the window translates it: a table for each recent mask, and the list that shows one.
+
+mod list;
+mod table;
+
+use std::sync::Arc;
+
+use super::{Jobs, News, Replaced, Runner, Slot, State, Urgency};
+use crate::common::by_address::ByAddress;
+use crate::engine::heads::HeadMask;
+pub use list::{Filter, List};
+pub use table::{Row, Table};
+
+/// Undo finds the corpus already translated this many masks back.
+const MASKS_KEPT: usize = 7;
+
+#[derive(Default)]
+pub(super) struct Tables {
+    full: Option<Arc<Table>>,
+    /// The current mask's is last.
+    masked: Vec<Arc<Table>>,
+}
+
+impl Tables {
+    fn bring_forward(&mut self, mask: &HeadMask) {
+        let Some(full) = self.full.as_ref().filter(|_| !mask.is_empty()) else { return };
+        let table = match self.masked.iter().position(|table| table.mask == *mask) {
+            Some(place) => self.masked.remove(place),
+            None => Arc::new(Table::masked(full, mask)),
+        };
+        self.masked.push(table);
+        if self.masked.len() > MASKS_KEPT {
+            self.masked.remove(0);
+        }
+    }
+}
+
+impl State {
+    /// The corpus under the current model, settings and mask.
+    pub fn table(&self) -> Option<&Arc<Table>> {
+        if self.mask.get().is_empty() { self.tables.full.as_ref() } else { self.tables.masked.last() }
+    }
+
+    /// Makes [`State::table`] that of the current model, corpus and mask.
+    fn align_tables(&mut self) {
+        let (Some(setup), Some(open)) = (self.setup(), &self.corpus) else {
+            self.tables = Tables::default();
+            return;
+        };
+        let is_current = |full: &Arc<Table>| full.setup == *setup && Arc::ptr_eq(&full.corpus, &open.corpus);
+        if !self.tables.full.as_ref().is_some_and(is_current) {
+            let chosen = self.shown_experiment().map(|experiment| experiment.tokenize).or(self.tokenize);
+            let tokenize = chosen.unwrap_or_else(|| open.corpus.tokenize(setup.languages().target.as_deref()));
+            self.tables = Tables { full: Some(Table::new(setup, &open.corpus, tokenize).into()), masked: Vec::new() };
+            self.tell_features(Replaced::Translations);
+        }
+        self.tables.bring_forward(self.mask.get());
+    }
+}
+
+#[derive(Clone, PartialEq)]
+struct VisibleRows {
+    table: ByAddress<Table>,
+    rows: Vec<usize>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Listing {
+    table: ByAddress<Table>,
+    filter: Filter,
+    /// More translations can mean more matches.
+    rows_done: usize,
+}
+
+#[derive(Default)]
+pub(super) struct CorpusJobs {
+    listing: Runner<Listing, Vec<usize>>,
+    /// These two fill the table in place.
+    visible_rows: Slot<VisibleRows, ()>,
+    all_rows: Slot<ByAddress<Table>, ()>,
+}
+
+impl CorpusJobs {
+    pub fn follow(&mut self, state: &mut State, jobs: &Jobs) {
+        state.align_tables();
+        let table = state.table().map(ByAddress::of);
+
+        let filter = Some(state.list.filter.clone()).filter(|filter| !filter.shows_all_in_order());
+        if filter.is_none() {
+            state.list.rows = None;
+        }
+        let listing =
+            table.clone().zip(filter).map(|(table, filter)| Listing { rows_done: table.done(), table, filter });
+        for news in self.listing.follow(jobs, Urgency::View, listing, |key, _| key.filter.rows_of(&key.table)) {
+            if let News::Done(rows) = news {
+                state.list.rows = Some(rows);
+            }
+        }
+
+        let visible =
+            table.clone().map(|table| VisibleRows { table, rows: state.listed_rows(state.list.visible.clone()) });
+        self.visible_rows.follow(jobs, Urgency::View, visible, |key, reporter| key.table.fill(&key.rows, reporter));
+        self.all_rows
+            .follow(jobs, Urgency::Corpus, table, |table, reporter| table.fill_all(reporter, || reporter.send(())));
+    }
+}

@@ -1,0 +1,193 @@
+//! The corpus translated under one mask, filled in by jobs while the window reads it.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use crate::analysis::batch::{Outcome, translate_all, unknown_share};
+use crate::analysis::diff::TextDiff;
+use crate::analysis::doubts::{Sample, sampled_rows};
+use crate::common::control::Control;
+use crate::data::corpus::Corpus;
+use crate::data::metrics::{Counts, Scores, Tokenize};
+use crate::engine::decode::Setup;
+use crate::engine::heads::HeadMask;
+use crate::engine::text::TokenId;
+
+/// Room for rows is made a page at a time, so that a click costs little on a large corpus.
+const PAGE: usize = 256;
+/// The background job sizes its blocks to report about this often.
+const REPORT_EVERY: Duration = Duration::from_millis(400);
+
+pub struct Row {
+    pub outcome: Outcome,
+    pub text: String,
+    pub is_capped: bool,
+    /// The share of words that differ from the full model's translation.
+    pub change: f32,
+    /// The places in `text` of the words that the full model lacks.
+    pub new_words: Vec<Range<usize>>,
+}
+
+impl Row {
+    pub fn tokens(&self) -> &[TokenId] {
+        self.outcome.as_deref().unwrap_or_default()
+    }
+}
+
+pub struct Table {
+    pub setup: Setup,
+    pub corpus: Arc<Corpus>,
+    pub mask: HeadMask,
+    pub tokenize: Tokenize,
+    /// The same for the full model, unless this is that.
+    full: Option<Arc<Table>>,
+    pages: Vec<OnceLock<Vec<OnceLock<Row>>>>,
+    done: AtomicUsize,
+    changed: AtomicUsize,
+    refused: AtomicUsize,
+    unknown_share: OnceLock<f64>,
+    warnings: OnceLock<Vec<String>>,
+    /// For the full model and for this mask, over the rows that are done and have a reference.
+    counts: Mutex<Option<[Counts; 2]>>,
+}
+
+impl Table {
+    pub(super) fn new(setup: &Setup, corpus: &Arc<Corpus>, tokenize: Tokenize) -> Self {
+        let pages = (0..corpus.pairs.len().div_ceil(PAGE)).map(|_| OnceLock::new()).collect();
+        Self {
+            setup: setup.clone(),
+            corpus: corpus.clone(),
+            mask: HeadMask::default(),
+            full: None,
+            pages,
+            done: 0.into(),
+            changed: 0.into(),
+            refused: 0.into(),
+            unknown_share: OnceLock::new(),
+            warnings: OnceLock::new(),
+            tokenize,
+            counts: Mutex::default(),
+        }
+    }
+
+    pub(super) fn masked(full: &Arc<Self>, mask: &HeadMask) -> Self {
+        Self { mask: mask.clone(), full: Some(full.clone()), ..Self::new(&full.setup, &full.corpus, full.tokenize) }
+    }
+
+    pub fn full(&self) -> &Self {
+        self.full.as_deref().unwrap_or(self)
+    }
+
+    pub fn row(&self, index: usize) -> Option<&Row> {
+        self.pages.get(index / PAGE)?.get()?[index % PAGE].get()
+    }
+
+    pub fn done(&self) -> usize {
+        self.done.load(Ordering::Acquire)
+    }
+
+    /// How many of the rows that are done differ from the full model's.
+    pub fn changed(&self) -> usize {
+        self.changed.load(Ordering::Acquire)
+    }
+
+    /// How many of the rows that are done could not be translated.
+    pub fn refused(&self) -> usize {
+        self.refused.load(Ordering::Acquire)
+    }
+
+    /// Of the source tokens, once it is known.
+    pub fn unknown_share(&self) -> Option<f64> {
+        self.full().unknown_share.get().copied()
+    }
+
+    /// Reasons to doubt the scores, once a sample of the rows is translated.
+    pub fn warnings(&self) -> &[String] {
+        self.full().warnings.get().map_or(&[], Vec::as_slice)
+    }
+
+    fn find_warnings(&self, control: &dyn Control) -> Result<()> {
+        let pairs = &self.corpus.pairs;
+        let rows = sampled_rows(pairs);
+        self.fill(&rows, control)?;
+        let output = |index: usize| Some((index, self.row(index).filter(|row| row.outcome.is_ok())?.text.clone()));
+        let outputs = rows.into_iter().filter_map(output).collect();
+        self.warnings.get_or_init(|| Sample { pairs, outputs, tokenize: self.tokenize }.warnings());
+        Ok(())
+    }
+
+    /// The full model's and this mask's, on the same rows.
+    pub fn scores(&self) -> Option<[Scores; 2]> {
+        self.counts.lock().unwrap_or_else(PoisonError::into_inner).map(|counts| counts.map(|counts| counts.scores()))
+    }
+
+    /// The translated rows, each with its first reference, the full model's text and this mask's.
+    pub fn with_references(&self) -> impl Iterator<Item = (usize, [&str; 3])> {
+        self.corpus.pairs.iter().enumerate().filter_map(|(row, pair)| {
+            let (full, masked) = (self.full().row(row)?, self.row(row).filter(|masked| !masked.tokens().is_empty())?);
+            Some((row, [pair.references.first()?, &full.text, &masked.text].map(String::as_str)))
+        })
+    }
+
+    pub(super) fn fill(&self, indices: &[usize], control: &dyn Control) -> Result<()> {
+        if let Some(full) = &self.full {
+            full.fill(indices, control)?;
+        }
+        let missing: Vec<_> = indices.iter().copied().filter(|&index| self.row(index).is_none()).collect();
+        let unmasked = |index| self.full.as_ref().and_then(|full| full.row(index));
+        let sentences: Vec<_> = missing
+            .iter()
+            .map(|&index| (&*self.corpus.pairs[index].source, unmasked(index).map_or(&[][..], Row::tokens)))
+            .collect();
+        let model = &self.setup.model;
+        for (&index, outcome) in missing.iter().zip(translate_all(&self.setup, &sentences, &self.mask, control)?) {
+            let tokens = outcome.as_deref().unwrap_or_default();
+            let (text, pair) = (model.tokenizer.decode(tokens).text, &self.corpus.pairs[index]);
+            let texts = [unmasked(index).map_or(&text, |full| &full.text), &text];
+            let TextDiff { added: new_words, share: change, .. } = TextDiff::new(texts[0], texts[1]);
+            let counts = (!tokens.is_empty() && !pair.references.is_empty())
+                .then(|| Counts::of(&texts, &pair.references, self.tokenize));
+            let is_refused = outcome.is_err();
+            let row = Row { is_capped: model.is_capped(tokens), outcome, text, change, new_words };
+            let page = self.pages[index / PAGE].get_or_init(|| (0..PAGE).map(|_| OnceLock::new()).collect());
+            if page[index % PAGE].set(row).is_ok() {
+                if let Some(counts) = counts {
+                    let mut sums = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+                    sums.get_or_insert_default().iter_mut().zip(&counts).for_each(|(sum, counts)| *sum += counts);
+                }
+                self.changed.fetch_add(usize::from(change > 0.0), Ordering::Release);
+                self.refused.fetch_add(usize::from(is_refused), Ordering::Release);
+                self.done.fetch_add(1, Ordering::Release);
+            }
+        }
+        Ok(())
+    }
+
+    /// Translates every row that is missing, and calls `on_filled` whenever there is more to show.
+    pub(super) fn fill_all(&self, control: &dyn Control, on_filled: impl Fn()) -> Result<()> {
+        if self.unknown_share().is_none() {
+            let share = unknown_share(&self.setup, &self.corpus);
+            self.full().unknown_share.get_or_init(|| share);
+            on_filled();
+        }
+        if self.full().warnings.get().is_none() {
+            self.full().find_warnings(control)?;
+            on_filled();
+        }
+        let mut missing = (0..self.corpus.pairs.len()).filter(|&index| self.row(index).is_none()).peekable();
+        let mut block = 64;
+        while missing.peek().is_some() {
+            let started = Instant::now();
+            self.fill(&missing.by_ref().take(block).collect::<Vec<_>>(), control)?;
+            on_filled();
+            if started.elapsed() < REPORT_EVERY / 2 {
+                block *= 2;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! What a feature implements to have state, jobs and figures of its own. `docs/architecture.md` shows how to add one.
+
+use std::any::{Any, type_name};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{Action, Colouring, Exportable, Jobs, Restoring, Snapshot, State};
+use crate::analysis::experiment::Experiment;
+
+/// A tab, by the name that the window shows and that workspaces store.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tab(pub &'static str);
+
+/// What a change of the shared state has just done away with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Replaced {
+    Model,
+    /// The corpus's translations, by another model, decoding or corpus.
+    Translations,
+    /// The open sentence, by a row of the corpus.
+    Sentence,
+}
+
+/// A feature's own state.
+pub trait Feature: Any + Send {
+    fn tab(&self) -> Option<Tab> {
+        None
+    }
+
+    /// Tells each of its slots which key is wanted. This is called after every change, so it must be quick.
+    /// Meanwhile `state` lacks this feature, and what should change there is returned as actions.
+    fn follow(&mut self, _state: &State, _jobs: &Jobs) -> Vec<Action> {
+        Vec::new()
+    }
+
+    fn forget(&mut self, _replaced: Replaced) {}
+
+    /// What it can colour the grid by.
+    fn colourings(&self) -> Vec<Arc<dyn Colouring>> {
+        Vec::new()
+    }
+
+    /// The finished figures of its tab with the `grid`, the likeliest to be wanted first.
+    fn exportable(&self, _state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
+        grid
+    }
+
+    /// What its results over a corpus are of, the newest last. They stand in for a model that is not open.
+    fn experiments(&self) -> Vec<&Experiment> {
+        Vec::new()
+    }
+
+    /// Adds its part of the workspace file.
+    fn save(&self, _state: &State, _snapshot: &mut Snapshot) {}
+
+    /// Reads that part into a new feature, off the window's thread.
+    fn restore(&mut self, _file: &mut Restoring<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+pub type NewFeature = fn() -> Box<dyn Feature>;
+
+/// Holds the place of a feature during its [`Feature::follow`].
+struct Away;
+
+impl Feature for Away {}
+
+impl State {
+    pub fn feature<F: Feature>(&self) -> &F {
+        let found = self.features.iter().find_map(|feature| (&**feature as &dyn Any).downcast_ref());
+        found.unwrap_or_else(|| panic!("{} is not registered, or looks itself up in `follow`", type_name::<F>()))
+    }
+
+    pub fn feature_mut<F: Feature>(&mut self) -> &mut F {
+        let found = self.features.iter_mut().find_map(|feature| (&mut **feature as &mut dyn Any).downcast_mut());
+        found.unwrap_or_else(|| panic!("{} is not registered", type_name::<F>()))
+    }
+
+    pub fn tabs(&self) -> Vec<Tab> {
+        self.features.iter().filter_map(|feature| feature.tab()).collect()
+    }
+
+    pub(super) fn follow_features(&mut self, jobs: &Jobs) -> Vec<Action> {
+        let mut actions = Vec::new();
+        for place in 0..self.features.len() {
+            let mut feature = std::mem::replace(&mut self.features[place], Box::new(Away));
+            actions.extend(feature.follow(self, jobs));
+            self.features[place] = feature;
+        }
+        actions
+    }
+
+    pub(super) fn tell_features(&mut self, replaced: Replaced) {
+        for feature in &mut self.features {
+            feature.forget(replaced);
+        }
+    }
+}

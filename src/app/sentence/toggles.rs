@@ -1,0 +1,42 @@
+//! Thinking ahead: what each single click would do. The effects colour the grid, and the translations answer the click.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::analysis::effects::{Effects, toggled_translations};
+use crate::analysis::trace::Trace;
+use crate::common::control::Control;
+use crate::engine::heads::HeadId;
+use crate::engine::text::TokenId;
+
+/// Heads are measured this many at a time, so that a large model's grid fills in as they come.
+const HEADS_AT_ONCE: usize = 48;
+
+#[derive(Clone, Default)]
+pub struct Toggles {
+    pub effects: Effects,
+    pub translations: BTreeMap<HeadId, Vec<TokenId>>,
+    /// The heads whose toggle changes the text.
+    pub changing: Vec<HeadId>,
+}
+
+impl Toggles {
+    /// `on_more` is given what there is so far.
+    pub fn measure(trace: &Trace, control: &dyn Control, on_more: impl Fn(&Self)) -> Result<Self> {
+        let heads: Vec<_> = trace.setup.model.layout().heads().collect();
+        let mut toggles = Self::default();
+        // The last layers go first: they are the cheapest to resume at.
+        for heads in heads.chunks(HEADS_AT_ONCE).rev() {
+            toggles.effects.0.extend(Effects::measure(trace, heads, control)?.0);
+            on_more(&toggles);
+        }
+        for heads in heads.chunks(HEADS_AT_ONCE).rev() {
+            let toggled = toggled_translations(trace, heads, control)?;
+            toggles.translations.extend(toggled.translations);
+            toggles.changing.extend(toggled.changing);
+            on_more(&toggles);
+        }
+        Ok(toggles)
+    }
+}

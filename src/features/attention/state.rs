@@ -1,0 +1,154 @@
+//! The attention pictures of the open sentence.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::TAB;
+use super::figures::Traces;
+use super::links::Links;
+use super::request::{AttentionRequest, AttentionView};
+use crate::analysis::attention::Reading;
+use crate::analysis::figures::MapsForm;
+use crate::analysis::trace::Trace;
+use crate::app::{
+    Action, Exportable, Feature, Jobs, Latest, Replaced, Restoring, Saved, Slot, Snapshot, State, Tab, Urgency,
+};
+use crate::common::by_address::ByAddress;
+use crate::engine::heads::HeadId;
+use crate::plot::Figure;
+
+#[derive(Default)]
+pub struct Attention {
+    pub view: AttentionView,
+    picture: Slot<PictureKey, Arc<Figure>>,
+    links: Slot<LinksKey, BothLinks>,
+}
+
+/// The open sentence under the full model and under the mask.
+#[derive(Clone, PartialEq)]
+struct Traced {
+    full: ByAddress<Trace>,
+    masked: ByAddress<Trace>,
+    origin: String,
+}
+
+impl Traced {
+    fn of(state: &State) -> Option<Self> {
+        let full = ByAddress::of(state.full_answer()?.trace.as_ref()?);
+        Some(Self { full, masked: ByAddress::of(state.trace()?), origin: state.origin() })
+    }
+
+    fn traces(&self) -> Traces<'_> {
+        Traces { full: &self.full, masked: &self.masked, origin: &self.origin }
+    }
+}
+
+#[derive(Clone, PartialEq)]
+pub struct PictureKey {
+    traced: Traced,
+    request: AttentionRequest,
+}
+
+#[derive(Clone, PartialEq)]
+struct LinksKey {
+    traced: Traced,
+    pinned: HeadId,
+}
+
+pub struct BothLinks {
+    pub full: Links,
+    pub masked: Links,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Settings {
+    attention: AttentionView,
+}
+
+impl Saved for Settings {}
+
+pub fn view_attention(view: AttentionView) -> Action {
+    Action::on(move |attention: &mut Attention| attention.view = view)
+}
+
+impl Attention {
+    pub fn picture(&self, state: &State) -> Option<Latest<'_, PictureKey, Arc<Figure>>> {
+        state.results.traced.as_ref()?;
+        self.picture.latest(self.picture_key(state))
+    }
+
+    /// Those of another head stay until the pinned one's are there.
+    pub fn links(&self, state: &State) -> Option<&BothLinks> {
+        let latest = self.links.latest(None)?;
+        (latest.key.traced == Traced::of(state)?).then_some(latest.value)
+    }
+
+    /// The translation with and without the mask, and then the picture.
+    pub fn sentence_figures(&self, state: &State) -> Vec<Exportable> {
+        let (Some(traced), Some(request)) = (Traced::of(state), self.request(state)) else { return Vec::new() };
+        let trace = state.sentence_command("trace");
+        let mut figures = Exportable::all([traced.traces().diff(&state.sentence.reference)], &trace);
+        let picture = self.picture.current(self.picture_key(state));
+        figures.extend(Exportable::all(picture.cloned(), &request.command(trace)));
+        figures
+    }
+
+    fn request(&self, state: &State) -> Option<AttentionRequest> {
+        // Outside its own tab, the picture follows only the choice that is offered there.
+        let reading = Reading { by_word: self.view.reading.by_word, ..Reading::default() };
+        let view = if state.tab == TAB { self.view } else { AttentionView { reading, ..AttentionView::default() } };
+        Some(AttentionRequest { head: state.preview.or(state.pinned)?, view })
+    }
+
+    fn picture_key(&self, state: &State) -> Option<PictureKey> {
+        let mut request = self.request(state)?;
+        // Small multiples stay the same while the pointer moves among their heads.
+        request.head = match request.view.form {
+            MapsForm::Heatmap | MapsForm::Lines => request.head,
+            MapsForm::Layer => request.head.layer.head(0),
+            MapsForm::AllHeads => state.layout()?.heads().next()?,
+        };
+        Some(PictureKey { traced: Traced::of(state)?, request })
+    }
+}
+
+impl Feature for Attention {
+    fn tab(&self) -> Option<Tab> {
+        Some(TAB)
+    }
+
+    fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
+        self.picture.follow(jobs, Urgency::View, self.picture_key(state), |key, reporter| {
+            key.traced.traces().attention(key.request, reporter).map(Arc::new)
+        });
+        let links_key = Traced::of(state).zip(state.pinned).map(|(traced, pinned)| LinksKey { traced, pinned });
+        self.links.follow(jobs, Urgency::View, links_key, |LinksKey { traced, pinned }, reporter| {
+            let full = Links::measure(&traced.full, pinned, reporter)?;
+            let is_masked = traced.masked != traced.full;
+            let masked = if is_masked { Links::measure(&traced.masked, pinned, reporter)? } else { full.clone() };
+            Ok(BothLinks { full, masked })
+        });
+        Vec::new()
+    }
+
+    fn forget(&mut self, replaced: Replaced) {
+        if replaced == Replaced::Model {
+            *self = Self { view: self.view, ..Self::default() };
+        }
+    }
+
+    fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
+        self.sentence_figures(state).into_iter().rev().chain(grid).collect()
+    }
+
+    fn save(&self, _: &State, snapshot: &mut Snapshot) {
+        snapshot.add_settings(Settings { attention: self.view });
+    }
+
+    fn restore(&mut self, file: &mut Restoring<'_>) -> Result<()> {
+        self.view = file.settings::<Settings>()?.attention;
+        Ok(())
+    }
+}

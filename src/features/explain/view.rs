@@ -1,0 +1,80 @@
+//! The rows of the sentence's card with the next-best words for a picked word, and the translation to compare with.
+
+use egui::{Align, Button, Label, Layout, RichText, Ui};
+
+use super::{Explain, compare, compare_at_fork};
+use crate::common::wording::{percent, signed};
+use crate::gui::View;
+use crate::gui::widgets::{choice, from_right, named_row, text_field};
+
+const REACHES: [(bool, &str, &str); 2] = [
+    (false, "Sentence", "Compare the probabilities of the two whole translations"),
+    (true, "First difference", "Compare the two tokens where the translations first differ"),
+];
+
+pub fn show(ui: &mut Ui, view: &mut View<'_>) {
+    let explain = view.state.feature::<Explain>();
+    let is_comparing = !explain.compared.b.is_empty();
+    if is_comparing {
+        named_row(ui, "Compare A", |ui| from_right(ui, |ui| translation_a(ui, view, explain)));
+    }
+    named_row(ui, if is_comparing { "with B" } else { "Compare" }, |ui| {
+        from_right(ui, |ui| translation_b(ui, view, explain))
+    });
+    if explain.picked_word(view.state).is_some() {
+        named_row(ui, "Next best", |ui| ui.horizontal_wrapped(|ui| next_best(ui, view, explain)));
+    }
+}
+
+fn next_best(ui: &mut Ui, view: &mut View<'_>, explain: &Explain) {
+    ui.spacing_mut().item_spacing.x = 4.0;
+    let shown = view.state.answer().map_or("", |answer| &answer.translation.text);
+    for alternative in explain.alternatives(view.state) {
+        let button = Button::new((&alternative.word, RichText::new(percent(alternative.probability)).weak()));
+        if ui.add(button).on_hover_text(format!("Compare with: {}", alternative.translation)).clicked() {
+            view.act(compare(Some(shown.to_owned()), alternative.translation.clone()));
+        }
+    }
+}
+
+/// From right to left: the margin, and the text.
+fn translation_a(ui: &mut Ui, view: &View<'_>, explain: &Explain) {
+    match explain.contrast(view.state) {
+        Some(Some(contrast)) => {
+            let margin = contrast.margin(explain.is_at_fork).now;
+            let likelier = if margin < 0.0 { "B" } else { "A" };
+            ui.label(format!("A − B: {}, so {likelier} is likelier", signed(margin, 2)))
+                .on_hover_text("The log-probability of A minus that of B, under the mask. Both texts stay fixed");
+        }
+        Some(None) => {
+            ui.weak("A and B are the same");
+        }
+        None => {}
+    }
+    ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+        ui.add_space(7.0);
+        ui.add(Label::new(explain.translation_a(view.state).unwrap_or_default()).truncate());
+    });
+}
+
+/// From right to left: the buttons, and the field.
+fn translation_b(ui: &mut Ui, view: &mut View<'_>, explain: &Explain) {
+    let mut typed = explain.compared.b.clone();
+    if typed.is_empty() {
+        let reference = &view.state.sentence.reference;
+        if ui.add_enabled(!reference.trim().is_empty(), Button::new("Take the reference")).clicked() {
+            view.act(compare(None, reference.clone()));
+        }
+    } else {
+        if ui.button("×").accessible_name("Stop comparing").on_hover_text("Stop comparing").clicked() {
+            view.act(compare(None, String::new()));
+        }
+        let mut is_at_fork = explain.is_at_fork;
+        if choice(ui, &mut is_at_fork, &REACHES) {
+            view.act(compare_at_fork(is_at_fork));
+        }
+    }
+    if text_field(ui, &mut typed, "Compare", "Type another translation to see which heads favour it").changed() {
+        view.act(compare(None, typed));
+    }
+}

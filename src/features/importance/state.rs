@@ -1,0 +1,258 @@
+//! The long runs that the user has started, and the results that are open.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::changes::{Change, ChangesKey};
+use super::{ByColumn, Column, Pass, Results, Studied, TAB, Task, Verdict};
+use crate::analysis::basis::Basis;
+use crate::analysis::command_line::CommandLine;
+use crate::analysis::experiment::Experiment;
+use crate::analysis::run_context::Progress;
+use crate::app::{
+    Action, Colouring, Exportable, Feature, Jobs, MeasuredOn, ModelSource, News, Replaced, Restoring, Runner, Saved,
+    Slot, Snapshot, State, Tab, Urgency, WantedResults,
+};
+use crate::common::by_address::ByAddress;
+use crate::engine::checkpoint::{Hub, Library};
+use crate::engine::heads::HeadMask;
+
+/// Results are kept for this many models, decodings and corpora, so that going back finds them.
+const KEPT: usize = 4;
+
+#[derive(Default)]
+pub struct Importance {
+    /// The first is running.
+    pub tasks: VecDeque<Task>,
+    /// The newest is last.
+    found: Vec<Arc<Studied>>,
+    /// `found` as it was before the running tasks.
+    settled: Vec<Arc<Studied>>,
+    running: Runner<TaskKey, Arc<Studied>>,
+    opening: Runner<WantedResults, OpenedResults>,
+    changes: Slot<ChangesKey, Vec<Change>>,
+}
+
+#[derive(Clone, PartialEq)]
+struct TaskKey {
+    task: Task,
+    basis: Basis,
+}
+
+struct OpenedResults {
+    studied: Arc<Studied>,
+    model: Option<ModelSource>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct SavedResults<R> {
+    results: Vec<R>,
+    /// Those of the results that are of the open corpus. They carry it.
+    of_open_corpus: Option<usize>,
+}
+
+impl Saved for SavedResults<ByAddress<Studied>> {}
+
+/// The sweep takes over the grid, by `preferred` if there is one.
+pub fn start(task: Task, preferred: Option<Arc<dyn Colouring>>) -> Action {
+    Action::new(move |state| {
+        if state.table().is_some()
+            && task == Task::Pass(Pass::Translations)
+            && state.colouring().measured_on() != MeasuredOn::Sweep
+        {
+            let column = if state.has_references() { Column::Bleu } else { Column::Changed };
+            state.chosen_colouring = preferred.unwrap_or(Arc::new(ByColumn(column)));
+        }
+        queue(task, state);
+    })
+}
+
+pub fn cancel_tasks() -> Action {
+    Action::on(|importance: &mut Importance| importance.tasks.clear())
+}
+
+/// A task goes before those that are waiting, which take up their work afterwards.
+pub fn queue(task: Task, state: &mut State) {
+    let is_done = matches!(task, Task::Pass(pass) if state.feature::<Importance>().has_finished(state, pass));
+    if state.table().is_some() && !is_done {
+        let tasks = &mut state.feature_mut::<Importance>().tasks;
+        tasks.retain(|waiting| *waiting != task);
+        tasks.push_front(task);
+    }
+}
+
+impl Importance {
+    /// What is known of the open model and corpus. Results opened from a folder are shown without their model too.
+    pub fn studied(&self, state: &State) -> Option<&Arc<Studied>> {
+        self.found.iter().rfind(|studied| state.shows(studied.experiment()))
+    }
+
+    pub fn has_finished(&self, state: &State, pass: Pass) -> bool {
+        self.studied(state).is_some_and(|studied| studied.results.sweep.is_finished(pass))
+    }
+
+    pub fn has_measured(&self, state: &State, column: Column) -> bool {
+        self.studied(state).is_some_and(|studied| studied.summary.sentences(column) > 0)
+    }
+
+    /// Whether it has some of `column`, or that is on its way.
+    pub fn expects(&self, state: &State, column: Column) -> bool {
+        self.tasks.contains(&Task::Pass(column.pass())) || self.has_measured(state, column)
+    }
+
+    pub fn can_start(&self, state: &State, task: Task) -> bool {
+        state.table().is_some() && !self.tasks.contains(&task)
+    }
+
+    pub fn progress(&self) -> Option<&Progress> {
+        self.running.progress()
+    }
+
+    /// Those of the pinned head, the most changed first. While a sweep runs they may lag behind it.
+    pub fn changes(&self, state: &State) -> Option<&[Change]> {
+        let latest = self.changes.latest(None)?;
+        let is_of_sweep = std::ptr::eq(latest.key.studied.experiment(), self.studied(state)?.experiment());
+        (is_of_sweep && Some(latest.key.head) == state.pinned).then_some(latest.value)
+    }
+
+    /// The command `name` on what the open results are of.
+    pub fn command(&self, state: &State, name: &str) -> CommandLine {
+        let base = self.studied(state).map_or(HeadMask::NONE, |studied| &studied.experiment().base);
+        state.corpus_command(name, base)
+    }
+
+    fn keep(&mut self, studied: Arc<Studied>) {
+        self.found.retain(|old| !std::ptr::eq(old.experiment(), studied.experiment()));
+        self.found.drain(..self.found.len().saturating_sub(KEPT - 1));
+        self.found.push(studied);
+    }
+
+    fn follow_tasks(&mut self, state: &State, jobs: &Jobs) {
+        let wanted = self.tasks.front().and_then(|&task| Some(TaskKey { task, basis: state.basis(HeadMask::NONE)? }));
+        let known = self.studied(state).cloned();
+        let options = state.options.clone();
+        let all_news = self.running.follow(jobs, Urgency::Corpus, wanted, move |key, reporter| {
+            key.task.run(&key.basis, known, &options.store, reporter)
+        });
+        for news in all_news {
+            match news {
+                News::Partial(studied) => self.keep(studied),
+                News::Done(studied) => {
+                    self.keep(studied);
+                    self.tasks.pop_front();
+                }
+                News::Failed => self.tasks.clear(),
+            }
+        }
+        if self.tasks.is_empty() {
+            self.settled.clone_from(&self.found);
+        }
+    }
+}
+
+impl OpenedResults {
+    /// Also finds the results' model, if the user named none and it is on this machine.
+    fn read(wanted: WantedResults, library: &Library) -> Result<Self> {
+        let studied = Studied::summing_up(Results::open(&wanted.path)?);
+        let run = &studied.experiment().run;
+        let offline = Library { hub: Hub { is_offline: true, ..library.hub.clone() }, ..library.clone() };
+        let is_here = || {
+            let fingerprint = offline.find(&run.model, &|_| Ok(())).and_then(|found| found.fingerprint());
+            fingerprint.is_ok_and(|found| found == run.fingerprint)
+        };
+        let model = wanted.model.or_else(|| is_here().then(|| ModelSource::named(&run.model)));
+        Ok(Self { studied, model })
+    }
+
+    fn show(self, state: &mut State) {
+        let Self { studied, model } = self;
+        state.adopt_results(studied.experiment(), model, |state| {
+            state.feature_mut::<Importance>().keep(studied.clone())
+        });
+        let measured = Column::all().find(|&column| studied.summary.sentences(column) > 0);
+        state.chosen_colouring = Arc::new(ByColumn(measured.unwrap_or(Column::Bleu)));
+        state.tab = TAB;
+    }
+}
+
+impl Feature for Importance {
+    fn tab(&self) -> Option<Tab> {
+        Some(TAB)
+    }
+
+    fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
+        self.follow_tasks(state, jobs);
+
+        let shown = self.studied(state).zip(state.pinned).filter(|_| state.tab == TAB);
+        let changes_key = shown.map(|(studied, head)| ChangesKey { studied: ByAddress::of(studied), head });
+        self.changes.follow(jobs, Urgency::View, changes_key, |key, _| Ok(key.changes()));
+
+        let options = state.options.clone();
+        let all_news = self.opening.follow(jobs, Urgency::Files, state.wanted.results.clone(), move |wanted, _| {
+            OpenedResults::read(wanted, &options.library)
+        });
+        let as_action = |news| match news {
+            News::Done(opened) => Action::new(|state| OpenedResults::show(opened, state)),
+            _ => Action::new(|state| state.wanted.results = None),
+        };
+        all_news.into_iter().map(as_action).collect()
+    }
+
+    fn forget(&mut self, replaced: Replaced) {
+        if replaced != Replaced::Sentence {
+            self.tasks.clear();
+        }
+    }
+
+    fn colourings(&self) -> Vec<Arc<dyn Colouring>> {
+        Column::all().map(|column| Arc::new(ByColumn(column)) as _).collect()
+    }
+
+    fn exportable(&self, state: &State, mut found: Vec<Exportable>) -> Vec<Exportable> {
+        let Some(studied) = self.studied(state) else { return found };
+        let results = &studied.results;
+        if let Some(curves) = results.curves.as_ref().filter(|curves| curves.is_finished) {
+            let command = self.command(state, "prune").switch("same-split", !curves.is_held_out);
+            found.extend(Exportable::all(studied.curves_chart.clone(), &command));
+        }
+        if let Some(search) = results.search.as_ref().filter(|search| !search.is_partial) {
+            let command = self
+                .command(state, "prune")
+                .with("budget", [search.budget])
+                .unless(search.verdict == Verdict::Unchecked, "No command repeats the search of an earlier Headscope.");
+            found.extend(Exportable::all(studied.search_table.clone(), &command));
+        }
+        let passes = Pass::ALL.into_iter().filter(|&pass| results.sweep.is_finished(pass));
+        let command = self.command(state, "sweep").choosing("measures", passes).with_grid(state.grid_options);
+        found.extend(Exportable::all(studied.findings().figures(state.grid_options), &command));
+        found
+    }
+
+    fn experiments(&self) -> Vec<&Experiment> {
+        self.found.iter().map(|studied| studied.experiment()).collect()
+    }
+
+    fn save(&self, state: &State, snapshot: &mut Snapshot) {
+        let found = if snapshot.is_autosave && !self.tasks.is_empty() { &self.settled } else { &self.found };
+        let open = state.corpus.as_ref().map(|open| &open.corpus);
+        let of_open_corpus =
+            found.iter().position(|studied| open.is_some_and(|open| Arc::ptr_eq(open, &studied.experiment().corpus)));
+        snapshot.is_corpus_carried |= of_open_corpus.is_some();
+        snapshot.add_results(SavedResults { results: found.iter().map(ByAddress::of).collect(), of_open_corpus });
+    }
+
+    fn restore(&mut self, file: &mut Restoring<'_>) -> Result<()> {
+        let SavedResults::<Results> { results, of_open_corpus } = file.results()?;
+        if let Some(carrier) = of_open_corpus.and_then(|place| results.get(place)) {
+            file.fall_back_on(carrier.sweep.experiment.corpus.clone());
+        }
+        for results in results {
+            let results = file.corpus().into_iter().fold(results.restored()?, Results::sharing);
+            self.found.push(Studied::summing_up(results));
+        }
+        Ok(())
+    }
+}

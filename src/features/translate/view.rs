@@ -1,0 +1,37 @@
+//! The Translate tab: the open sentence, its attention, and the corpus.
+
+use egui::Ui;
+
+use super::TAB;
+use crate::app::{MeasuredOn, State, Tab};
+use crate::features::attention::sentence_view;
+use crate::features::attention::view::AttentionPanel;
+use crate::gui::corpus_list::CorpusList;
+use crate::gui::widgets::{card, two_cards};
+use crate::gui::{Page, View};
+
+#[derive(Default)]
+pub struct TranslatePanel {
+    attention: AttentionPanel,
+    corpus: CorpusList,
+}
+
+impl Page for TranslatePanel {
+    fn tab(&self) -> Tab {
+        TAB
+    }
+
+    fn hint(&self, state: &State) -> &'static str {
+        let has_dots = state.colouring().measured_on() == MeasuredOn::Sentence;
+        if has_dots { "Click a dotted head to change the text." } else { "Click a head to mask it." }
+    }
+
+    fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        card(ui, |ui| sentence_view::show(ui, view));
+        two_cards(
+            ui,
+            0.52,
+            |ui, is_left| if is_left { self.attention.show_brief(ui, view) } else { self.corpus.show(ui, view) },
+        );
+    }
+}
