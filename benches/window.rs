@@ -16,7 +16,7 @@ use headscope::engine::checkpoint::Library;
 use headscope::features::attention::Attention;
 use headscope::features::attention::{AttentionView, view_attention};
 use headscope::features::explain::Explain;
-use headscope::features::importance::{Task, start};
+use headscope::features::importance::{Study, start};
 use headscope::features::linguistics::choose_annotator;
 use headscope::features::probes::Probes;
 use headscope::features::probes::{ProbeSource, ProbeView, view_probes};
@@ -116,7 +116,7 @@ fn studies(window: &mut Window) -> Result<()> {
         source: ProbeSource::SampleSenses,
         ..workspace.state().feature::<Probes>().view.clone()
     }));
-    workspace.dispatch(start(Task::CategoryCurves { same_split: true }, None));
+    workspace.dispatch(start(Study::CategoryCurves { same_split: true }, None));
     for tab in window.app.workspace().state().tabs() {
         window.app.workspace().dispatch(Action::ShowTab(tab));
         window.frames(&format!("frame, {}, during a sweep", tab.0), |_, number| {

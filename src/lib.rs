@@ -1,4 +1,15 @@
-//! Headscope looks inside translation models. `docs/architecture.md` explains how the modules fit.
+//! Headscope looks inside translation models. As a library, it translates with attention heads masked:
+//!
+//! ```
+//! let model = headscope::Model::open("models/zh-en")?;
+//! let source = ["她给母亲写了一封长信。"];
+//! assert_eq!(model.heads().len(), 144);
+//! assert_eq!(model.translate(&source, "")?, ["She wrote a long letter to her mother."]);
+//! assert_eq!(model.translate(&source, "cross.5.3")?, ["She wrote a long letter to his mother."]);
+//! # anyhow::Ok(())
+//! ```
+//!
+//! `docs/architecture.md` explains how the rest fits together.
 
 // Messages go through `say!`.
 #![deny(clippy::print_stderr)]
@@ -7,6 +18,7 @@
 pub mod common;
 
 pub mod analysis;
+mod api;
 pub mod app;
 pub mod cli;
 pub mod data;
@@ -17,12 +29,5 @@ pub mod gui;
 pub mod plot;
 pub mod train;
 
-/// The whole program: runs the command in this process's arguments or, without one, opens the window.
-pub fn run(library: engine::checkpoint::Library) -> std::process::ExitCode {
-    let registry = features::registry();
-    #[cfg(feature = "gui")]
-    let open_window = Some(&(|options, actions| gui::open_window(options, &registry.pages, actions)) as _);
-    #[cfg(not(feature = "gui"))]
-    let open_window = None;
-    cli::run(library, registry.program, open_window)
-}
+pub use api::{Model, run};
+pub use engine::checkpoint::BundledModel;

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use headscope::engine::checkpoint::{BundledModel, Library};
+use headscope::BundledModel;
 
 // The system allocator returns large buffers to the kernel, and every pass would fault them in again.
 #[global_allocator]
@@ -51,5 +51,5 @@ fn main() -> ExitCode {
     const PURGE_DELAY_MS: libmimalloc_sys::mi_option_t = 15;
     // SAFETY: as above.
     unsafe { libmimalloc_sys::mi_option_set(PURGE_DELAY_MS, 100) };
-    headscope::run(Library { annotators: ANNOTATORS, ..Library::new(BUNDLED) })
+    headscope::run(BUNDLED, ANNOTATORS)
 }

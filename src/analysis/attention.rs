@@ -66,7 +66,8 @@ pub fn layer_maps(trace: &Trace, layer: LayerId, reading: Reading) -> Result<Vec
     let norms = reading.is_norm_weighted.then(|| network.value_norms(&trace.recording, layer)).transpose()?;
 
     let map = |index: usize| {
-        let (head, mut total) = (layer.head(index), 0.0);
+        let head = layer.head(index);
+        let mut total = 0.0;
         let is_masked = !trace.uses(head);
         let mut values = Matrix::zeros(queries.units.len(), keys.units.len());
         for (row, unit) in values.rows_mut().zip(&queries.units) {
@@ -78,23 +79,18 @@ pub fn layer_maps(trace: &Trace, layer: LayerId, reading: Reading) -> Result<Vec
                     None => weights[key],
                 } / unit.positions.len() as f32;
                 // Pieces of a key add up, and pieces of a query are averaged.
-                row.iter_mut()
-                    .zip(&keys.units)
-                    .for_each(|(cell, key)| *cell += key.positions.clone().map(value).sum::<f32>());
-                total += if reading.hides_special { f64::from((0..key_count).map(value).sum::<f32>()) } else { 0.0 };
+                for (cell, key) in row.iter_mut().zip(&keys.units) {
+                    *cell += key.positions.clone().map(value).sum::<f32>();
+                }
+                if reading.hides_special {
+                    total += f64::from((0..key_count).map(value).sum::<f32>());
+                }
             }
         }
         let shown: f64 = values.cells().iter().copied().map(f64::from).sum();
         let hidden_share = if total > 0.0 { (1.0 - shown / total).max(0.0) as f32 } else { 0.0 };
-        HeadMap {
-            name: head.to_string(),
-            head,
-            queries: queries.clone(),
-            keys: keys.clone(),
-            values,
-            is_masked,
-            hidden_share,
-        }
+        let name = head.to_string();
+        HeadMap { name, head, queries: queries.clone(), keys: keys.clone(), values, is_masked, hidden_share }
     };
     Ok((0..heads).map(map).collect())
 }
@@ -118,7 +114,8 @@ fn axes(trace: &Trace, kind: HeadKind, reading: Reading) -> (Arc<Axis>, Arc<Axis
         }
         Arc::new(Axis { title, units })
     };
-    let (source, target) = (units(&trace.source, reading.by_word), units(&trace.target, reading.by_word));
+    let source = units(&trace.source, reading.by_word);
+    let target = units(&trace.target, reading.by_word);
     match kind {
         HeadKind::Encoder => (axis("Source, attending", source.clone()), axis("Source, attended to", source)),
         HeadKind::Cross => (axis("Translation, being predicted", target), axis("Source", source)),
@@ -137,20 +134,10 @@ fn axes(trace: &Trace, kind: HeadKind, reading: Reading) -> (Arc<Axis>, Arc<Axis
 }
 
 fn units(sentence: &Tokenized, by_word: bool) -> Vec<Unit> {
+    let unit = |label, positions, role| Unit { label, positions, is_separator: false, role };
     if by_word {
-        return sentence
-            .words()
-            .into_iter()
-            .map(|word| Unit { label: word.label, positions: word.tokens, is_separator: false, role: word.role })
-            .collect();
+        return sentence.words().into_iter().map(|word| unit(word.label, word.tokens, word.role)).collect();
     }
     let tokens = sentence.tokens.iter().enumerate();
-    tokens
-        .map(|(index, token)| Unit {
-            label: token.piece.clone(),
-            positions: index..index + 1,
-            is_separator: false,
-            role: token.role,
-        })
-        .collect()
+    tokens.map(|(index, token)| unit(token.piece.clone(), index..index + 1, token.role)).collect()
 }

@@ -27,12 +27,11 @@ pub fn translate_all(
     let mut order: Vec<_> = (0..sentences.len()).filter(|&index| is_translatable(&outcomes[index])).collect();
     // Long sentences start first, so that no thread is left alone with one at the end.
     order.sort_by_key(|&index| std::cmp::Reverse(sentences[index].0.len()));
-    let requests: Vec<_> = order
-        .iter()
-        .map(|&index| {
-            ToTranslate::new(outcomes[index].as_deref().unwrap_or_default(), mask).with_draft(sentences[index].1)
-        })
-        .collect();
+    let to_translate = |&index: &usize| {
+        let (_, draft) = sentences[index];
+        ToTranslate::new(outcomes[index].as_deref().unwrap_or_default(), mask).with_draft(draft)
+    };
+    let requests: Vec<_> = order.iter().map(to_translate).collect();
     for (index, translation) in order.into_iter().zip(setup.translate(&requests, control)?) {
         outcomes[index] = Ok(translation);
     }
@@ -42,11 +41,8 @@ pub fn translate_all(
 /// The share of the source tokens that are `<unk>`, in a sample spread over the corpus.
 pub fn unknown_share(setup: &Setup, corpus: &Corpus) -> f64 {
     const SAMPLE: usize = 500;
-    let sample = corpus
-        .pairs
-        .par_iter()
-        .step_by(corpus.pairs.len().div_ceil(SAMPLE).max(1))
-        .filter_map(|pair| setup.source(&pair.source).ok());
+    let step = corpus.pairs.len().div_ceil(SAMPLE).max(1);
+    let sample = corpus.pairs.par_iter().step_by(step).filter_map(|pair| setup.source(&pair.source).ok());
     let roles: Vec<_> = sample.flat_map_iter(|source| source.tokens).map(|token| token.role).collect();
     let count = |role| roles.iter().filter(|&&other| other == role).count() as f64;
     count(Role::Unknown) / (count(Role::Unknown) + count(Role::Text)).max(1.0)

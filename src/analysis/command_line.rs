@@ -39,12 +39,10 @@ impl CommandLine {
         let by_default = setup.model.steering(None, &setup.stated_languages, |_| Languages::default());
         let needs_prefix =
             !prefix.is_empty() || !setup.model.tasks.is_empty() || (setup.model.tags.is_none() && by_default.is_err());
+        let device = DeviceChoice::available().iter().any(is_gpu).then(|| setup.model.backend.name().to_lowercase());
         command
             .with("model", model)
-            .with(
-                "device",
-                DeviceChoice::available().iter().any(is_gpu).then(|| setup.model.backend.name().to_lowercase()),
-            )
+            .with("device", device)
             .with("source-lang", source)
             .with("target-lang", target)
             .with("prefix", needs_prefix.then_some(prefix))

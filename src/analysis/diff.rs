@@ -23,9 +23,8 @@ impl WordDiff {
 
     fn of_labels(old: &[&str], new: &[&str]) -> Self {
         let mut diff = Self { removed: vec![true; old.len()], added: vec![true; new.len()] };
-        for kept in
-            capture_diff_slices(Algorithm::Myers, old, new).iter().filter(|op| matches!(op, DiffOp::Equal { .. }))
-        {
+        let operations = capture_diff_slices(Algorithm::Myers, old, new);
+        for kept in operations.iter().filter(|operation| matches!(operation, DiffOp::Equal { .. })) {
             diff.removed[kept.old_range()].fill(false);
             diff.added[kept.new_range()].fill(false);
         }
@@ -49,32 +48,27 @@ impl TextDiff {
         if old == new {
             return Self::default();
         }
-        let [(old_starts, old_words), (new_starts, new_words)]: [(Vec<_>, Vec<_>); 2] =
-            [old, new].map(|text| words_of(text).unzip());
+        let (old_spans, old_words): (Vec<_>, Vec<_>) = words_of(old).unzip();
+        let (new_spans, new_words): (Vec<_>, Vec<_>) = words_of(new).unzip();
         let diff = WordDiff::of_labels(&old_words, &new_words);
-        let spans = |starts: &[usize], words: &[&str], changed: &[bool]| -> Vec<_> {
-            (0..words.len())
-                .filter(|&word| changed[word])
-                .map(|word| starts[word]..starts[word] + words[word].len())
-                .collect()
+        let changed = |spans: Vec<_>, marks: Vec<bool>| -> Vec<_> {
+            spans.into_iter().zip(marks).filter_map(|(span, is_changed)| is_changed.then_some(span)).collect()
         };
-        let (removed, added) =
-            (spans(&old_starts, &old_words, &diff.removed), spans(&new_starts, &new_words, &diff.added));
-        Self {
-            share: f32::max((removed.len() + added.len()) as f32 / (old_words.len() + new_words.len()) as f32, 0.01),
-            removed,
-            added,
-        }
+        let removed = changed(old_spans, diff.removed);
+        let added = changed(new_spans, diff.added);
+        let share = (removed.len() + added.len()) as f32 / (old_words.len() + new_words.len()) as f32;
+        Self { removed, added, share: share.max(0.01) }
     }
 }
 
-fn words_of(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    text.split_word_bound_indices().filter(|word| !word.1.trim().is_empty())
+fn words_of(text: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let words = text.split_word_bound_indices().filter(|(_, word)| !word.trim().is_empty());
+    words.map(|(start, word)| (start..start + word.len(), word))
 }
 
 /// How often `text` has `phrase` as whole words, in any case.
 pub fn occurrences(phrase: &str, text: &str) -> usize {
-    let [phrase, text] =
-        [phrase, text].map(|text| words_of(text).map(|word| word.1.to_lowercase()).collect::<Vec<_>>());
-    text.windows(phrase.len().max(1)).filter(|words| **words == phrase).count()
+    let lowercase_words = |text| -> Vec<_> { words_of(text).map(|(_, word)| word.to_lowercase()).collect() };
+    let phrase = lowercase_words(phrase);
+    lowercase_words(text).windows(phrase.len().max(1)).filter(|words| **words == phrase).count()
 }

@@ -30,26 +30,18 @@ impl Effects {
 
     /// The change in the summed log-probability of `tokens`.
     pub fn on(&self, tokens: Range<usize>) -> BTreeMap<HeadId, f64> {
-        self.0
-            .iter()
-            .map(|(&head, changes)| (head, changes[tokens.clone()].iter().copied().map(f64::from).sum()))
-            .collect()
+        let sum = |changes: &[f32]| changes[tokens.clone()].iter().copied().map(f64::from).sum();
+        self.0.iter().map(|(&head, changes)| (head, sum(changes))).collect()
     }
 }
 
 /// The translation that toggling each head would give.
-#[derive(Clone, Default)]
-pub struct Toggled {
-    pub translations: BTreeMap<HeadId, Vec<TokenId>>,
-    /// The heads whose toggle changes the text.
-    pub changing: Vec<HeadId>,
-}
-
-pub fn toggled_translations(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Toggled> {
-    let setup = &trace.setup;
-    let translations = with_each_toggled(&trace.recording, heads, |requests| setup.translate(requests, control))?;
-    let is_changed = |head: &HeadId| setup.model.tokenizer.decode(&translations[head]).text != trace.target.text;
-    Ok(Toggled { changing: heads.iter().copied().filter(is_changed).collect(), translations })
+pub fn toggled_translations(
+    trace: &Trace,
+    heads: &[HeadId],
+    control: &dyn Control,
+) -> Result<BTreeMap<HeadId, Vec<TokenId>>> {
+    with_each_toggled(&trace.recording, heads, |sentences| trace.setup.translate(sentences, control))
 }
 
 fn with_each_toggled<T>(

@@ -63,6 +63,11 @@ impl Experiment {
         self.run.layout.heads().collect()
     }
 
+    /// Those that the baseline leaves, each with its place in the grid.
+    pub fn heads_in_use(&self) -> impl Iterator<Item = (usize, HeadId)> {
+        self.run.layout.heads().enumerate().filter(|&(_, head)| !self.base.contains(head))
+    }
+
     /// The baseline's mask, and then that with each head in turn.
     pub fn masks(&self) -> Vec<HeadMask> {
         [self.base.clone()].into_iter().chain(self.run.layout.heads().map(|head| self.base.with([head]))).collect()

@@ -1,4 +1,7 @@
 //! Sentences translated under many masks, through the store.
+//!
+//! A translation under one mask is mostly that under a like mask. So the masks go in waves, from the baseline outwards,
+//! and each starts from the translation of the nearest mask that is done, as a draft that only has to be checked.
 
 use std::collections::BTreeMap;
 
@@ -100,105 +103,111 @@ fn place_in<T: PartialEq>(distinct: &mut Vec<T>, value: T) -> usize {
 /// Masks in the order in which they are best translated. The first is the baseline.
 pub struct MaskPlan {
     masks: Vec<HeadMask>,
+    /// How the store names each mask.
     keys: Vec<String>,
-    /// Each mask, with the one of an earlier wave that is most like it and so gives the best draft.
-    waves: Vec<Vec<(usize, usize)>>,
+    waves: Vec<Vec<Step>>,
+}
+
+/// A mask, and the one of an earlier wave that is most like it. The order of the fields decides ties.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Step {
+    distance: usize,
+    mask: usize,
+    draft: usize,
+}
+
+/// A sentence on its way through the masks.
+struct Sentence<'a> {
+    pair: &'a Pair,
+    /// Empty if it is blank or cannot be translated.
+    source: Vec<TokenId>,
+    known: Known,
 }
 
 impl MaskPlan {
     pub fn new(masks: Vec<HeadMask>, layout: HeadLayout) -> Self {
-        let key = |mask: &HeadMask| {
+        let in_hexadecimal = |mask: &HeadMask| {
             let bits: Vec<_> = layout.heads().map(|head| u8::from(mask.contains(head))).collect();
             bits.chunks(4).map(|bits| format!("{:x}", bits.iter().fold(0, |digit, bit| 2 * digit + bit))).collect()
         };
-        let is_new = |&index: &usize| !masks[..index].contains(&masks[index]);
-        let mut waiting: Vec<_> =
-            (1..masks.len()).filter(is_new).map(|index| (masks[index].distance(&masks[0]), index, 0)).collect();
+        let step = |mask: usize, draft: usize| Step { distance: masks[mask].distance(&masks[draft]), mask, draft };
+        let is_new = |&mask: &usize| !masks[..mask].contains(&masks[mask]);
+        let mut waiting: Vec<_> = (1..masks.len()).filter(is_new).map(|mask| step(mask, 0)).collect();
         let mut waves = Vec::new();
-        while let Some(nearest) = waiting.iter().map(|entry| entry.0).min() {
-            let wave: Vec<_> =
-                waiting.extract_if(.., |entry| entry.0 < 2 * nearest).map(|(_, index, draft)| (index, draft)).collect();
-            for entry in &mut waiting {
-                *entry = wave
-                    .iter()
-                    .map(|&(done, _)| (masks[entry.1].distance(&masks[done]), entry.1, done))
-                    .fold(*entry, Ord::min);
+        while let Some(nearest) = waiting.iter().map(|step| step.distance).min() {
+            let wave: Vec<_> = waiting.extract_if(.., |step| step.distance < 2 * nearest).collect();
+            for best in &mut waiting {
+                *best = wave.iter().map(|done| step(best.mask, done.mask)).fold(*best, Ord::min);
             }
             waves.push(wave);
         }
-        Self { keys: masks.iter().map(key).collect(), masks, waves }
+        Self { keys: masks.iter().map(in_hexadecimal).collect(), masks, waves }
     }
 
     pub fn translate(&self, context: RunContext<'_>, pairs: &[&Pair], tokenize: Tokenize) -> Result<Vec<Outputs>> {
-        let open = |pair: &&Pair| {
-            let known: Known = context.store.get(context.setup, &[STORED_AS, &pair.source]).unwrap_or_default();
-            (source_tokens(context.setup, &pair.source).unwrap_or_default(), known)
-        };
-        let mut sentences: Vec<_> = pairs.par_iter().map(open).collect();
-        let is_unfinished = |(source, known): &(Vec<_>, Known)| {
-            !source.is_empty() && self.keys.iter().any(|key| known.get(key).is_none())
-        };
-        let (unfinished, texts): (Vec<_>, Vec<&&Pair>) =
-            sentences.iter_mut().zip(pairs).filter(|(sentence, _)| is_unfinished(sentence)).unzip();
-        let (sources, mut known): (Vec<_>, Vec<_>) =
-            unfinished.into_iter().map(|(source, known)| (&source[..], known)).unzip();
-        self.complete(context, &sources, &mut known)?;
-        known
-            .par_iter()
-            .zip(texts)
-            .try_for_each(|(known, pair)| context.store.put(context.setup, &[STORED_AS, &pair.source], known))?;
+        let RunContext { setup, store, .. } = context;
+        let sentences = pairs.par_iter().map(|pair| Sentence {
+            pair,
+            source: source_tokens(setup, &pair.source).unwrap_or_default(),
+            known: store.get(setup, &[STORED_AS, &pair.source]).unwrap_or_default(),
+        });
+        let mut sentences: Vec<_> = sentences.collect();
+        let lacks_some = |known: &Known| self.keys.iter().any(|key| known.get(key).is_none());
+        let mut unfinished: Vec<_> =
+            sentences.iter_mut().filter(|one| !one.source.is_empty() && lacks_some(&one.known)).collect();
+        self.complete(context, &mut unfinished)?;
+        unfinished.par_iter().try_for_each(|done| store.put(setup, &[STORED_AS, &done.pair.source], &done.known))?;
 
-        let outputs = |((_, known), pair): (&(_, Known), &&Pair)| {
-            let (mut outputs, mut decoded) = (Outputs::default(), BTreeMap::new());
+        let outputs = |Sentence { pair, known, .. }: &Sentence<'_>| {
+            let mut outputs = Outputs::default();
+            let mut decoded = BTreeMap::new();
             for tokens in self.keys.iter().filter_map(|key| known.get(key)) {
-                let decode = || place_in(&mut outputs.texts, context.setup.model.tokenizer.decode(tokens).text) as u32;
+                let decode = || place_in(&mut outputs.texts, setup.model.tokenizer.decode(tokens).text) as u32;
                 outputs.choices.push(*decoded.entry(tokens).or_insert_with(decode));
             }
             outputs.scored(self.masks.len(), pair, tokenize)
         };
-        sentences.par_iter().zip(pairs).map(outputs).collect()
+        sentences.par_iter().map(outputs).collect()
     }
 
-    fn complete(&self, context: RunContext<'_>, sources: &[&[TokenId]], known: &mut [&mut Known]) -> Result<()> {
-        self.run_wave(context, sources, &[(0, 0)], &[], known)?;
-        let record = |(source, known): (&&[TokenId], &&mut Known)| {
-            let model = &context.setup.model;
-            let base =
-                model.base(source, known.get(&self.keys[0]).unwrap_or_default(), &self.masks[0], context.control)?;
+    fn complete(&self, context: RunContext<'_>, sentences: &mut [&mut Sentence<'_>]) -> Result<()> {
+        // Long sentences start first, so that no thread is left alone with one at the end.
+        sentences.sort_by_key(|sentence| std::cmp::Reverse(sentence.source.len()));
+        self.run_wave(context, sentences, &[Step::default()], &[])?;
+        let model = &context.setup.model;
+        let record_baseline = |sentence: &&mut Sentence<'_>| {
+            let translation = sentence.known.get(&self.keys[0]).unwrap_or_default();
+            let base = model.base(&sentence.source, translation, &self.masks[0], context.control)?;
             if let Some(base) = &base {
+                // Reading the logits once leaves them in the recording, for all masks to screen by.
                 model.network.read_recorded_logits(base, context.control, |_, _| Ok(Vec::<()>::new()))?;
             }
             Ok(base)
         };
-        let bases: Vec<_> = sources.par_iter().zip(&*known).map(record).collect::<Result<_>>()?;
-        self.waves.iter().try_for_each(|wave| self.run_wave(context, sources, wave, &bases, known))
+        let bases: Vec<_> = sentences.par_iter().map(record_baseline).collect::<Result<_>>()?;
+        self.waves.iter().try_for_each(|wave| self.run_wave(context, sentences, wave, &bases))
     }
 
     fn run_wave(
         &self,
         context: RunContext<'_>,
-        sources: &[&[TokenId]],
-        wave: &[(usize, usize)],
+        sentences: &mut [&mut Sentence<'_>],
+        wave: &[Step],
         bases: &[Option<Recording>],
-        known: &mut [&mut Known],
     ) -> Result<()> {
-        let mut order: Vec<_> = (0..sources.len()).collect();
-        // Long sentences start first, so that no thread is left alone with one at the end.
-        order.sort_by_key(|&sentence| std::cmp::Reverse(sources[sentence].len()));
-        let all = order.into_iter().flat_map(|sentence| wave.iter().map(move |&(mask, draft)| (sentence, mask, draft)));
-        let missing: Vec<_> =
-            all.filter(|&(sentence, mask, _)| known[sentence].get(&self.keys[mask]).is_none()).collect();
-        let request = |&(sentence, mask, draft): &(usize, usize, usize)| {
-            ToTranslate::new(sources[sentence], &self.masks[mask])
-                .with_base(bases.get(sentence).and_then(Option::as_ref))
-                .with_draft(known[sentence].get(&self.keys[draft]).unwrap_or_default())
+        let known = |place: usize, mask: usize| sentences[place].known.get(&self.keys[mask]);
+        let all = (0..sentences.len()).flat_map(|place| wave.iter().map(move |step| (place, step)));
+        let missing: Vec<_> = all.filter(|&(place, step)| known(place, step.mask).is_none()).collect();
+        let to_translate = |&(place, step): &(usize, &Step)| {
+            ToTranslate::new(&sentences[place].source, &self.masks[step.mask])
+                .with_base(bases.get(place).and_then(Option::as_ref))
+                .with_draft(known(place, step.draft).unwrap_or_default())
         };
         let translations =
-            context.setup.translate(&missing.iter().map(request).collect::<Vec<_>>(), context.control)?;
-        missing
-            .into_iter()
-            .zip(translations)
-            .for_each(|((sentence, mask, _), tokens)| known[sentence].insert(&self.keys[mask], tokens));
+            context.setup.translate(&Vec::from_iter(missing.iter().map(to_translate)), context.control)?;
+        for ((place, step), tokens) in missing.into_iter().zip(translations) {
+            sentences[place].known.insert(&self.keys[step.mask], tokens);
+        }
         Ok(())
     }
 }

@@ -48,24 +48,23 @@ impl RunContext<'_> {
     pub fn in_blocks(&self, stage: &str, rows: &[usize], mut work: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {
         let rows = shuffled(rows.to_vec(), 0);
         let scale = self.setup.model.network.batching.scale();
-        let (mut left, mut size, mut pace) = (&rows[..], (scale / 4).max(2), None::<(Duration, usize)>);
+        let total = rows.len();
+        let mut left = &rows[..];
+        let mut size = (scale / 4).max(2);
+        // The pace, in which older blocks count less and less, since they may have come from the store.
+        let mut recent_time = Duration::ZERO;
+        let mut recent_rows = 0;
         loop {
-            let time_left = pace.map(|(time, rows)| time.mul_f64(left.len() as f64 / rows as f64));
-            (self.report)(Progress {
-                stage: stage.to_owned(),
-                done: rows.len() - left.len(),
-                total: rows.len(),
-                time_left,
-            });
+            let time_left = (recent_rows > 0).then(|| recent_time.mul_f64(left.len() as f64 / recent_rows as f64));
+            (self.report)(Progress { stage: stage.to_owned(), done: total - left.len(), total, time_left });
             let Some(block) = left.split_off(..size.min(left.len())).filter(|block| !block.is_empty()) else {
                 return Ok(());
             };
             self.control.proceed()?;
             let started = Instant::now();
             draining(|| work(block))?;
-            // Older blocks count less and less, since they may have come from the store.
-            let (time, count) = pace.unwrap_or_default();
-            pace = Some((time / 2 + started.elapsed(), count / 2 + block.len()));
+            recent_time = recent_time / 2 + started.elapsed();
+            recent_rows = recent_rows / 2 + block.len();
             if started.elapsed() < BLOCK_TIME {
                 size = (2 * size).min(BLOCK_ROWS_PER_THREAD * rayon::current_num_threads().min(8).max(scale));
             }

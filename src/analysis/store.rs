@@ -43,12 +43,7 @@ impl Store {
     fn path(&self, setup: &Setup, key: &[&str]) -> Option<PathBuf> {
         let model = &setup.model;
         let run = hash_of(serde_json::json!([model.fingerprint, model.backend.name(), setup.decoding()]).to_string());
-        Some(
-            self.folder
-                .as_ref()?
-                .join(format!("v{VERSION}"))
-                .join(run)
-                .join(hash_of(serde_json::json!(key).to_string())),
-        )
+        let folder = self.folder.as_ref()?.join(format!("v{VERSION}")).join(run);
+        Some(folder.join(hash_of(serde_json::json!(key).to_string())))
     }
 }

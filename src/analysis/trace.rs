@@ -38,14 +38,8 @@ impl Trace {
             Ok(logits.log_probs_of(&target[rows])?.into_iter().zip(logits.top_candidates(CANDIDATES)?).collect())
         })?;
         let (log_probs, candidates) = scored.into_iter().unzip();
-        Ok(Self {
-            setup: setup.clone(),
-            source,
-            target: model.tokenizer.decode(target),
-            log_probs,
-            candidates,
-            recording,
-        })
+        let target = model.tokenizer.decode(target);
+        Ok(Self { setup: setup.clone(), source, target, log_probs, candidates, recording })
     }
 
     /// Of the model's own translation of `text`.

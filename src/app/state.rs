@@ -179,10 +179,18 @@ impl State {
         self.features.iter().flat_map(|feature| feature.experiments()).rev()
     }
 
-    /// Whether results for `experiment` are of the open corpus, and of the open model if there is one.
+    /// Whether results for `experiment` are of the open corpus, and, if a model is open, of that model.
+    /// Those that were measured with some heads masked are put aside once the user unmasks one of them.
     pub fn shows(&self, experiment: &Experiment) -> bool {
         let is_of_corpus = self.corpus.as_ref().is_some_and(|open| Arc::ptr_eq(&open.corpus, &experiment.corpus));
-        is_of_corpus && self.setup().is_none_or(|setup| experiment.run.is_of(setup))
+        is_of_corpus
+            && self.setup().is_none_or(|setup| experiment.run.is_of(setup) && self.has_masked(&experiment.base))
+    }
+
+    /// Whether each of `heads` is masked, or removed from the open model.
+    pub fn has_masked(&self, heads: &HeadMask) -> bool {
+        let is_removed = |head| self.setup().is_some_and(|setup| setup.model.network.removed.contains(head));
+        heads.iter().all(|head| self.mask.get().contains(head) || is_removed(head))
     }
 
     pub(super) fn shown_experiment(&self) -> Option<&Experiment> {

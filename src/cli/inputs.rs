@@ -178,13 +178,7 @@ impl Inputs {
         let setup = open_model(library, &self.model_name(), self.device)?;
         let model = &setup.model;
         let source = self.model_source();
-        if !model.language_choices().is_empty() {
-            let tags = source.steering(model)?.tags;
-            ensure!(
-                tags.source.is_some() && tags.target.is_some(),
-                "this model translates between many languages: choose with --source-lang and --target-lang"
-            );
-        }
+        source.ensure_languages_chosen(model)?;
         ensure!(!self.preset || model.generation.preset.is_some(), "this model names no beam of its own");
         self.complete(source.applied_to(setup)?)
     }

@@ -7,6 +7,11 @@ pub fn grouped(number: usize) -> String {
     if number < 1000 { number.to_string() } else { format!("{},{:03}", grouped(number / 1000), number % 1000) }
 }
 
+/// Such as "12 of 2,000".
+pub fn out_of(part: usize, whole: usize) -> String {
+    format!("{} of {}", grouped(part), grouped(whole))
+}
+
 /// `1 head`, `2 heads`.
 pub fn counted(number: usize, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })

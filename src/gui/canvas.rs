@@ -4,7 +4,7 @@ use std::any::Any;
 use std::f32::consts::FRAC_PI_2;
 
 use egui::epaint::TextShape;
-use egui::{Color32, ColorImage, Context, Mesh, Painter, Pos2, Rect, Shape, Stroke, TextureHandle, Ui, Vec2, vec2};
+use egui::{Color32, ColorImage, Context, Painter, Pos2, Rect, Shape, Stroke, TextureHandle, Ui, Vec2, vec2};
 
 use super::theme::{figure_style, font};
 use crate::plot::{Label, Mark, Scene};
@@ -60,7 +60,8 @@ pub fn paint(painter: &Painter, scene: &Scene, textures: &[TextureHandle], shift
             Mark::Fill(rect, colour) => Shape::rect_filled(*rect, 2.0, *colour),
             Mark::Line(points, colour, width) => Shape::line(points.clone(), Stroke::new(*width, *colour)),
             Mark::Polygon(points, colour) => Shape::convex_polygon(points.clone(), *colour, Stroke::NONE),
-            Mark::Band(outline, colour) => band(outline, *colour),
+            // Only a chart has bands, and in the window egui_plot draws those.
+            Mark::Band(..) => Shape::Noop,
             Mark::Dot(centre, colour, radius) => Shape::circle_filled(*centre, *radius, *colour),
             Mark::Text(at, label) => text(painter, *at, label),
             Mark::Cells(rect, ..) => textures.next().map_or(Shape::Noop, |texture| {
@@ -72,20 +73,6 @@ pub fn paint(painter: &Painter, scene: &Scene, textures: &[TextureHandle], shift
     });
     // Laying out text takes the lock that `extend` holds.
     painter.extend(shapes.collect::<Vec<_>>());
-}
-
-/// egui fills only convex outlines, so a band is cut into triangles.
-fn band(outline: &[Pos2], colour: Color32) -> Shape {
-    let mut mesh = Mesh::default();
-    for &point in outline {
-        mesh.colored_vertex(point, colour);
-    }
-    for near in 1..outline.len() as u32 / 2 {
-        let far = outline.len() as u32 - near;
-        mesh.add_triangle(near - 1, near, far);
-        mesh.add_triangle(near, far - 1, far);
-    }
-    mesh.into()
 }
 
 fn texture(context: &Context, mark: &Mark) -> Option<TextureHandle> {

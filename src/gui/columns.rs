@@ -1,11 +1,11 @@
 //! A preview of a corpus's columns, to choose the source and the references from.
 
-use egui::{Grid, Label, ScrollArea, Ui};
+use egui::{Button, Grid, Label, ScrollArea, Ui};
 
 use super::View;
 use super::widgets::{from_right, primary_button, strong};
 use crate::app::Action;
-use crate::common::wording::shortened;
+use crate::common::wording::{percent, shortened};
 use crate::data::corpus::CorpusSource;
 
 /// `chosen` is counted from 1: the source, then the references.
@@ -24,36 +24,30 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut Vec<usize>, is_new: b
     }
     ScrollArea::horizontal().show(ui, |ui| {
         Grid::new("columns").striped(true).spacing([16.0, 2.0]).show(ui, |ui| {
-            preview.names.iter().for_each(|name| drop(ui.label(strong(shortened(name, 24)))));
+            for name in &preview.names {
+                ui.label(strong(shortened(name, 24)));
+            }
             ui.end_row();
             for (column, name) in (1..).zip(&preview.names) {
                 ui.vertical(|ui| choose(ui, chosen, column, name, source.references.is_empty()));
             }
             ui.end_row();
             for row in &preview.rows {
-                row.iter().for_each(|cell| drop(ui.add(Label::new(shortened(cell, 18)).extend())));
+                for cell in row {
+                    ui.add(Label::new(shortened(cell, 18)).extend());
+                }
                 ui.end_row();
             }
         });
     });
-    if let Some(open) = view.state.table().filter(|_| undecided.is_none()).and_then(|table| table.unknown_share()) {
-        ui.weak(format!(
-            "As it is read now, {} of the source tokens are unknown to the model.",
-            crate::common::wording::percent(open)
-        ));
+    if let Some(share) = view.state.table().filter(|_| undecided.is_none()).and_then(|table| table.unknown_share()) {
+        ui.weak(format!("As it is read now, {} of the source tokens are unknown to the model.", percent(share)));
     }
     from_right(ui, |ui| {
-        let mut opened = ui
-            .add(primary_button(ui, "Use these"))
-            .clicked()
-            .then(|| CorpusSource { columns: chosen.clone(), ..source.clone() });
-        if ui
-            .add_enabled(
-                chosen.len() > 1 || !source.references.is_empty(),
-                egui::Button::new("Swap source and reference"),
-            )
-            .clicked()
-        {
+        let is_confirmed = ui.add(primary_button(ui, "Use these")).clicked();
+        let mut opened = is_confirmed.then(|| CorpusSource { columns: chosen.clone(), ..source.clone() });
+        let has_references = chosen.len() > 1 || !source.references.is_empty();
+        if ui.add_enabled(has_references, Button::new("Swap source and reference")).clicked() {
             opened = Some(source.swapped(chosen));
         }
         if ui.button("Cancel").clicked() || opened.is_some() {

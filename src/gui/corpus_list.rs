@@ -40,8 +40,7 @@ impl CorpusList {
         ui.add_space(-4.0);
 
         // The demo's columns are no news, and its list keeps the room.
-        let is_own =
-            state.corpus.as_ref().and_then(|open| open.source.as_ref()).is_some_and(|source| !source.is_demo());
+        let is_own = state.corpus_source().is_some_and(|source| !source.is_demo());
         if is_own && !table.corpus.taken.is_empty() {
             let taken = Label::new(faint(format!("Read: {}", table.corpus.taken))).truncate();
             if ui.add(taken.sense(egui::Sense::click())).clicked() {
@@ -49,20 +48,12 @@ impl CorpusList {
             }
         }
         let unknown = table.unknown_share().filter(|&share| share > MANY_UNKNOWN).map(|share| {
-            format!(
-                "{} of the source tokens are unknown. Is this the model's language, or the wrong column?",
-                percent(share)
-            )
+            let question = "Is this the model's language, or the wrong column?";
+            format!("{} of the source tokens are unknown. {question}", percent(share))
         });
-        for warning in unknown.iter().chain(table.warnings()).map(|warning| as_sentence(warning)) {
-            if ui
-                .add(
-                    Label::new(RichText::new(warning).small().color(Palette::of(ui).warning))
-                        .wrap()
-                        .sense(egui::Sense::click()),
-                )
-                .clicked()
-            {
+        for warning in unknown.iter().chain(table.warnings()) {
+            let text = RichText::new(as_sentence(warning)).small().color(Palette::of(ui).warning);
+            if ui.add(Label::new(text).wrap().sense(egui::Sense::click())).clicked() {
                 view.dialog = Some(Dialog::Columns);
             }
         }
@@ -76,7 +67,9 @@ impl CorpusList {
             list = list.vertical_scroll_offset(place.saturating_sub(1) as f32 * list_row::height(1));
         }
         long_list(ui, list, list_row::height(1), state.listed_count(), |ui, places| {
-            state.listed_rows(places.clone()).into_iter().for_each(|row| show_row(ui, view, table, row));
+            for row in state.listed_rows(places.clone()) {
+                show_row(ui, view, table, row);
+            }
             if state.list.visible != places {
                 view.act(Action::ShowRows(places));
             }
@@ -86,14 +79,16 @@ impl CorpusList {
 
 fn summary(table: &Table, listed: usize) -> String {
     let total = table.corpus.pairs.len();
-    let count = if listed == total {
-        counted(total, "sentence")
-    } else {
-        format!("{} of {}", grouped(listed), counted(total, "sentence"))
-    };
-    let count = count + &table.unknown_share().map(|share| format!(", {} <unk>", percent(share))).unwrap_or_default();
-    let count =
-        if table.refused() > 0 { format!("{count}, {} not translated", grouped(table.refused())) } else { count };
+    let mut count = counted(total, "sentence");
+    if listed != total {
+        count = format!("{} of {count}", grouped(listed));
+    }
+    if let Some(share) = table.unknown_share() {
+        count += &format!(", {} <unk>", percent(share));
+    }
+    if table.refused() > 0 {
+        count += &format!(", {} not translated", grouped(table.refused()));
+    }
     match table.done() {
         _ if table.mask.is_empty() => count,
         done if done == total => format!("{} changed; {count}", grouped(table.changed())),
@@ -102,7 +97,8 @@ fn summary(table: &Table, listed: usize) -> String {
 }
 
 fn show_row(ui: &mut Ui, view: &mut View<'_>, table: &Table, index: usize) {
-    let (palette, row) = (Palette::of(ui), table.row(index));
+    let palette = Palette::of(ui);
+    let row = table.row(index);
     let badge = match row {
         Some(row) if row.is_capped => "capped".to_owned(),
         Some(row) if row.change > 0.0 => percent(row.change.into()),

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::HashMap;
+use std::path::PathBuf;
 
 use egui::{Id, Modal, ScrollArea, TextEdit, Ui};
 use rfd::FileDialog;
@@ -117,8 +118,8 @@ impl Dialogs {
         let first = self.corpus.show(ui, "Corpus file", "test.tsv", is_new, browse);
         ui.label("References, if they are in a file of their own:");
         let second = self.references.show(ui, "Reference file", "optional", false, browse);
-        if let Some(path) = confirmed(ui, "Open", self.corpus.path(), [first, second].contains(&Entry::Entered), |_| {})
-        {
+        let is_entered = first == Entry::Entered || second == Entry::Entered;
+        if let Some(path) = confirmed(ui, "Open", self.corpus.path(), is_entered, |_| {}) {
             let paths: Vec<_> = [path].into_iter().chain(self.references.path()).collect();
             view.act(Action::OpenCorpus(CorpusSource::files(&paths)));
         }
@@ -128,21 +129,14 @@ impl Dialogs {
         ui.heading("Paste a corpus");
         ui.label("One sentence a line, with its reference after a tab if it has one.");
         ScrollArea::vertical().max_height(280.0).show(ui, |ui| {
-            let field = ui
-                .add(
-                    TextEdit::multiline(&mut self.pasted)
-                        .lock_focus(true)
-                        .desired_rows(10)
-                        .desired_width(f32::INFINITY),
-                )
-                .accessible_name("Pasted text");
+            let edit = TextEdit::multiline(&mut self.pasted).lock_focus(true).desired_rows(10);
+            let field = ui.add(edit.desired_width(f32::INFINITY)).accessible_name("Pasted text");
             if is_new {
                 field.request_focus();
             }
         });
-        if let Some(text) =
-            confirmed(ui, "Open", Some(self.pasted.as_str()).filter(|text| !text.trim().is_empty()), false, |_| {})
-        {
+        let text = Some(self.pasted.as_str()).filter(|text| !text.trim().is_empty());
+        if let Some(text) = confirmed(ui, "Open", text, false, |_| {}) {
             view.act(Action::OpenCorpus(CorpusSource { pasted: Some(text.into()), ..CorpusSource::default() }));
         }
     }
@@ -165,17 +159,14 @@ impl Dialogs {
             self.embeds_corpus = view.state.snapshot().embeds_corpus();
         }
         ui.checkbox(&mut self.embeds_corpus, "Include the corpus, so that this one file is enough for a colleague");
-        let path = self.workspace.path().map(|path| {
-            if path.extension().is_some_and(|found| found == EXTENSION) {
-                path
-            } else {
-                path.with_added_extension(EXTENSION)
-            }
-        });
+        let is_named_so = |path: &PathBuf| path.extension().is_some_and(|found| found == EXTENSION);
+        let path = self
+            .workspace
+            .path()
+            .map(|path| if is_named_so(&path) { path } else { path.with_added_extension(EXTENSION) });
         let exists = path.as_ref().is_some_and(|path| path.exists());
-        if let Some(path) =
-            confirmed(ui, if exists { "Replace" } else { "Save" }, path, entry != Entry::Unfinished && !exists, |_| {})
-        {
+        let verb = if exists { "Replace" } else { "Save" };
+        if let Some(path) = confirmed(ui, verb, path, entry != Entry::Unfinished && !exists, |_| {}) {
             let snapshot = view.state.snapshot().embedding_corpus(self.embeds_corpus);
             view.act(Action::Export(Export::Workspace(Box::new(snapshot), path)));
         }
@@ -221,8 +212,6 @@ fn open_dropped(ui: &Ui, view: &mut View<'_>) {
         return view.act(Action::OpenResults(results, model.map(|name| view.state.model_named(&name))));
     }
     view.actions.extend(model.map(|name| Action::OpenModel(view.state.model_named(&name))));
-    view.actions.extend(
-        corpus
-            .map(|corpus| Action::OpenCorpus(corpus.sources_first(view.state.setup().map(|setup| setup.languages())))),
-    );
+    let languages = view.state.setup().map(|setup| setup.languages());
+    view.actions.extend(corpus.map(|corpus| Action::OpenCorpus(corpus.sources_first(languages))));
 }

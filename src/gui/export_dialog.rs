@@ -121,19 +121,17 @@ impl ExportDialog {
 /// The system's dialog asks before it replaces a file, and here only the button may.
 pub fn confirmed_save(ui: &mut Ui, path: Option<PathBuf>, entry: Entry, more: impl FnOnce(&mut Ui)) -> Option<PathBuf> {
     let exists = path.as_ref().is_some_and(|path| path.exists());
-    confirmed(
-        ui,
-        if exists { "Replace" } else { "Save" },
-        path,
-        entry == Entry::Browsed || (entry == Entry::Entered && !exists),
-        more,
-    )
+    let is_entered = entry == Entry::Browsed || (entry == Entry::Entered && !exists);
+    confirmed(ui, if exists { "Replace" } else { "Save" }, path, is_entered, more)
 }
 
 fn show_command(ui: &mut Ui, line: Result<String, &str>) {
     let line = match line {
         Ok(line) => line,
-        Err(obstacle) => return drop(ui.label(faint(obstacle))),
+        Err(obstacle) => {
+            ui.label(faint(obstacle));
+            return;
+        }
     };
     ui.horizontal(|ui| {
         if ui.button("Copy the command").on_hover_text("It makes this result again, without the window").clicked() {

@@ -1,4 +1,4 @@
-//! The grid of heads.
+//! The grid of heads. A click on a cell returns the action that toggles its head, which is where every click begins.
 
 use std::collections::BTreeMap;
 
@@ -37,10 +37,8 @@ struct EarlierColours {
 impl HeadsPanel {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let Some(mut grid) = view.state.grid().and_then(|grid| grid.figure.into_picture::<Grid>()) else {
-            return centred_note(
-                ui,
-                if view.state.opening.is_some() { "Opening the model…" } else { "No model is open" },
-            );
+            let note = if view.state.opening.is_some() { "Opening the model…" } else { "No model is open" };
+            return centred_note(ui, note);
         };
         // A sweep's figure shows the mask that it was made under, and the window the current one.
         if let Some(setup) = view.state.setup() {
@@ -77,7 +75,8 @@ impl HeadsPanel {
 
     fn show_grid(&mut self, ui: &Ui, view: &mut View<'_>, room: Rect, grid: &Grid) {
         let drawn = self.canvas.show(ui, room, grid.clone(), |grid, scene, room| grid.draw(scene, room));
-        let (palette, mut hovered) = (Palette::of(ui), None);
+        let palette = Palette::of(ui);
+        let mut hovered = None;
         for (rect, spot) in drawn.spots() {
             let (name, heads): (_, Vec<_>) = match spot {
                 GridSpot::Head(head) => (head.to_string(), vec![head]),
@@ -90,16 +89,14 @@ impl HeadsPanel {
             let response =
                 ui.interact(rect, ui.scope_id().with(spot), Sense::CLICK).on_hover_cursor(CursorIcon::PointingHand);
             response.widget_info(|| WidgetInfo::selected(Role::CheckBox, true, is_masked, &name));
+            let verb = if is_masked { "Unmask" } else { "Mask" };
             if response.hovered() {
                 ui.painter().rect_stroke(rect, 3.0, Stroke::new(1.5, palette.faint_ink), StrokeKind::Middle);
             }
             if let GridSpot::Head(head) = spot {
                 hovered = hovered.or(response.hovered().then_some(head));
                 respond_to_head(response, view, grid, head);
-            } else if response
-                .on_hover_text(format!("{} all of {name}", if is_masked { "Unmask" } else { "Mask" }))
-                .clicked()
-            {
+            } else if response.on_hover_text(format!("{verb} all of {name}")).clicked() {
                 view.act(Action::Mask(MaskAction::Toggle(heads)));
             }
         }
@@ -138,7 +135,8 @@ fn respond_to_head(response: Response, view: &mut View<'_>, grid: &Grid, head: H
 }
 
 fn colouring_row(ui: &mut Ui, view: &mut View<'_>, grid: &Grid) {
-    let (state, current) = (view.state, view.state.colouring());
+    let state = view.state;
+    let current = state.colouring();
     from_right(ui, |ui| {
         lasting_menu(ui, "Options", |ui| {
             let options = edited_options(ui, grid);
@@ -172,7 +170,8 @@ fn edited_options(ui: &mut Ui, grid: &Grid) -> GridOptions {
     ui.checkbox(&mut options.prints_values, "Print the values");
     ui.checkbox(&mut options.numbers_rows, format!("Number the rows 0 to {}", grid.layout.layers().count() - 1));
     ui.horizontal(|ui| {
-        let (mut is_fixed, mut limit) = (options.limit.is_some(), grid.scale().limit);
+        let mut is_fixed = options.limit.is_some();
+        let mut limit = grid.scale().limit;
         ui.checkbox(&mut is_fixed, "Fix the colour range at");
         ui.add_enabled(is_fixed, DragValue::new(&mut limit).range(1e-4..=1e4).speed(0.02))
             .accessible_name("Colour range");
@@ -186,9 +185,6 @@ pub fn interval_text(estimate: &Estimate, places: usize) -> String {
 }
 
 pub fn significance_text(estimate: &Estimate) -> String {
-    format!(
-        "{}, corrected p = {}",
-        if estimate.is_significant() { "significant" } else { "within noise" },
-        decimal(estimate.corrected_p, 3)
-    )
+    let verdict = if estimate.is_significant() { "significant" } else { "within noise" };
+    format!("{verdict}, corrected p = {}", decimal(estimate.corrected_p, 3))
 }

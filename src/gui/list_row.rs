@@ -32,34 +32,25 @@ impl ListRow<'_> {
 
     /// With the source set as `first_line`.
     pub fn show_as(self, ui: &mut Ui, name: &str, first_line: LayoutJob) -> Response {
-        let (palette, source, number) = (Palette::of(ui), &self.corpus.pairs[self.index].source, self.index + 1);
-        let (rect, response) =
-            ui.allocate_exact_size(vec2(ui.available_width(), height(self.lines.len())), Sense::CLICK);
-        response.widget_info(|| {
-            WidgetInfo::selected(Role::Button, true, self.is_selected, format!("{name} {number}: {source}"))
-        });
+        let palette = Palette::of(ui);
+        let number = self.index + 1;
+        let size = vec2(ui.available_width(), height(self.lines.len()));
+        let (rect, response) = ui.allocate_exact_size(size, Sense::CLICK);
+        let label = || format!("{name} {number}: {}", self.corpus.pairs[self.index].source);
+        response.widget_info(|| WidgetInfo::selected(Role::Button, true, self.is_selected, label()));
         let painter = ui.painter();
         if self.is_selected || response.hovered() {
-            painter.rect_filled(
-                rect,
-                5.0,
-                if self.is_selected { palette.selection.gamma_multiply(0.6) } else { palette.field },
-            );
+            let fill = if self.is_selected { palette.selection.gamma_multiply(0.6) } else { palette.field };
+            painter.rect_filled(rect, 5.0, fill);
         }
         let digits = self.corpus.pairs.len().ilog10() + 1;
         let text = Rect::from_min_max(rect.min + vec2(14.0 + 7.0 * digits as f32, 5.0), rect.max - vec2(12.0, 0.0));
         painter.text(text.min + vec2(-8.0, 2.0), Align2::RIGHT_TOP, number, font(11.0, false), palette.faint_ink);
-        let badge = painter.text(
-            text.right_top() + vec2(0.0, 1.0),
-            Align2::RIGHT_TOP,
-            self.badge,
-            font(11.5, true),
-            palette.warning,
-        );
+        let corner = text.right_top() + vec2(0.0, 1.0);
+        let badge = painter.text(corner, Align2::RIGHT_TOP, self.badge, font(11.5, true), palette.warning);
         for (line, mut job) in [first_line].into_iter().chain(self.lines).enumerate() {
-            job.wrap = TextWrapping::truncate_at_width(
-                if line == 0 { badge.left() - 6.0 } else { text.right() } - text.left(),
-            );
+            let right = if line == 0 { badge.left() - 6.0 } else { text.right() };
+            job.wrap = TextWrapping::truncate_at_width(right - text.left());
             painter.galley(text.min + vec2(0.0, LINE * line as f32), painter.layout_job(job), palette.ink);
         }
         response
@@ -73,13 +64,14 @@ pub fn plain(text: &str, colour: Color32) -> LayoutJob {
 
 /// With the words at `spans` struck through if they are lost, and else underlined.
 pub fn marked(ui: &Ui, text: &str, spans: &[Range<usize>], are_lost: bool) -> LayoutJob {
-    let (palette, style, sign) = (Palette::of(ui), figure_style(ui), if are_lost { -1.0 } else { 1.0 });
+    let palette = Palette::of(ui);
+    let tint = |strength: f32| Scale::colour_at(if are_lost { -strength } else { strength }, &figure_style(ui));
     let kept = TextFormat::simple(font(13.5, false), palette.faint_ink);
-    let mut changed =
-        TextFormat { color: palette.ink, background: Scale::colour_at(0.22 * sign, &style), ..kept.clone() };
-    *(if are_lost { &mut changed.strikethrough } else { &mut changed.underline }) =
-        Stroke::new(1.0, Scale::colour_at(0.8 * sign, &style));
-    let (mut job, mut written) = (LayoutJob::default(), 0);
+    let mut changed = TextFormat { color: palette.ink, background: tint(0.22), ..kept.clone() };
+    let line = if are_lost { &mut changed.strikethrough } else { &mut changed.underline };
+    *line = Stroke::new(1.0, tint(0.8));
+    let mut job = LayoutJob::default();
+    let mut written = 0;
     for span in spans {
         job.append(&text[written..span.start], 0.0, kept.clone());
         job.append(&text[span.clone()], 0.0, changed.clone());

@@ -5,7 +5,7 @@ use egui::{Button, Label, RichText, Ui};
 use super::View;
 use super::widgets::{faint, from_right, lasting_menu, text_field, title_row};
 use crate::app::{Action, MaskAction, State};
-use crate::common::wording::{counted, decimal, grouped};
+use crate::common::wording::{counted, decimal, out_of};
 use crate::engine::heads::HeadMask;
 
 #[derive(Default)]
@@ -20,9 +20,8 @@ impl MaskBar {
         let history = &view.state.mask;
         let mask = history.get();
         scores(ui, view.state);
-        if let Some(removed) =
-            view.state.setup().map(|setup| setup.model.network.removed.len()).filter(|&count| count > 0)
-        {
+        let removed = view.state.setup().map_or(0, |setup| setup.model.network.removed.len());
+        if removed > 0 {
             ui.label(faint(format!("{} crossed out for good, by pruning", counted(removed, "head"))));
         }
         title_row(ui, &format!("{} masked", mask.len()), |ui| {
@@ -40,11 +39,8 @@ impl MaskBar {
         });
         from_right(ui, |ui| {
             ui.spacing_mut().item_spacing.x = 4.0;
-            if ui
-                .add_enabled(!mask.is_empty(), Button::new("Copy"))
-                .on_hover_text("Copy the mask, as --mask takes it")
-                .clicked()
-            {
+            let copy = ui.add_enabled(!mask.is_empty(), Button::new("Copy"));
+            if copy.on_hover_text("Copy the mask, as --mask takes it").clicked() {
                 ui.ctx().copy_text(mask.to_string());
             }
             self.named_masks(ui, view);
@@ -95,34 +91,24 @@ impl MaskBar {
 /// The corpus under the full model and under the mask.
 fn scores(ui: &mut Ui, state: &State) {
     let Some(table) = state.table() else { return };
-    let (done, total) = (table.done(), table.corpus.pairs.len());
     ui.horizontal(|ui| {
-        let Some(scores) = table.scores() else {
-            return drop(ui.weak(if state.has_references() {
+        let Some([full, masked]) = table.scores() else {
+            return ui.weak(if state.has_references() {
                 "Scoring the corpus…"
             } else {
                 "No references to score against"
-            }));
+            });
         };
-        let pair = |name: &str, [full, masked]: [f64; 2]| {
-            if table.mask.is_empty() {
-                format!("{name} {}", decimal(full, 1))
-            } else {
-                format!("{name} {} → {}", decimal(full, 1), decimal(masked, 1))
-            }
+        let change = |full, masked| match table.mask.is_empty() {
+            true => decimal(full, 1),
+            false => format!("{} → {}", decimal(full, 1), decimal(masked, 1)),
         };
-        let text = RichText::new(format!(
-            "{}    {}",
-            pair("BLEU", scores.map(|scores| scores.bleu)),
-            pair("chrF", scores.map(|scores| scores.chrf))
-        ));
-        ui.add(Label::new(if done < total { text.weak().italics() } else { text }).truncate()).on_hover_ui(|ui| {
-            ui.label(format!(
-                "The corpus under the full model, and under the mask: {} of {} rows are done.",
-                grouped(done),
-                grouped(total)
-            ));
+        let text = format!("BLEU {}    chrF {}", change(full.bleu, masked.bleu), change(full.chrf, masked.chrf));
+        let text = if table.is_whole() { RichText::new(text) } else { RichText::new(text).weak().italics() };
+        ui.add(Label::new(text).truncate()).on_hover_ui(|ui| {
+            let done = out_of(table.done(), table.corpus.pairs.len());
+            ui.label(format!("The corpus under the full model, and under the mask: {done} rows are done."));
             ui.label(faint(format!("As sacreBLEU scores it, with the {} tokenizer.", table.tokenize.name())));
-        });
+        })
     });
 }

@@ -31,17 +31,17 @@ impl PathField {
         match self.chosen.as_ref().map(Receiver::try_recv) {
             None | Some(Err(TryRecvError::Empty)) => {}
             Some(Ok(Some(path))) => {
-                (self.text, self.chosen, entry) = (path.to_string_lossy().into_owned(), None, Entry::Browsed)
+                self.text = path.to_string_lossy().into_owned();
+                self.chosen = None;
+                entry = Entry::Browsed;
             }
             Some(_) => self.chosen = None,
         }
         from_right(ui, |ui| {
-            if ui
-                .add_enabled(self.chosen.is_none(), Button::new("Browse…"))
-                .accessible_name(format!("Browse: {name}"))
-                .clicked()
-            {
-                let ((sender, receiver), context) = (channel(), ui.ctx().clone());
+            let button = ui.add_enabled(self.chosen.is_none(), Button::new("Browse…"));
+            if button.accessible_name(format!("Browse: {name}")).clicked() {
+                let (sender, receiver) = channel();
+                let context = ui.ctx().clone();
                 self.chosen = Some(receiver);
                 std::thread::spawn(move || {
                     // Nobody listens if the dialog was closed meanwhile.

@@ -77,14 +77,16 @@ fn open(view: &mut View<'_>, dialog: Dialog) -> Option<Action> {
 }
 
 fn step_pin(view: &View<'_>, down: isize, right: isize) -> Option<Action> {
-    let (layout, pinned) = (view.state.layout()?, view.state.pinned?);
+    let layout = view.state.layout()?;
+    let pinned = view.state.pinned?;
     let row = layout.layers().position(|layer| layer == pinned.layer)?;
     let layer = layout.layers().nth(row.checked_add_signed(down)?)?;
     Some(Action::Pin(layer.head(pinned.index.checked_add_signed(right)?.min(layout.head_count(layer.kind) - 1))))
 }
 
 fn toggle(view: &View<'_>, goes_with: fn(HeadId, HeadId) -> bool) -> Option<Action> {
-    let (layout, pinned) = (view.state.layout()?, view.state.pinned?);
+    let layout = view.state.layout()?;
+    let pinned = view.state.pinned?;
     Some(Action::Mask(MaskAction::Toggle(layout.heads().filter(|&head| goes_with(pinned, head)).collect())))
 }
 

@@ -8,7 +8,7 @@ use super::widgets::faint;
 use super::{Page, View};
 use crate::analysis::run_context::Progress;
 use crate::app::Action;
-use crate::common::wording::{duration, grouped};
+use crate::common::wording::{duration, out_of};
 
 pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
     let state = view.state;
@@ -25,8 +25,8 @@ pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
                 None => "Translating…".to_owned(),
             }));
         }
-        if let Some(table) = state.table().filter(|table| table.done() < table.corpus.pairs.len()) {
-            ui.label(faint(format!("Corpus {} of {}", grouped(table.done()), grouped(table.corpus.pairs.len()))));
+        if let Some(table) = state.table().filter(|table| !table.is_whole()) {
+            ui.label(faint(format!("Corpus {}", out_of(table.done(), table.corpus.pairs.len()))));
         }
         if state.is_exporting() {
             ui.label(faint("Exporting…"));
@@ -47,13 +47,10 @@ pub fn opening(ui: &mut Ui, reported: &Progress) -> bool {
 
 /// True if the user cancels.
 pub fn long_run(ui: &mut Ui, reported: Option<&Progress>) -> bool {
-    let Some(Progress { stage, done, total, time_left }) = reported else { return progress(ui, "Starting", None) };
-    let left = time_left.map(|time| format!(", {} left", duration(time))).unwrap_or_default();
-    progress(
-        ui,
-        &format!("{stage}: {} of {}{left}", grouped(*done), grouped(*total)),
-        Some(*done as f32 / (*total).max(1) as f32),
-    )
+    let Some(reported) = reported else { return progress(ui, "Starting", None) };
+    let left = reported.time_left.map(|time| format!(", {} left", duration(time))).unwrap_or_default();
+    let message = format!("{}: {}{left}", reported.stage, out_of(reported.done, reported.total));
+    progress(ui, &message, Some(reported.share().unwrap_or(0.0)))
 }
 
 fn progress(ui: &mut Ui, message: &str, share: Option<f32>) -> bool {
@@ -82,15 +79,15 @@ pub fn notices(ui: &mut Ui, view: &mut View<'_>) {
         };
         banner_with(ui, "A window did not close properly, and its workspace was kept.", buttons);
     }
-    if state.missing.model.as_ref().is_some_and(|missing| {
-        banner(ui, &format!("The workspace's model did not open: {}", missing.cause), "Locate the model…")
-    }) {
-        view.dialog = Some(Dialog::OpenModel);
-    }
-    if state.missing.corpus.as_ref().is_some_and(|missing| {
-        banner(ui, &format!("The workspace's corpus did not open: {}", missing.cause), "Locate the corpus…")
-    }) {
-        view.dialog = Some(Dialog::OpenCorpus);
+    let missing = [
+        ("model", state.missing.model.as_ref().map(|lost| &lost.cause), Dialog::OpenModel),
+        ("corpus", state.missing.corpus.as_ref().map(|lost| &lost.cause), Dialog::OpenCorpus),
+    ];
+    for (what, cause, dialog) in missing {
+        let Some(cause) = cause else { continue };
+        if banner(ui, &format!("The workspace's {what} did not open: {cause}"), &format!("Locate the {what}…")) {
+            view.dialog = Some(dialog);
+        }
     }
 }
 

@@ -70,19 +70,24 @@ pub fn menu(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) {
     menu.show_ui(ui, contents).response.accessible_name(title);
 }
 
+/// An item of a menu that opens a dialog.
+pub fn dialog_item(ui: &mut Ui, view: &mut View<'_>, name: &str, dialog: Dialog) {
+    if ui.selectable_label(false, name).clicked() {
+        view.dialog = Some(dialog);
+    }
+}
+
 fn model_menu(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;
     let open = state.setup().map(|setup| setup.model.checkpoint.name.as_str());
     menu(ui, &format!("Model: {}", shortened(open.unwrap_or("none"), 22)), |ui| {
         let bundled = view.state.options.library.bundled.iter().map(|model| (model.name, model.description));
-        let (recent, cached) = (
-            state.recent_models.recent.iter().map(|name| (&**name, "recent")),
-            state.recent_models.cached.iter().map(|name| (&**name, "downloaded")),
-        );
+        let recent = state.recent_models.recent.iter().map(|name| (name.as_str(), "recent"));
+        let cached = state.recent_models.cached.iter().map(|name| (name.as_str(), "downloaded"));
         let mut listed = HashSet::new();
         for group in [bundled.collect(), recent.chain(cached).collect(), SUGGESTED_MODELS.to_vec()] {
             let is_first = listed.is_empty();
-            let group: Vec<_> = group.into_iter().filter(|model| listed.insert(model.0)).collect();
+            let group: Vec<_> = group.into_iter().filter(|&(name, _)| listed.insert(name)).collect();
             if !is_first && !group.is_empty() {
                 ui.separator();
             }
@@ -94,9 +99,7 @@ fn model_menu(ui: &mut Ui, view: &mut View<'_>) {
             }
         }
         ui.separator();
-        if ui.selectable_label(false, "Open a folder or a hub id…").clicked() {
-            view.dialog = Some(Dialog::OpenModel);
-        }
+        dialog_item(ui, view, "Open a folder or a hub id…", Dialog::OpenModel);
     });
 }
 
@@ -104,39 +107,26 @@ fn corpus_menu(ui: &mut Ui, view: &mut View<'_>) {
     let open = view.state.corpus.as_ref();
     let name = open.map(|open| format!("{} ({})", shortened(&open.corpus.name, 18), grouped(open.corpus.pairs.len())));
     menu(ui, &format!("Corpus: {}", name.as_deref().unwrap_or("none")), |ui| {
-        let is_demo = open.is_some_and(|open| open.source.as_ref().is_some_and(|source| source.is_demo()));
+        let is_demo = view.state.corpus_source().is_some_and(CorpusSource::is_demo);
         let about = RichText::new("model-written, in Chinese, Finnish, German and English").weak();
         if ui.add(Button::selectable(is_demo, "demo").right_text(about)).clicked() {
             view.act(Action::OpenCorpus(CorpusSource::default()));
         }
         ui.separator();
-        let has_columns = open.is_some_and(|open| open.source.is_some());
-        let dialogs = [
-            ("Open a corpus…", Dialog::OpenCorpus),
-            ("Paste text…", Dialog::Paste),
-            ("Choose or swap columns…", Dialog::Columns),
-        ];
-        for (name, dialog) in dialogs.into_iter().take(if has_columns { 3 } else { 2 }) {
-            if ui.selectable_label(false, name).clicked() {
-                view.dialog = Some(dialog);
-            }
+        dialog_item(ui, view, "Open a corpus…", Dialog::OpenCorpus);
+        dialog_item(ui, view, "Paste text…", Dialog::Paste);
+        if view.state.corpus_source().is_some() {
+            dialog_item(ui, view, "Choose or swap columns…", Dialog::Columns);
         }
     });
 }
 
 fn file_menu(ui: &mut Ui, view: &mut View<'_>) {
     menu(ui, "File", |ui| {
-        let dialogs = [
-            ("Save the workspace…", Dialog::SaveWorkspace),
-            ("Open a workspace…", Dialog::OpenWorkspace),
-            ("Open a result folder…", Dialog::OpenResults),
-            ("Export all…", Dialog::ExportAll),
-        ];
-        for (name, dialog) in dialogs {
-            if ui.selectable_label(false, name).clicked() {
-                view.dialog = Some(dialog);
-            }
-        }
+        dialog_item(ui, view, "Save the workspace…", Dialog::SaveWorkspace);
+        dialog_item(ui, view, "Open a workspace…", Dialog::OpenWorkspace);
+        dialog_item(ui, view, "Open a result folder…", Dialog::OpenResults);
+        dialog_item(ui, view, "Export all…", Dialog::ExportAll);
         earlier_workspaces(ui, view);
     });
 }
@@ -202,15 +192,14 @@ fn decoding_menus(ui: &mut Ui, view: &mut View<'_>) {
     let switch =
         setup.model.switched_word_level().map_or("", |is_on| if is_on { ", word-level" } else { ", not word-level" });
     language_menus(ui, view, setup);
-    let (current, generation) = (setup.decoding(), &setup.model.generation);
+    let current = setup.decoding();
+    let generation = &setup.model.generation;
     menu(ui, &format!("{}{switch}", current.search_name().replace("length penalty", "penalty")), |ui| {
         let own = generation.preset.map(|preset| (preset, "the model's own"));
         for ((beam, length_penalty), whose) in BEAMS.into_iter().map(|beam| ((beam, 1.0), "")).chain(own) {
             let other = Decoding { beam, length_penalty, ..current.clone() };
-            if ui
-                .add(Button::selectable(other == current, other.search_name()).right_text(RichText::new(whose).weak()))
-                .clicked()
-            {
+            let item = Button::selectable(other == current, other.search_name());
+            if ui.add(item.right_text(RichText::new(whose).weak())).clicked() {
                 view.act(Action::SetBeam(beam, length_penalty));
             }
         }

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use egui::containers::menu::{MenuButton, MenuConfig};
 use egui::{
-    Align, Button, Frame, Label, Layout, Response, RichText, ScrollArea, Sides, Stroke, TextEdit, Ui, UiBuilder, vec2,
+    Align, Button, Frame, Label, Layout, Rect, Response, RichText, ScrollArea, Sides, Stroke, TextEdit, Ui, UiBuilder,
+    pos2, vec2,
 };
 
 use super::View;
@@ -123,14 +124,11 @@ pub fn long_list(
 ) {
     area.auto_shrink(false).show_viewport(ui, |ui, view| {
         ui.set_height(row_height * count as f32);
-        let (top, height) = (f64::from(view.top().max(0.0)), f64::from(row_height));
-        let first = ((top / height) as usize).min(count);
-        let corner = egui::pos2(ui.max_rect().left(), ui.clip_rect().top() - (top % height) as f32);
-        let mut inside =
-            ui.new_child(UiBuilder::new().max_rect(egui::Rect::from_min_size(
-                corner,
-                vec2(ui.available_width(), view.height() + 2.0 * row_height),
-            )));
+        let top = f64::from(view.top().max(0.0));
+        let first = ((top / f64::from(row_height)) as usize).min(count);
+        let corner = pos2(ui.max_rect().left(), ui.clip_rect().top() - (top % f64::from(row_height)) as f32);
+        let size = vec2(ui.available_width(), view.height() + 2.0 * row_height);
+        let mut inside = ui.new_child(UiBuilder::new().max_rect(Rect::from_min_size(corner, size)));
         inside.spacing_mut().item_spacing.y = 0.0;
         inside.skip_ahead_auto_ids(first);
         rows(&mut inside, first..count.min(first + (view.height() / row_height) as usize + 2));
@@ -140,11 +138,8 @@ pub fn long_list(
 pub fn centred_note(ui: &mut Ui, text: &str) {
     let text = RichText::new(as_sentence(text)).weak();
     // A label in a justified layout would stretch its lines.
-    let mut job = egui::WidgetText::from(text)
-        .into_galley(ui, None, ui.available_width(), egui::TextStyle::Body)
-        .job
-        .as_ref()
-        .clone();
+    let laid_out = egui::WidgetText::from(text).into_galley(ui, None, ui.available_width(), egui::TextStyle::Body);
+    let mut job = laid_out.job.as_ref().clone();
     job.halign = egui::Align::Center;
     let galley = ui.fonts_mut(|fonts| fonts.layout_job(job));
     ui.centered_and_justified(|ui| ui.label(galley));
@@ -152,9 +147,10 @@ pub fn centred_note(ui: &mut Ui, text: &str) {
 
 /// Gives `contents` this much room, and scroll bars if there is less.
 pub fn at_least(ui: &mut Ui, size: egui::Vec2, contents: impl FnOnce(&mut Ui)) {
-    let (room, size) = (ui.available_size(), size.max(ui.available_size()));
+    let room = ui.available_size();
+    let size = size.max(room);
     ScrollArea::new([room.x < size.x, room.y < size.y]).auto_shrink(false).show(ui, |ui| {
-        let rect = egui::Rect::from_min_size(ui.cursor().min, size);
+        let rect = Rect::from_min_size(ui.cursor().min, size);
         contents(&mut ui.new_child(UiBuilder::new().max_rect(rect)));
         ui.advance_cursor_after_rect(rect);
     });

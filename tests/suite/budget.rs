@@ -9,9 +9,9 @@ use headscope::analysis::store::Store;
 use headscope::common::control::Uninterrupted;
 use headscope::data::corpus::Pair;
 use headscope::data::metrics::Counts;
-use headscope::features::importance::pruning_figures as pruning;
-use headscope::features::importance::{Loss, Results, Search, Verdict};
-use headscope::features::importance::{Task, start};
+use headscope::features::importance::figures::pruning;
+use headscope::features::importance::{Loss, RankedOn, Results, Search, Verdict};
+use headscope::features::importance::{Study, start};
 
 use crate::commands::{command, run, run_in};
 use crate::support::*;
@@ -92,7 +92,7 @@ fn a_search_shows_growing_masks_and_one_count_of_its_work() {
     let store = Store { folder: Some(cache.path().to_owned()) };
     let context = RunContext { setup: &ZH_EN, store: &store, control: &Uninterrupted, report: &report };
     let mut shown = Vec::new();
-    let found = Search::run(context, &experiment, None, 4.0, |best| shown.push(best.clone())).unwrap();
+    let found = Search::run(context, &experiment, None, &RankedOn::OtherPart, 4.0, |best| shown.push(best)).unwrap();
     assert!(shown.len() > 1 && shown.iter().all(|best| best.is_partial));
     assert_eq!(shown[0].mask.len(), 2, "the baseline's head and one more");
     assert!(shown.is_sorted_by(|smaller, larger| smaller.mask.with(larger.mask.iter()) == larger.mask));
@@ -100,7 +100,9 @@ fn a_search_shows_growing_masks_and_one_count_of_its_work() {
     let timed: Vec<_> = reports.lock().unwrap().extract_if(.., |progress| progress.time_left.is_some()).collect();
     assert!(timed.len() > 1 && timed.is_sorted_by(|a, b| a.done <= b.done && a.total == b.total));
 
-    let nothing = Search::run(context, &experiment, None, 0.0, |_| panic!("no mask is free for certain")).unwrap();
+    let nothing =
+        Search::run(context, &experiment, None, &RankedOn::OtherPart, 0.0, |_| panic!("no mask is free for certain"))
+            .unwrap();
     assert!(matches!(nothing.verdict, Verdict::NoHeadFits { .. }) && nothing.mask == experiment.base);
 }
 
@@ -115,7 +117,7 @@ fn a_small_corpus_gets_no_mask_however_often_it_is_repeated() {
     assert_eq!([&rows[1]["masked"], &rows[1]["loss_bound"]], ["0", ""]);
 
     let mut workspace = opened(4);
-    let studied = settle(&mut workspace, [start(Task::Search { budget: 1.0 }, None)]).studied().unwrap();
+    let studied = settle(&mut workspace, [start(Study::Search { budget: 1.0 }, None)]).studied().unwrap();
     assert!(!studied.results.search.as_ref().unwrap().has_mask());
 }
 

@@ -17,8 +17,9 @@ use headscope::engine::heads::{HeadId, HeadMask};
 use headscope::engine::kernels::{Backend, Batching};
 use headscope::features::explain::Effect;
 use headscope::features::importance;
+use headscope::features::importance::Order;
 use headscope::features::importance::figures::Findings;
-use headscope::features::importance::{ByColumn, Importance, Task, start};
+use headscope::features::importance::{ByColumn, Importance, Study, start};
 use headscope::features::importance::{Column, Pass, Ranking, Results, Summary, Sweep};
 use serde::Deserialize;
 
@@ -109,7 +110,7 @@ fn curves_follow_the_ranking_and_by_default_hold_sentences_out() {
     assert_eq!(random.len(), 5);
 
     let experiment = Experiment::new(&ZH_EN, &demo(13).into(), HeadMask::NONE, None);
-    let split = headscope::features::importance::Split::of(&experiment, false).unwrap();
+    let split = headscope::features::importance::Split::halves(&experiment).unwrap();
     let mut all = [split.rank_rows.clone(), split.score_rows].concat();
     all.sort();
     assert_eq!((split.rank_rows.len(), all), (6, (0..13).collect()));
@@ -126,7 +127,7 @@ fn ties_in_bleu_go_by_chrf_and_then_by_grid_order() {
             .collect(),
     );
     assert_eq!(
-        [ranking.order(true), ranking.order(false)],
+        [ranking.order(Order::Important), ranking.order(Order::Unimportant)],
         [[3, 1, 0, 2], [0, 2, 1, 3]].map(|order| order.map(|place| heads[place]))
     );
 }
@@ -295,7 +296,7 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
             && results.search.is_some()
     );
     let findings = Findings { sweep: &results.sweep, summary: &summary };
-    let curves = headscope::features::importance::pruning_figures::curves(
+    let curves = headscope::features::importance::figures::pruning::curves(
         &results.sweep.experiment,
         results.curves.as_ref().unwrap(),
     );
@@ -316,7 +317,7 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
 #[test]
 fn the_workspace_scores_the_mask_and_hides_a_sweep_of_other_settings() {
     let (mut workspace, expected) = (opened(12), fixture::<Fixture>("sweep").heads);
-    let state = settle(&mut workspace, [start(Task::Pass(Pass::Translations), None), masking("cross.5.2")]);
+    let state = settle(&mut workspace, [start(Study::Pass(Pass::Translations), None), masking("cross.5.2")]);
     let [full, masked] = state.table().unwrap().scores().unwrap();
     let cell = state.studied().unwrap().summary.values(Column::Bleu)[&"cross.5.2".parse().unwrap()];
     let wanted = [expected["none"]["bleu"], expected["cross.5.2"]["bleu"], expected["cross.5.2"]["delta_bleu"]];

@@ -8,7 +8,7 @@ use headscope::app::{Action, Export};
 use headscope::common::control::Uninterrupted;
 use headscope::data::annotate::{Annotator, AnnotatorChoice, Category, read_conllu};
 use headscope::features::explain::Effect;
-use headscope::features::importance::{Task, start};
+use headscope::features::importance::{Study, start};
 use headscope::features::linguistics::figures::Report;
 use headscope::features::linguistics::{ByCategory, CategoryView, Linguistics, choose_annotator, view_categories};
 use headscope::features::linguistics::{Count, Linguist};
@@ -161,8 +161,10 @@ fn the_workspace_follows_the_mask_and_keeps_the_analysis() {
     let first = found.losses.iter().find(|loss| loss.row == 0).unwrap();
     assert_eq!(&demo(1).pairs[0].references[0][first.spans[0].clone()], "her");
 
-    let state =
-        settle(&mut workspace, [start(Task::CategoryCurves { same_split: true }, None), Action::colour_by(ByCategory)]);
+    let state = settle(
+        &mut workspace,
+        [start(Study::CategoryCurves { same_split: true }, None), Action::colour_by(ByCategory)],
+    );
     let counted =
         Arc::clone(&state.feature::<Linguistics>().category_charts(state).unwrap().0.as_ref().unwrap().counted);
     let category = &state.feature::<Linguistics>().view.category;

@@ -19,6 +19,7 @@ mod hub;
 #[cfg(feature = "bundled")]
 mod importance;
 mod languages;
+mod layers;
 #[cfg(feature = "bundled")]
 mod linguistics;
 mod marks;

@@ -13,7 +13,7 @@ use headscope::features::attention::diff::Diff;
 use headscope::features::attention::view_attention;
 use headscope::features::attention::{AttentionView, Side};
 use headscope::features::importance::Pass;
-use headscope::features::importance::{Task, start};
+use headscope::features::importance::{Study, start};
 use headscope::features::linguistics::choose_annotator;
 use headscope::features::linguistics::figures::syntax::Syntax;
 use headscope::features::{attention, characters, explain, importance, linguistics};
@@ -247,7 +247,7 @@ fn every_kind_of_figure() -> Vec<Arc<Figure>> {
         figures.extend(settle(&mut workspace, actions).exportable().into_iter().map(|found| found.figure));
     };
     add(Pass::ALL
-        .map(|pass| start(Task::Pass(pass), None))
+        .map(|pass| start(Study::Pass(pass), None))
         .into_iter()
         .chain([Action::ShowTab(importance::TAB)])
         .collect());

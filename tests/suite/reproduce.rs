@@ -15,7 +15,7 @@ use headscope::features::characters::{
     self, CharacterView, Choices, Group, Place, Reach, Separators, open_beside, view_characters,
 };
 use headscope::features::explain::pick_word;
-use headscope::features::importance::{ByColumn, Task, start};
+use headscope::features::importance::{ByColumn, Study, start};
 use headscope::features::importance::{Column, Pass};
 use headscope::features::linguistics::figures::LossMeasure;
 use headscope::features::linguistics::{ByCategory, CategoryView, choose_annotator, view_categories};
@@ -98,10 +98,10 @@ fn a_sentences_figures() {
 fn importance_and_linguistics_and_all_of_them_in_a_folder() {
     let mut bench = Bench::new("models/zh-en", 4);
     let tasks = [
-        Task::Pass(Pass::Translations),
-        Task::Pass(Pass::Gradient),
-        Task::Curves { same_split: false },
-        Task::Search { budget: 0.0 },
+        Study::Pass(Pass::Translations),
+        Study::Pass(Pass::Gradient),
+        Study::Curves { same_split: false },
+        Study::Search { budget: 0.0 },
     ];
     let actions = tasks.map(|task| start(task, None)).into_iter();
     let view = [Action::ShowTab(importance::TAB), Action::colour_by(ByColumn(Column::Chrf))];
@@ -110,7 +110,7 @@ fn importance_and_linguistics_and_all_of_them_in_a_folder() {
         Action::ShowTab(linguistics::TAB),
         choose_annotator(AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")])),
         view_categories(CategoryView { category: "pos:PRP".parse().unwrap(), loss: LossMeasure::Relative }),
-        start(Task::CategoryCurves { same_split: false }, None),
+        start(Study::CategoryCurves { same_split: false }, None),
         Action::colour_by(ByCategory),
         masking("cross.5.3"),
     ];
@@ -163,7 +163,7 @@ fn a_model_of_another_language_beside_and_importance_under_a_mask() {
     let choices = Choices { is_norm_weighted: false, short_only: true };
     let actions = [
         Action::ShowTab(characters::TAB),
-        start(Task::Pass(Pass::Translations), None),
+        start(Study::Pass(Pass::Translations), None),
         masking("enc.0.0,cross.5.1"),
         Action::EditSource("Tämä lause on hyvin pitkä. ".repeat(3)),
         open_beside(Some(ModelSource::named(in_repository("models/zh-en").to_str().unwrap()))),
@@ -178,6 +178,6 @@ fn pasted_text_has_no_command_and_says_so() {
     let mut bench = Bench::new("models/zh-en", 1);
     let pasted = CorpusSource { pasted: Some("你好\tHello".into()), ..CorpusSource::default() };
     settle(&mut bench.0, [Action::OpenCorpus(pasted)]);
-    let found = settle(&mut bench.0, [start(Task::Pass(Pass::Translations), None)]).exportable();
+    let found = settle(&mut bench.0, [start(Study::Pass(Pass::Translations), None)]).exportable();
     assert!(found[0].command.line(Paper::default()).unwrap_err().contains("pasted text"));
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use headscope::app::{Action, Export, MaskAction, ModelSource, Options, Session, State, Workspace};
 use headscope::data::corpus::CorpusSource;
 use headscope::features::attention;
-use headscope::features::importance::{ByColumn, Task, start};
+use headscope::features::importance::{ByColumn, Study, start};
 use headscope::features::importance::{Column, Pass};
 
 use crate::support::*;
@@ -46,7 +46,7 @@ fn study(root: &Path, sweeps: bool) {
             Action::ShowTab(attention::TAB),
         ],
     );
-    settle(&mut workspace, sweeps.then_some(start(Task::Pass(Pass::Translations), None)));
+    settle(&mut workspace, sweeps.then_some(start(Study::Pass(Pass::Translations), None)));
     save(&mut workspace, &folder.join("a.headscope"));
 }
 

@@ -8,7 +8,7 @@ use headscope::data::annotate::AnnotatorChoice;
 use headscope::data::corpus::CorpusSource;
 use headscope::features::characters::{Separators, open_beside};
 use headscope::features::explain::Effect;
-use headscope::features::importance::{ByColumn, Task, cancel_tasks, start};
+use headscope::features::importance::{ByColumn, Study, cancel_studies, start};
 use headscope::features::importance::{Column, Pass};
 use headscope::features::linguistics::choose_annotator;
 use headscope::features::probes::{ProbeSource, ProbeView, set_started, view_probes};
@@ -22,12 +22,12 @@ use crate::support::*;
 use crate::workspace::settle;
 
 const MODELS: [&str; 3] = ["models/zh-en", "models/fi-en-char-d4", "models/fi-en-bpe-d7"];
-const TASKS: [Task; 5] = [
-    Task::Pass(Pass::Translations),
-    Task::Pass(Pass::Loss),
-    Task::Pass(Pass::Roles),
-    Task::Curves { same_split: true },
-    Task::CategoryCurves { same_split: true },
+const TASKS: [Study; 5] = [
+    Study::Pass(Pass::Translations),
+    Study::Pass(Pass::Loss),
+    Study::Pass(Pass::Roles),
+    Study::Curves { same_split: true },
+    Study::CategoryCurves { same_split: true },
 ];
 
 fn any_action(random: &mut ChaCha8Rng, state: &State) -> Action {
@@ -38,7 +38,7 @@ fn any_action(random: &mut ChaCha8Rng, state: &State) -> Action {
         1 => open_beside(Some(model).filter(|_| random.random())),
         2 => Action::OpenCorpus(CorpusSource { limit: Some(random.random_range(2..6)), ..CorpusSource::default() }),
         3 | 4 => start(*TASKS.choose(random).unwrap(), None),
-        5 => cancel_tasks(),
+        5 => cancel_studies(),
         6 => Action::CancelOpening,
         7 | 8 => Action::ShowTab(*state.tabs().choose(random).unwrap()),
         9 => Action::ColourBy(
@@ -106,7 +106,7 @@ fn two_windows_on_one_store_show_nothing_stale_and_lose_nothing_on_closing() {
         assert!(answers > 40, "only {answers} questions were answered");
 
         let (saved, figures) = (path(&format!("{seed}.headscope")), path(&format!("figures-{seed}")));
-        let last = [cancel_tasks(), set_started(false), Action::SelectRow(0), Action::ShowTab(translate::TAB)];
+        let last = [cancel_studies(), set_started(false), Action::SelectRow(0), Action::ShowTab(translate::TAB)];
         let state = settle(&mut workspace, last);
         let (snapshot, expected) = (state.snapshot(), (state.mask.get().clone(), state.sentence.clone()));
         workspace.dispatch(Action::ExportAll(Paper::default(), figures.clone()));

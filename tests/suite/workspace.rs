@@ -5,7 +5,7 @@ use headscope::data::corpus::CorpusSource;
 use headscope::engine::heads::HeadMask;
 use headscope::features::attention::Attention;
 use headscope::features::importance::Pass;
-use headscope::features::importance::{Task, start};
+use headscope::features::importance::{Study, start};
 use headscope::features::translate;
 
 use crate::support::*;
@@ -107,7 +107,7 @@ fn a_source_that_is_too_long_is_refused_and_the_next_is_translated() {
 
 #[test]
 fn a_sweep_comes_back_with_its_corpus_and_takes_over_the_grid() {
-    let (mut workspace, sweep) = (opened(2), Task::Pass(Pass::Translations));
+    let (mut workspace, sweep) = (opened(2), Study::Pass(Pass::Translations));
     let corpus = |rows| Action::OpenCorpus(CorpusSource { limit: Some(rows), ..CorpusSource::default() });
     assert!(settle(&mut workspace, [start(sweep, None)]).studied().is_some());
     assert!(settle(&mut workspace, [corpus(3)]).studied().is_none());
@@ -129,6 +129,6 @@ fn results_of_the_open_model_and_sentence_leave_it_translated() {
 #[test]
 fn a_swept_corpus_that_is_opened_again_stays_filtered() {
     let (mut workspace, filter) = (opened(3), Filter { search: "blue cup".to_owned(), ..Filter::default() });
-    settle(&mut workspace, [start(Task::Pass(Pass::Translations), None), Action::SetFilter(filter)]);
+    settle(&mut workspace, [start(Study::Pass(Pass::Translations), None), Action::SetFilter(filter)]);
     assert_eq!(settle(&mut workspace, opening_actions(3).pop()).listed_rows(0..3), [1]);
 }

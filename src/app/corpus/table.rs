@@ -90,6 +90,10 @@ impl Table {
         self.done.load(Ordering::Acquire)
     }
 
+    pub fn is_whole(&self) -> bool {
+        self.done() == self.corpus.pairs.len()
+    }
+
     /// How many of the rows that are done differ from the full model's.
     pub fn changed(&self) -> usize {
         self.changed.load(Ordering::Acquire)
@@ -143,28 +147,34 @@ impl Table {
             .iter()
             .map(|&index| (&*self.corpus.pairs[index].source, unmasked(index).map_or(&[][..], Row::tokens)))
             .collect();
-        let model = &self.setup.model;
         for (&index, outcome) in missing.iter().zip(translate_all(&self.setup, &sentences, &self.mask, control)?) {
-            let tokens = outcome.as_deref().unwrap_or_default();
-            let (text, pair) = (model.tokenizer.decode(tokens).text, &self.corpus.pairs[index]);
-            let texts = [unmasked(index).map_or(&text, |full| &full.text), &text];
-            let TextDiff { added: new_words, share: change, .. } = TextDiff::new(texts[0], texts[1]);
-            let counts = (!tokens.is_empty() && !pair.references.is_empty())
-                .then(|| Counts::of(&texts, &pair.references, self.tokenize));
-            let is_refused = outcome.is_err();
-            let row = Row { is_capped: model.is_capped(tokens), outcome, text, change, new_words };
-            let page = self.pages[index / PAGE].get_or_init(|| (0..PAGE).map(|_| OnceLock::new()).collect());
-            if page[index % PAGE].set(row).is_ok() {
-                if let Some(counts) = counts {
-                    let mut sums = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
-                    sums.get_or_insert_default().iter_mut().zip(&counts).for_each(|(sum, counts)| *sum += counts);
-                }
-                self.changed.fetch_add(usize::from(change > 0.0), Ordering::Release);
-                self.refused.fetch_add(usize::from(is_refused), Ordering::Release);
-                self.done.fetch_add(1, Ordering::Release);
-            }
+            self.insert(index, outcome, unmasked(index));
         }
         Ok(())
+    }
+
+    fn insert(&self, index: usize, outcome: Outcome, unmasked: Option<&Row>) {
+        let tokens = outcome.as_deref().unwrap_or_default();
+        let text = self.setup.model.tokenizer.decode(tokens).text;
+        let full_text = unmasked.map_or(&text, |full| &full.text);
+        let TextDiff { added: new_words, share: change, .. } = TextDiff::new(full_text, &text);
+        let references = &self.corpus.pairs[index].references;
+        let is_scored = !tokens.is_empty() && !references.is_empty();
+        let counts = is_scored.then(|| Counts::of(&[full_text, &text], references, self.tokenize));
+        let is_refused = outcome.is_err();
+        let row = Row { is_capped: self.setup.model.is_capped(tokens), outcome, text, change, new_words };
+        let page = self.pages[index / PAGE].get_or_init(|| (0..PAGE).map(|_| OnceLock::new()).collect());
+        // Another job may have got to the row first.
+        if page[index % PAGE].set(row).is_err() {
+            return;
+        }
+        if let Some(counts) = counts {
+            let mut sums = self.counts.lock().unwrap_or_else(PoisonError::into_inner);
+            sums.get_or_insert_default().iter_mut().zip(&counts).for_each(|(sum, counts)| *sum += counts);
+        }
+        self.changed.fetch_add(usize::from(change > 0.0), Ordering::Release);
+        self.refused.fetch_add(usize::from(is_refused), Ordering::Release);
+        self.done.fetch_add(1, Ordering::Release);
     }
 
     /// Translates every row that is missing, and calls `on_filled` whenever there is more to show.

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::corpus_languages;
 use crate::analysis::run_context::Progress;
@@ -61,7 +61,17 @@ impl ModelSource {
         Self { prefix: Some(prefix), beam, length_penalty, word_level, languages, ..Self::named(name) }
     }
 
-    pub fn steering(&self, model: &Translator) -> Result<Steering> {
+    /// The window can start with any of a model's languages, since it shows which. A command must not guess.
+    pub fn ensure_languages_chosen(&self, model: &Translator) -> Result<()> {
+        let is_chosen = |tags: Languages| tags.source.is_some() && tags.target.is_some();
+        ensure!(
+            model.language_choices().is_empty() || is_chosen(self.steering(model)?.tags),
+            "this model translates between many languages: choose with --source-lang and --target-lang"
+        );
+        Ok(())
+    }
+
+    fn steering(&self, model: &Translator) -> Result<Steering> {
         model.steering(self.prefix.as_deref(), &self.languages, |settled| {
             self.corpus.as_ref().map(|corpus| corpus_languages::named_by(corpus, settled)).unwrap_or_default()
         })

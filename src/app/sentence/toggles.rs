@@ -32,9 +32,11 @@ impl Toggles {
             on_more(&toggles);
         }
         for heads in heads.chunks(HEADS_AT_ONCE).rev() {
-            let toggled = toggled_translations(trace, heads, control)?;
-            toggles.translations.extend(toggled.translations);
-            toggles.changing.extend(toggled.changing);
+            let translations = toggled_translations(trace, heads, control)?;
+            let is_changed =
+                |head: &&HeadId| trace.setup.model.tokenizer.decode(&translations[head]).text != trace.target.text;
+            toggles.changing.extend(heads.iter().filter(is_changed));
+            toggles.translations.extend(translations);
             on_more(&toggles);
         }
         Ok(toggles)

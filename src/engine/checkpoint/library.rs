@@ -12,8 +12,11 @@ use super::{CONFIG_FILE, Checkpoint, Hub, Place};
 /// A model compiled into the binary.
 #[derive(Debug, PartialEq, Eq)]
 pub struct BundledModel {
+    /// What `--model` calls it, or for an annotator its language.
     pub name: &'static str,
+    /// A few words for the window's menu.
     pub description: &'static str,
+    /// Each file's name and bytes.
     pub files: &'static [(&'static str, &'static [u8])],
 }
 

@@ -13,7 +13,7 @@ use crate::features::attention::view::Picture;
 use crate::features::characters::figures::group_name;
 use crate::features::characters::{Class, Group, spans_of};
 use crate::features::importance::Pass;
-use crate::features::importance::{Importance, Task, start};
+use crate::features::importance::{Importance, Study, start};
 use crate::gui::dialogs::{Dialog, FeatureDialog, ModelDialog};
 use crate::gui::list_row::{self, ListRow, marked};
 use crate::gui::status_bar::opening;
@@ -201,7 +201,7 @@ impl CharactersPanel {
             Page::Character => &[&charts.distribution],
             _ => &[&charts.against_importance],
         };
-        let sweep = Task::Pass(Pass::Translations);
+        let sweep = Study::Pass(Pass::Translations);
         let can_sweep = state.feature::<Characters>().tally(state, 0).is_some_and(|tally| tally.has_separators)
             && !state
                 .feature::<Importance>()
@@ -211,7 +211,7 @@ impl CharactersPanel {
             && can_sweep
             && ui
                 .add_enabled(
-                    !state.feature::<Importance>().tasks.contains(&sweep),
+                    !state.feature::<Importance>().has_started(state, sweep),
                     primary_button(ui, "Sweep all heads"),
                 )
                 .clicked()

@@ -1,7 +1,7 @@
 //! Colours the grid by a column of the sweep.
 
 use super::figures::column_text;
-use super::{Column, HeadRole, Importance, Task, queue};
+use super::{Column, HeadRole, Importance, Study, queue};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::{Measure, provenance};
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
@@ -39,7 +39,7 @@ impl Colouring for ByColumn {
     }
 
     fn prepare(&self, state: &mut State) {
-        queue(Task::Pass(self.0.pass()), state);
+        queue(Study::Pass(self.0.pass()), state);
     }
 
     fn grid(&self, state: &State) -> Option<ColouredGrid> {

@@ -1,44 +1,37 @@
-//! Head importance over a corpus (Zhou et al. 2024, section 3), and two other views of the heads.
+//! Which heads matter over a corpus (Zhou et al. 2024, section 3), and how many can go.
+//!
+//! There are three analyses: the sweep tries each head alone, the curves mask more and more heads, and the search
+//! finds the largest mask within a budget. Each has a request, which `command` and `state` both build and run.
 
-mod budget;
 mod changes;
-#[cfg(feature = "gui")]
-mod changes_view;
 mod colouring;
-mod curves;
-mod export_command;
-#[cfg(feature = "gui")]
-mod export_dialog;
+pub mod command;
 pub mod figures;
-mod loss_bound;
-mod passes;
-mod prune_command;
+mod measure;
 pub mod pruned_model;
-pub mod pruning_figures;
+mod request;
 mod results;
-mod roles;
 mod state;
-mod summary;
-mod sweep;
-pub mod sweep_command;
-mod task;
+mod study;
 #[cfg(feature = "gui")]
 pub mod view;
 
-pub use budget::{FEWEST_CHECKED, Search, Verdict};
-pub use curves::{Curves, Order, Point, Split, default_counts, paper_counts};
-pub use loss_bound::{Loss, NEW_SENTENCES};
-pub use passes::Pass;
-pub use results::{Results, Shard};
-pub use roles::HeadRole;
-pub use summary::{Ablation, Column, Summary};
-pub use sweep::{Ranking, Sweep};
+pub use colouring::ByColumn;
+pub use measure::budget::{FEWEST_CHECKED, Search, Verdict};
+pub use measure::curves::{Curves, Point, Purpose};
+pub use measure::loss_bound::{Loss, NEW_SENTENCES};
+pub use measure::passes::Pass;
+pub use measure::roles::HeadRole;
+pub use measure::split::{RankCorpus, RankedOn, Split};
+pub use measure::summary::{Ablation, Column, Summary};
+pub use measure::sweep::{Order, Ranking, Sweep};
+pub use request::{CurvesRequest, SearchRequest, Shard, SweepRequest, Update};
+pub use results::Results;
+pub use state::{Importance, cancel_studies, queue, start};
+pub use study::{Studied, Study};
 
 use super::Registry;
 use crate::app::Tab;
-pub use colouring::ByColumn;
-pub use state::{Importance, cancel_tasks, queue, start};
-pub use task::{Studied, Task};
 
 pub const TAB: Tab = Tab("Importance");
 
@@ -46,7 +39,7 @@ pub fn register(registry: &mut Registry) {
     registry.state::<Importance>();
     #[cfg(feature = "gui")]
     registry.page::<view::ImportancePanel>();
-    registry.command::<sweep_command::Flags>();
-    registry.command::<prune_command::Flags>();
-    registry.command::<export_command::Flags>();
+    registry.command::<command::sweep::Flags>();
+    registry.command::<command::prune::Flags>();
+    registry.command::<command::export::Flags>();
 }

@@ -1,16 +1,12 @@
 //! The files in a result folder from which the window, or a later command, takes up a run.
 
 use std::path::Path;
-use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::budget::Search;
-use super::curves::Curves;
-use super::sweep::Sweep;
-use crate::analysis::experiment::Experiment;
+use super::{Curves, Purpose, Search, Sweep};
 use crate::analysis::result_files::{self, ENDING};
 use crate::common::checksummed;
 use crate::common::files::file_name;
@@ -18,32 +14,6 @@ use crate::common::output::move_to_earlier;
 use crate::data::corpus::Corpus;
 
 const VERSION: u32 = 2;
-
-/// One of several equal parts of a corpus, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    pub number: usize,
-    pub count: usize,
-}
-
-impl FromStr for Shard {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parse = || {
-            text.split_once('/').and_then(|(number, count)| {
-                Some(Self { number: number.trim().parse().ok()?, count: count.trim().parse().ok()? })
-            })
-        };
-        parse().filter(|shard| (1..=shard.count).contains(&shard.number)).context("write it as K/N, with K from 1 to N")
-    }
-}
-
-impl Shard {
-    pub fn rows(self, experiment: &Experiment) -> Vec<usize> {
-        experiment.all_rows().into_iter().skip(self.number - 1).step_by(self.count).collect()
-    }
-}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Results {
@@ -67,14 +37,10 @@ impl Results {
         Self { version: VERSION, sweep, curves: None, search: None, category_curves: None }
     }
 
-    #[must_use]
-    pub fn with_sweep(&self, sweep: &Sweep) -> Self {
-        Self {
-            sweep: sweep.clone(),
-            curves: self.curves.clone(),
-            search: self.search.clone(),
-            category_curves: self.category_curves.clone(),
-            ..*self
+    pub fn set_curves(&mut self, purpose: Purpose, curves: Curves) {
+        match purpose {
+            Purpose::Pruning => self.curves = Some(curves),
+            Purpose::Categories => self.category_curves = Some(curves),
         }
     }
 
@@ -89,8 +55,13 @@ impl Results {
     }
 
     /// Checks results that were read from a file, and scores their translations.
-    pub fn restored(self) -> Result<Self> {
-        self.category_curves.iter().try_for_each(|curves| curves.check(&self.sweep.experiment))?;
+    pub fn restored(mut self) -> Result<Self> {
+        for curves in self.curves.iter_mut().chain(&mut self.category_curves) {
+            curves.restore(&self.sweep.experiment)?;
+        }
+        if let Some(search) = &mut self.search {
+            search.restore(&self.sweep.experiment);
+        }
         Ok(Self { sweep: self.sweep.restored()?, ..self })
     }
 
@@ -132,7 +103,8 @@ impl Results {
         if is_same {
             part.sweep.absorb(&self.sweep);
             self.sweep.absorb(&part.sweep);
-            (self.curves, self.search) = (self.curves.take().or(part.curves), self.search.take().or(part.search));
+            self.curves = self.curves.take().or(part.curves);
+            self.search = self.search.take().or(part.search);
             self.category_curves = self.category_curves.take().or(part.category_curves);
         }
         is_same

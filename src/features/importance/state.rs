@@ -7,7 +7,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Change, ChangesKey};
-use super::{ByColumn, Column, Pass, Results, Studied, TAB, Task, Verdict};
+use super::{
+    ByColumn, Column, CurvesRequest, Pass, Purpose, Results, SearchRequest, Studied, Study, SweepRequest, TAB,
+};
 use crate::analysis::basis::Basis;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::experiment::Experiment;
@@ -26,20 +28,28 @@ const KEPT: usize = 4;
 #[derive(Default)]
 pub struct Importance {
     /// The first is running.
-    pub tasks: VecDeque<Task>,
+    started: VecDeque<Started>,
     /// The newest is last.
     found: Vec<Arc<Studied>>,
-    /// `found` as it was before the running tasks.
+    /// `found` as it was before the studies that have started.
     settled: Vec<Arc<Studied>>,
-    running: Runner<TaskKey, Arc<Studied>>,
+    running: Runner<Started, Arc<Studied>>,
     opening: Runner<WantedResults, OpenedResults>,
     changes: Slot<ChangesKey, Vec<Change>>,
 }
 
+/// A study with the basis that it had when the user started it.
 #[derive(Clone, PartialEq)]
-struct TaskKey {
-    task: Task,
+struct Started {
+    study: Study,
     basis: Basis,
+}
+
+impl Started {
+    /// Whether this is `study`, and would add to the results that are shown.
+    fn is(&self, state: &State, study: Study) -> bool {
+        self.study == study && state.has_masked(&self.basis.mask)
+    }
 }
 
 struct OpenedResults {
@@ -57,31 +67,46 @@ struct SavedResults<R> {
 impl Saved for SavedResults<ByAddress<Studied>> {}
 
 /// The sweep takes over the grid, by `preferred` if there is one.
-pub fn start(task: Task, preferred: Option<Arc<dyn Colouring>>) -> Action {
+pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
     Action::new(move |state| {
         if state.table().is_some()
-            && task == Task::Pass(Pass::Translations)
+            && study == Study::Pass(Pass::Translations)
             && state.colouring().measured_on() != MeasuredOn::Sweep
         {
             let column = if state.has_references() { Column::Bleu } else { Column::Changed };
             state.chosen_colouring = preferred.unwrap_or(Arc::new(ByColumn(column)));
         }
-        queue(task, state);
+        queue(study, state);
     })
 }
 
-pub fn cancel_tasks() -> Action {
-    Action::on(|importance: &mut Importance| importance.tasks.clear())
+pub fn cancel_studies() -> Action {
+    Action::on(|importance: &mut Importance| importance.started.clear())
 }
 
-/// A task goes before those that are waiting, which take up their work afterwards.
-pub fn queue(task: Task, state: &mut State) {
-    let is_done = matches!(task, Task::Pass(pass) if state.feature::<Importance>().has_finished(state, pass));
-    if state.table().is_some() && !is_done {
-        let tasks = &mut state.feature_mut::<Importance>().tasks;
-        tasks.retain(|waiting| *waiting != task);
-        tasks.push_front(task);
+/// A study goes before those that are waiting, which take up their work afterwards.
+pub fn queue(study: Study, state: &mut State) {
+    let importance = state.feature::<Importance>();
+    let is_done = matches!(study, Study::Pass(pass) if importance.has_finished(state, pass));
+    let Some(basis) = importance.basis(state).filter(|_| state.table().is_some() && !is_done) else { return };
+    let mut started = importance.started.clone();
+    started.retain(|waiting| !waiting.is(state, study));
+    if let Some(shown) = importance.studied(state).filter(|_| of_same_run(&importance.found, &basis).is_none()) {
+        state.inform(format!(
+            "The results so far were measured on {} and this model runs on {}, so the run starts afresh.",
+            shown.experiment().run.device,
+            basis.setup.model.backend.name()
+        ));
     }
+    started.push_front(Started { study, basis });
+    state.feature_mut::<Importance>().started = started;
+}
+
+/// The results that a run can add to. Those of another device are shown, but their numbers may differ.
+fn of_same_run<'a>(found: &'a [Arc<Studied>], basis: &Basis) -> Option<&'a Studied> {
+    let wanted = basis.experiment();
+    let is_same = |old: &Experiment| Arc::ptr_eq(&old.corpus, &wanted.corpus) && old.is_same(&wanted);
+    found.iter().map(Arc::as_ref).rfind(|studied| is_same(studied.experiment()))
 }
 
 impl Importance {
@@ -100,11 +125,20 @@ impl Importance {
 
     /// Whether it has some of `column`, or that is on its way.
     pub fn expects(&self, state: &State, column: Column) -> bool {
-        self.tasks.contains(&Task::Pass(column.pass())) || self.has_measured(state, column)
+        self.has_started(state, Study::Pass(column.pass())) || self.has_measured(state, column)
     }
 
-    pub fn can_start(&self, state: &State, task: Task) -> bool {
-        state.table().is_some() && !self.tasks.contains(&task)
+    pub fn can_start(&self, state: &State, study: Study) -> bool {
+        state.table().is_some() && !self.has_started(state, study)
+    }
+
+    /// Whether it is running or waiting.
+    pub fn has_started(&self, state: &State, study: Study) -> bool {
+        self.started.iter().any(|started| started.is(state, study))
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.started.is_empty()
     }
 
     pub fn progress(&self) -> Option<&Progress> {
@@ -118,10 +152,26 @@ impl Importance {
         (is_of_sweep && Some(latest.key.head) == state.pinned).then_some(latest.value)
     }
 
-    /// The command `name` on what the open results are of.
+    /// That of the results that are shown, or else the full model's.
+    pub fn basis(&self, state: &State) -> Option<Basis> {
+        let Some(shown) = self.studied(state).map(|studied| studied.experiment()) else {
+            return state.basis(HeadMask::NONE);
+        };
+        let mut basis = state.basis(&shown.base)?;
+        if basis.experiment().tokenize != shown.tokenize {
+            basis.tokenize = Some(shown.tokenize);
+        }
+        Some(basis)
+    }
+
+    /// The command `name` on that basis.
     pub fn command(&self, state: &State, name: &str) -> CommandLine {
-        let base = self.studied(state).map_or(HeadMask::NONE, |studied| &studied.experiment().base);
-        state.corpus_command(name, base)
+        self.command_from(state, |basis| basis.command(name))
+    }
+
+    /// Without a model there is no basis, and the command says so.
+    pub fn command_from(&self, state: &State, write: impl FnOnce(Basis) -> CommandLine) -> CommandLine {
+        self.basis(state).map_or_else(|| CommandLine::new("", None, HeadMask::NONE), write)
     }
 
     fn keep(&mut self, studied: Arc<Studied>) {
@@ -130,24 +180,25 @@ impl Importance {
         self.found.push(studied);
     }
 
-    fn follow_tasks(&mut self, state: &State, jobs: &Jobs) {
-        let wanted = self.tasks.front().and_then(|&task| Some(TaskKey { task, basis: state.basis(HeadMask::NONE)? }));
-        let known = self.studied(state).cloned();
+    fn follow_studies(&mut self, state: &State, jobs: &Jobs) {
+        let found = self.found.clone();
         let options = state.options.clone();
-        let all_news = self.running.follow(jobs, Urgency::Corpus, wanted, move |key, reporter| {
-            key.task.run(&key.basis, known, &options.store, reporter)
-        });
+        let all_news =
+            self.running.follow(jobs, Urgency::Corpus, self.started.front().cloned(), move |key, reporter| {
+                let known = of_same_run(&found, &key.basis);
+                key.study.run(key.basis, known, &options.store, reporter)
+            });
         for news in all_news {
             match news {
                 News::Partial(studied) => self.keep(studied),
                 News::Done(studied) => {
                     self.keep(studied);
-                    self.tasks.pop_front();
+                    self.started.pop_front();
                 }
-                News::Failed => self.tasks.clear(),
+                News::Failed => self.started.clear(),
             }
         }
-        if self.tasks.is_empty() {
+        if self.is_idle() {
             self.settled.clone_from(&self.found);
         }
     }
@@ -184,7 +235,7 @@ impl Feature for Importance {
     }
 
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
-        self.follow_tasks(state, jobs);
+        self.follow_studies(state, jobs);
 
         let shown = self.studied(state).zip(state.pinned).filter(|_| state.tab == TAB);
         let changes_key = shown.map(|(studied, head)| ChangesKey { studied: ByAddress::of(studied), head });
@@ -203,7 +254,7 @@ impl Feature for Importance {
 
     fn forget(&mut self, replaced: Replaced) {
         if replaced != Replaced::Sentence {
-            self.tasks.clear();
+            self.started.clear();
         }
     }
 
@@ -215,19 +266,19 @@ impl Feature for Importance {
         let Some(studied) = self.studied(state) else { return found };
         let results = &studied.results;
         if let Some(curves) = results.curves.as_ref().filter(|curves| curves.is_finished) {
-            let command = self.command(state, "prune").switch("same-split", !curves.is_held_out);
+            let command = self.command_from(state, |basis| CurvesRequest::repeating(basis, Purpose::Pruning, curves));
             found.extend(Exportable::all(studied.curves_chart.clone(), &command));
         }
         if let Some(search) = results.search.as_ref().filter(|search| !search.is_partial) {
-            let command = self
-                .command(state, "prune")
-                .with("budget", [search.budget])
-                .unless(search.verdict == Verdict::Unchecked, "No command repeats the search of an earlier Headscope.");
+            let command = self.command_from(state, |basis| SearchRequest::repeating(basis, search));
             found.extend(Exportable::all(studied.search_table.clone(), &command));
         }
-        let passes = Pass::ALL.into_iter().filter(|&pass| results.sweep.is_finished(pass));
-        let command = self.command(state, "sweep").choosing("measures", passes).with_grid(state.grid_options);
-        found.extend(Exportable::all(studied.findings().figures(state.grid_options), &command));
+        let passes = Pass::ALL.into_iter().filter(|&pass| results.sweep.is_finished(pass)).collect();
+        let command = self.command_from(state, |basis| SweepRequest { basis, passes, shard: None }.command());
+        found.extend(Exportable::all(
+            studied.findings().figures(state.grid_options),
+            &command.with_grid(state.grid_options),
+        ));
         found
     }
 
@@ -236,7 +287,7 @@ impl Feature for Importance {
     }
 
     fn save(&self, state: &State, snapshot: &mut Snapshot) {
-        let found = if snapshot.is_autosave && !self.tasks.is_empty() { &self.settled } else { &self.found };
+        let found = if snapshot.is_autosave && !self.is_idle() { &self.settled } else { &self.found };
         let open = state.corpus.as_ref().map(|open| &open.corpus);
         let of_open_corpus =
             found.iter().position(|studied| open.is_some_and(|open| Arc::ptr_eq(open, &studied.experiment().corpus)));

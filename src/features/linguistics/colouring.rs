@@ -5,7 +5,7 @@ use super::figures::{Report, category_measure};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::provenance;
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
-use crate::features::importance::{Column, Importance, Pass, Task, queue};
+use crate::features::importance::{Column, Importance, Pass, Study, queue};
 
 pub struct ByCategory;
 
@@ -36,7 +36,7 @@ impl Colouring for ByCategory {
     }
 
     fn prepare(&self, state: &mut State) {
-        queue(Task::Pass(Pass::Translations), state);
+        queue(Study::Pass(Pass::Translations), state);
     }
 
     fn grid(&self, state: &State) -> Option<ColouredGrid> {

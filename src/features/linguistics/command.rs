@@ -20,9 +20,8 @@ use crate::data::annotate::{Annotator, Category, Level};
 use crate::engine::checkpoint::Library;
 use crate::engine::heads::HeadMask;
 use crate::engine::text::TokenId;
-use crate::features::importance::paper_counts;
-use crate::features::importance::sweep_command::take_up;
-use crate::features::importance::{Curves, Pass, Results, Split, Sweep};
+use crate::features::importance::command::earlier_results;
+use crate::features::importance::{CurvesRequest, Purpose, RankedOn, Results};
 use crate::features::linguistics::figures::{LossMeasure, Report, slug, syntax, under_mask};
 use crate::features::linguistics::{Counted, Linguist, texts_to_annotate};
 use crate::plot::Figure;
@@ -150,24 +149,10 @@ fn this_mask(opened: &Opened, linguist: &Linguist, categories: &[Category]) -> R
 }
 
 fn translate(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<Results> {
-    let mut results = Results::new(Sweep::new(opened.experiment()));
-    if let Some(folder) = inputs.folder.as_ref().filter(|_| !inputs.no_cache) {
-        take_up(&mut results, folder);
-    }
-    let experiment = results.sweep.experiment.clone();
-    Curves::check_counts(&experiment, &flags.counts)?;
-    let split = Split::of(&experiment, flags.same_split)?;
-    with_context(opened, inputs, |context| {
-        results.sweep.extend(context, Pass::Translations, &experiment.all_rows(), |_| {})?;
-        let ranking = results.sweep.rank(&split.rank_rows).1;
-        let counts = if flags.counts.is_empty() { paper_counts(ranking.0.len()) } else { flags.counts.clone() };
-        results.category_curves = Some(Curves::new(&experiment, &split, &ranking, &counts)?.measure(
-            context,
-            &experiment,
-            &split,
-            true,
-            |_| {},
-        )?);
-        Ok(results)
-    })
+    let ranked_on = RankedOn::one_corpus(flags.same_split);
+    let request =
+        CurvesRequest { basis: opened.basis(), purpose: Purpose::Categories, ranked_on, counts: flags.counts.clone() };
+    let mut results = earlier_results(&request.basis, inputs);
+    with_context(opened, inputs, |context| request.run(context, &mut results, |_| {}))?;
+    Ok(results)
 }

@@ -145,7 +145,7 @@ impl Linguistics {
             .studied(state)
             .filter(|_| state.tab == TAB || state.has_chosen(&ByCategory))?
             .results;
-        let is_idle = state.feature::<Importance>().tasks.is_empty();
+        let is_idle = state.feature::<Importance>().is_idle();
         let swept =
             stage(results.sweep.done(Pass::Translations), is_idle || results.sweep.is_finished(Pass::Translations));
         let curves = results.category_curves.as_ref().map(|curves| {

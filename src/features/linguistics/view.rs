@@ -8,8 +8,8 @@ use super::categories_view::{annotator_menu, category_row, choose};
 use super::syntax_view::SyntaxPanel;
 use super::{ByCategory, CategoryCharts, Linguistics, UnderMask, view_categories};
 use crate::app::{Action, Colouring, MaskAction, State, Tab};
-use crate::features::importance::view::task_button;
-use crate::features::importance::{Importance, Task};
+use crate::features::importance::view::study_button;
+use crate::features::importance::{Importance, Study};
 use crate::gui::list_row::{self, ListRow, marked, plain};
 use crate::gui::table::{self, Shown};
 use crate::gui::theme::Palette;
@@ -109,7 +109,7 @@ impl crate::gui::Page for LinguisticsPanel {
 
 impl LinguisticsPanel {
     fn waiting_note(view: &View<'_>) -> &'static str {
-        if view.state.feature::<Importance>().tasks.is_empty() {
+        if view.state.feature::<Importance>().is_idle() {
             "Analyse all heads to see this"
         } else {
             "This fills in once the heads are ranked"
@@ -133,9 +133,10 @@ impl LinguisticsPanel {
                 if !is_swept
                     || !curves.is_some_and(|curves| curves.is_finished && curves.is_held_out != self.same_split)
                 {
-                    let tasks = [Task::CategoryCurves { same_split: self.same_split }, Task::Pass(Pass::Translations)];
+                    let tasks =
+                        [Study::CategoryCurves { same_split: self.same_split }, Study::Pass(Pass::Translations)];
                     let colouring = ByCategory.is_offered(state).then(|| Arc::new(ByCategory) as _);
-                    task_button(ui, view, colouring, "Analyse all heads", &tasks, state.has_references());
+                    study_button(ui, view, colouring, "Analyse all heads", &tasks, state.has_references());
                 }
                 if matches!(self.page, Page::Curves | Page::Losses) {
                     ui.checkbox(&mut self.same_split, "Same sentences").on_hover_text(

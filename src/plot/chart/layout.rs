@@ -4,7 +4,7 @@ use emath::{Pos2, Rangef, Rect, Vec2, pos2, remap, vec2};
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
-use super::{Chart, Datum, SeriesKind};
+use super::{Chart, Datum, Series, SeriesKind};
 use crate::plot::colour::tick_text;
 use crate::plot::{Label, Scene, Style};
 
@@ -88,17 +88,31 @@ impl<'a> Layout<'a> {
         nearest
     }
 
+    /// The x and y that a position stands for.
+    pub fn values_at(&self, at: Pos2) -> [f64; 2] {
+        let along = |place: f32, from: Rangef, ticks: &[f64]| {
+            remap(place.into(), from.min.into()..=from.max.into(), ticks[0]..=ticks[ticks.len() - 1])
+        };
+        [along(at.x, self.plot.x_range(), &self.x_ticks), along(at.y, self.plot.y_range().flipped(), &self.y_ticks)]
+    }
+
+    /// For export. The window draws the axes and the points in the same way, and leaves the rest to egui_plot.
     pub(super) fn draw(&self, scene: &mut Scene) {
-        self.draw_y_axis(scene);
-        if self.chart.categories.is_empty() {
-            self.draw_x_axis(scene)
-        } else {
-            self.draw_names(scene)
-        }
+        self.draw_axes(scene);
         for series in &self.chart.series {
             series.draw(scene, |x, y| self.place(x, y));
+            self.draw_markers(scene, series);
         }
         self.label_points(scene);
+    }
+
+    pub(super) fn draw_axes(&self, scene: &mut Scene) {
+        self.draw_y_axis(scene);
+        if self.chart.categories.is_empty() { self.draw_x_axis(scene) } else { self.draw_names(scene) }
+    }
+
+    pub fn draw_markers(&self, scene: &mut Scene, series: &Series) {
+        series.draw_markers(scene, series.data.iter().map(|datum| self.place(datum.x, datum.y)));
     }
 
     fn draw_y_axis(&self, scene: &mut Scene) {
@@ -143,7 +157,7 @@ impl<'a> Layout<'a> {
     }
 
     /// A label goes on the first side of its point where it covers nothing, or else is left out.
-    fn label_points(&self, scene: &mut Scene) {
+    pub fn label_points(&self, scene: &mut Scene) {
         let gap = 0.4 * self.style.text;
         let series = self.chart.series.iter().filter(|series| series.kind == SeriesKind::Points);
         let points = series.flat_map(|series| &series.data).map(|datum| (self.place(datum.x, datum.y), &datum.label));

@@ -24,8 +24,8 @@ pub struct Chart {
 }
 
 impl Chart {
-    /// Fills `room` with all but the legend, for the window.
-    pub fn draw_filling(&self, scene: &mut Scene, room: Rect) -> Layout<'_> {
+    /// Draws the axes and their titles so that they fill `room`, for the window.
+    pub fn draw_axes(&self, scene: &mut Scene, room: Rect) -> Layout<'_> {
         let style = scene.style;
         let title_room = 1.2 * style.line_height();
         let mut layout = Layout::new(self, style, room.with_min_x(room.left() + title_room));
@@ -33,7 +33,7 @@ impl Chart {
         let x_title = if layout.has_folded_names() { "" } else { &self.x_title };
         let below = layout.foot() - room.bottom() + if x_title.is_empty() { 0.0 } else { title_room };
         layout.plot.max.y = (room.bottom() - below).max(room.top() + style.text);
-        layout.draw(scene);
+        layout.draw_axes(scene);
         draw_titles(scene, [x_title, &self.y_title], layout.plot, room.left(), layout.foot());
         layout
     }

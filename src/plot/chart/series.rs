@@ -4,12 +4,13 @@ use std::any::Any;
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use ecolor::Color32;
 use emath::{Pos2, Rect, pos2, vec2};
 
 use super::Ink;
+use crate::plot::Style;
 use crate::plot::{Mark, Scene};
 
-const BAND_OPACITY: f32 = 0.22;
 /// In units of ordinary text.
 const LINE_WIDTH: f32 = 0.14;
 
@@ -76,16 +77,26 @@ impl Series {
     }
 
     /// `place` turns an x and a y into a position.
+    pub fn colour(&self, style: &Style) -> Color32 {
+        self.ink.colour(style).gamma_multiply(if self.kind == SeriesKind::Band { 0.22 } else { 1.0 })
+    }
+
+    pub fn line_width(&self, style: &Style) -> f32 {
+        if self.kind == SeriesKind::Guide { style.hairline() } else { LINE_WIDTH * style.text }
+    }
+
+    /// All but its markers.
     pub(super) fn draw(&self, scene: &mut Scene, place: impl Fn(f64, f64) -> Pos2) {
         let style = scene.style;
-        let colour = self.ink.colour(&style);
+        let colour = self.colour(&style);
         let points = self.data.iter().map(|datum| place(datum.x, datum.y));
         match self.kind {
-            SeriesKind::Line => scene.marks.push(Mark::Line(points.clone().collect(), colour, LINE_WIDTH * style.text)),
-            SeriesKind::Guide => scene.marks.push(Mark::Line(points.clone().collect(), colour, style.hairline())),
+            SeriesKind::Line | SeriesKind::Guide => {
+                scene.marks.push(Mark::Line(points.collect(), colour, self.line_width(&style)))
+            }
             SeriesKind::Band => {
-                let outline = points.clone().chain(self.data.iter().rev().map(|datum| place(datum.x, datum.low)));
-                scene.marks.push(Mark::Band(outline.collect(), colour.gamma_multiply(BAND_OPACITY)));
+                let outline = points.chain(self.data.iter().rev().map(|datum| place(datum.x, datum.low)));
+                scene.marks.push(Mark::Band(outline.collect(), colour));
             }
             SeriesKind::Bars(width) => {
                 for &Datum { x, y, .. } in &self.data {
@@ -94,7 +105,6 @@ impl Series {
             }
             SeriesKind::Points => {}
         }
-        self.draw_markers(scene, points);
     }
 
     /// A sample of it, for the legend.
@@ -110,7 +120,7 @@ impl Series {
         self.draw_markers(scene, [key.center()]);
     }
 
-    fn draw_markers(&self, scene: &mut Scene, places: impl IntoIterator<Item = Pos2>) {
+    pub(super) fn draw_markers(&self, scene: &mut Scene, places: impl IntoIterator<Item = Pos2>) {
         if matches!(self.kind, SeriesKind::Line | SeriesKind::Points) {
             scene.marks.extend(places.into_iter().flat_map(|at| self.ink.marker(at, &scene.style)));
         }

@@ -4,7 +4,7 @@ use super::{LossMeasure, Report, caveat, name_columns, slug};
 use crate::common::wording::{counted, decimal, grouped};
 use crate::data::annotate::{Category, Level};
 use crate::engine::heads::HeadMask;
-use crate::features::importance::pruning_figures::{order_series, progress_note, seed_cell};
+use crate::features::importance::figures::pruning::{order_series, progress_note, seed_cell};
 use crate::features::importance::{Curves, Order};
 use crate::features::linguistics::Count;
 use crate::plot::{Cell, Chart, Datum, Destination, Figure, Ink, Panels, Picture, Series, SeriesKind, Table, Target};

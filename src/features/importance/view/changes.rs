@@ -2,10 +2,10 @@
 
 use egui::{Label, ScrollArea, Ui};
 
-use super::Importance;
 use crate::app::{Action, MaskAction};
 use crate::common::wording::{counted, percent, signed};
 use crate::features::importance::Column;
+use crate::features::importance::Importance;
 use crate::features::importance::figures::column_text;
 use crate::gui::View;
 use crate::gui::heads::{interval_text, significance_text};

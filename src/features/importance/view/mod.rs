@@ -1,12 +1,15 @@
 //! The Importance tab: the sweep, the sentences behind a cell, layers, pruning and gradients.
 
+mod changes;
+mod export_dialog;
+
 use std::sync::Arc;
 
 use egui::{Button, DragValue, Label, Ui};
 
-use super::changes_view as changes;
-use super::export_dialog::ExportModelDialog;
-use super::{Importance, Task, cancel_tasks, start};
+use self::export_dialog::ExportModelDialog;
+use super::Order;
+use super::{Importance, Study, cancel_studies, start};
 use crate::app::{Action, Colouring, MaskAction, State, Tab};
 use crate::features::importance::{Column, Pass, Verdict};
 use crate::gui::corpus_list::CorpusList;
@@ -62,8 +65,8 @@ impl crate::gui::Page for ImportancePanel {
 
     fn status(&self, ui: &mut Ui, view: &mut View<'_>) {
         let importance = view.state.feature::<Importance>();
-        if !importance.tasks.is_empty() && long_run(ui, importance.progress()) {
-            view.act(cancel_tasks());
+        if !importance.is_idle() && long_run(ui, importance.progress()) {
+            view.act(cancel_studies());
         }
     }
 
@@ -129,28 +132,28 @@ impl ImportancePanel {
             choice(ui, &mut self.page, &PAGES);
             from_right(ui, |ui| match self.page {
                 Page::Pruning => {
-                    task_button(
+                    study_button(
                         ui,
                         view,
                         None,
                         "Draw the curves",
-                        &[Task::Curves { same_split: self.same_split }],
+                        &[Study::Curves { same_split: self.same_split }],
                         state.has_references(),
                     );
                     choice(ui, &mut self.same_split, &SPLITS);
                 }
                 Page::Gradient if !is_finished(Pass::Gradient) || !is_finished(Pass::Translations) => {
-                    task_button(
+                    study_button(
                         ui,
                         view,
                         None,
                         "Compare the rankings",
-                        &[Pass::Gradient, Pass::Translations].map(Task::Pass),
+                        &[Pass::Gradient, Pass::Translations].map(Study::Pass),
                         state.has_references(),
                     );
                 }
                 _ if !is_finished(Pass::Translations) => {
-                    task_button(ui, view, None, "Sweep all heads", &[Task::Pass(Pass::Translations)], true)
+                    study_button(ui, view, None, "Sweep all heads", &[Study::Pass(Pass::Translations)], true)
                 }
                 _ => self.extremes(ui, view),
             });
@@ -183,10 +186,10 @@ impl ImportancePanel {
             return;
         };
         let ranking = studied.summary.ranking(&studied.results.sweep);
-        for (name, important_first) in [("least important", false), ("most important", true)] {
+        for (name, order) in [("least important", Order::Unimportant), ("most important", Order::Important)] {
             if ui.button(name).clicked() {
                 view.act(Action::Mask(MaskAction::Set(
-                    studied.experiment().base.with(ranking.order(important_first).into_iter().take(self.extreme_count)),
+                    studied.experiment().base.with(ranking.order(order).into_iter().take(self.extreme_count)),
                 )));
             }
         }
@@ -201,7 +204,7 @@ impl ImportancePanel {
             ui.label("The largest mask within");
             ui.add(DragValue::new(&mut self.budget).range(0.0..=100.0).speed(0.05).suffix(" BLEU"))
                 .accessible_name("BLEU budget");
-            let task = Task::Search { budget: self.budget };
+            let task = Study::Search { budget: self.budget };
             if ui
                 .add_enabled(
                     state.feature::<Importance>().can_start(state, task) && state.has_references(),
@@ -239,12 +242,12 @@ impl ImportancePanel {
 }
 
 /// The last of its tasks runs first. A sweep colours the grid by `colouring`, if there is one.
-pub fn task_button(
+pub fn study_button(
     ui: &mut Ui,
     view: &mut View<'_>,
     colouring: Option<Arc<dyn Colouring>>,
     name: &str,
-    tasks: &[Task],
+    tasks: &[Study],
     is_possible: bool,
 ) {
     let can_start = view.state.feature::<Importance>().can_start(view.state, tasks[0]);

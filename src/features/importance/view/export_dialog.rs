@@ -6,10 +6,10 @@ use std::sync::Arc;
 use egui::Ui;
 use rfd::FileDialog;
 
-use super::pruned_model;
 use crate::app::{Action, Export, Table};
 use crate::common::control::Control;
 use crate::common::wording::{counted, grouped};
+use crate::features::importance::pruned_model;
 use crate::gui::View;
 use crate::gui::dialogs::{FeatureDialog, confirmed};
 use crate::gui::path_field::{Entry, PathField};

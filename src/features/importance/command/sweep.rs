@@ -3,18 +3,18 @@
 use anyhow::{Result, ensure};
 use clap::Parser;
 
+use super::{earlier_results, take_up};
 use crate::analysis::figures::Measure;
 use crate::cli::Subcommand;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::output::{replace, reserve};
 use crate::cli::progress::with_context;
-use crate::common::output::OutputFolder;
 use crate::common::wording::grouped;
 use crate::data::metrics::bootstrap::RESAMPLES;
 use crate::engine::checkpoint::Library;
 use crate::features::importance::figures::Findings;
-use crate::features::importance::{Column, Pass, Results, Shard, Summary, Sweep};
+use crate::features::importance::{Column, Pass, Results, Shard, Summary, Sweep, SweepRequest};
 
 /// Measure each head's importance over the corpus
 #[derive(Parser)]
@@ -39,20 +39,20 @@ impl Subcommand for Flags {
 }
 
 fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
-    let (mut results, folder) = (Results::new(Sweep::new(opened.experiment())), inputs.folder.as_ref());
-    let experiment = results.sweep.experiment.clone();
-    for pass in &flags.measures {
+    let request = SweepRequest { basis: opened.basis(), passes: flags.measures.clone(), shard: flags.shard };
+    let folder = inputs.folder.as_ref();
+    let experiment = request.basis.experiment();
+    for pass in &request.passes {
         pass.ensure_possible(&experiment)?;
     }
-    if let Some(folder) = folder.filter(|_| !inputs.no_cache && flags.shard.is_none()) {
-        take_up(&mut results, folder);
-    }
+    // A part's file holds its own rows only.
+    let mut results = match flags.shard {
+        Some(_) => Results::new(Sweep::new(experiment.clone())),
+        None => earlier_results(&request.basis, inputs),
+    };
     let will_have = |pass| flags.measures.contains(&pass) || results.sweep.is_finished(pass);
     reserve(folder, ["heads"], figure_names(will_have))?;
-    let rows = flags.shard.map_or_else(|| experiment.all_rows(), |shard| shard.rows(&experiment));
-    with_context(opened, inputs, |context| {
-        flags.measures.iter().try_for_each(|&pass| results.sweep.extend(context, pass, &rows, |_| {}))
-    })?;
+    with_context(opened, inputs, |context| request.run(context, &mut results.sweep, |_| {}))?;
 
     if let (Some(Shard { number, count }), Some(folder)) = (flags.shard, folder) {
         // Each part is written before the others are looked for, so the last to finish finds them all.
@@ -83,11 +83,4 @@ fn figure_names(has: impl Fn(Pass) -> bool) -> Vec<String> {
         names.extend(has(Pass::Gradient).then(|| "gradient-against-ablation".to_owned()));
     }
     names
-}
-
-/// Takes in what the folder has of this run, warns of damaged files, and names those of other runs.
-pub fn take_up(results: &mut Results, folder: &OutputFolder) -> Vec<String> {
-    let unused = results.take_up(folder.path());
-    unused.unreadable.iter().for_each(|error| say!("warning: {error:#}; it is not used"));
-    unused.of_other_runs
 }

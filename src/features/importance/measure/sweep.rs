@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::passes::{Measurer, Pass};
 use crate::analysis::experiment::Experiment;
 use crate::analysis::mask_plan::{MaskPlan, Outputs};
-use crate::analysis::run_context::RunContext;
+use crate::analysis::run_context::{RunContext, shuffled};
 use crate::data::metrics::{Counts, Scores};
 use crate::engine::heads::HeadId;
 
@@ -27,15 +27,37 @@ pub struct Sweep {
 /// The heads that are in use, in grid order, each with the scores that masking it leaves.
 pub struct Ranking(pub Vec<(HeadId, Scores)>);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Order {
+    Important,
+    Unimportant,
+    /// With its seed.
+    Random(u64),
+}
+
+impl Order {
+    /// In tables.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Important => "important",
+            Self::Unimportant => "unimportant",
+            Self::Random(_) => "random",
+        }
+    }
+}
+
 impl Ranking {
     /// Ties in BLEU go by chrF, and then by grid order.
-    pub fn order(&self, important_first: bool) -> Vec<HeadId> {
+    pub fn order(&self, order: Order) -> Vec<HeadId> {
+        let by_score = |a: &Scores, b: &Scores| a.bleu.total_cmp(&b.bleu).then(a.chrf.total_cmp(&b.chrf));
         let mut ranked = self.0.clone();
-        ranked.sort_by(|(_, a), (_, b)| {
-            let order = a.bleu.total_cmp(&b.bleu).then(a.chrf.total_cmp(&b.chrf));
-            if important_first { order } else { order.reverse() }
-        });
-        ranked.into_iter().map(|entry| entry.0).collect()
+        match order {
+            Order::Important => ranked.sort_by(|(_, a), (_, b)| by_score(a, b)),
+            Order::Unimportant => ranked.sort_by(|(_, a), (_, b)| by_score(b, a)),
+            Order::Random(seed) => ranked = shuffled(ranked, seed),
+        }
+        ranked.into_iter().map(|(head, _)| head).collect()
     }
 }
 
@@ -100,7 +122,7 @@ impl Sweep {
     }
 
     /// Checks a sweep that was read from a file, and scores its translations.
-    pub(super) fn restored(mut self) -> Result<Self> {
+    pub fn restored(mut self) -> Result<Self> {
         let Experiment { run, corpus, tokenize, base } = &*self.experiment;
         run.layout.check_shape()?;
         run.layout.check_mask(base)?;
@@ -125,9 +147,7 @@ impl Sweep {
         let scored: Vec<_> =
             rows.iter().filter_map(|row| self.translations.get(row)).filter(|outputs| outputs.is_scored()).collect();
         let scores = |mask: usize| scored.iter().map(|outputs| outputs.counts(mask)).sum::<Counts>().scores();
-        let in_use =
-            self.experiment.run.layout.heads().zip(1..).filter(|&(head, _)| !self.experiment.base.contains(head));
-        (scores(0), Ranking(in_use.map(|(head, mask)| (head, scores(mask))).collect()))
+        (scores(0), Ranking(self.experiment.heads_in_use().map(|(place, head)| (head, scores(place + 1))).collect()))
     }
 
     /// The rows whose translation changes when `head` is masked, each with its text before and after.

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::curves::score_masks;
 use super::loss_bound::Loss;
 use super::passes::Pass;
+use super::split::{RankedOn, SPLIT_SEED};
 use super::sweep::Sweep;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::run_context::{Progress, RunContext, shuffled};
@@ -29,13 +30,14 @@ const FEWEST_RANKED: usize = 64;
 const MOST_RANKED: usize = 256;
 /// A pooled bound draws on masks up to this many times as large.
 const POOL_REACH: usize = 4;
-const SPLIT_SEED: u64 = 2024;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Search {
     pub budget: f64,
     /// Which sentences did what, for a caption.
     pub split: String,
+    /// Older files lack it.
+    pub ranked_on: Option<RankedOn>,
     /// False only for some searches of format 1.
     pub is_held_out: bool,
     /// With the baseline's mask.
@@ -72,8 +74,9 @@ impl Search {
         context: RunContext<'_>,
         experiment: &Experiment,
         rank_corpus: Option<&Experiment>,
+        ranked_on: &RankedOn,
         budget: f64,
-        mut on_larger: impl FnMut(&Self),
+        mut on_larger: impl FnMut(Self),
     ) -> Result<Self> {
         ensure!(experiment.base.len() < experiment.heads().len(), "every head is masked already");
         let sentences = Sentences::divide(experiment, rank_corpus)?;
@@ -81,7 +84,12 @@ impl Search {
         let checked = walk.baseline.len();
         let mut best = Self {
             budget,
-            split: sentences.description(checked),
+            split: format!(
+                "{} and checked on {} that the ranking never saw.",
+                sentences.ranking_text(),
+                grouped(checked)
+            ),
+            ranked_on: Some(ranked_on.clone()),
             is_held_out: true,
             mask: experiment.base.clone(),
             searched: [sentences.ranking_scores(context, &experiment.base)?; 2],
@@ -104,9 +112,17 @@ impl Search {
             best.searched[1] = sentences.ranking_scores(context, &best.mask)?;
             best.held_out[1] = walk.scores[step];
             best.verdict = Verdict::Within { bound };
-            on_larger(&Self { is_partial: true, ..best.clone() });
+            on_larger(Self { is_partial: true, ..best.clone() });
         }
         Ok(best)
+    }
+
+    /// An older file tells what a search was ranked on only by its caption.
+    pub fn restore(&mut self, experiment: &Experiment) {
+        let is_of_this = |sentences: Sentences<'_>| self.split.starts_with(&format!("{} ", sentences.ranking_text()));
+        if self.ranked_on.is_none() && Sentences::divide(experiment, None).is_ok_and(is_of_this) {
+            self.ranked_on = Some(RankedOn::OtherPart);
+        }
     }
 
     pub fn has_mask(&self) -> bool {
@@ -144,13 +160,8 @@ impl<'a> Sentences<'a> {
         Ok(Self { ranked_on, ranking, checking })
     }
 
-    fn description(&self, checked: usize) -> String {
-        format!(
-            "Ranked by gradient on {} of {} and checked on {} that the ranking never saw.",
-            counted(self.ranking.len(), "sentence"),
-            self.ranked_on.corpus.name,
-            grouped(checked)
-        )
+    fn ranking_text(&self) -> String {
+        format!("Ranked by gradient on {} of {}", counted(self.ranking.len(), "sentence"), self.ranked_on.corpus.name)
     }
 
     fn ranking_scores(&self, context: RunContext<'_>, mask: &HeadMask) -> Result<Scores> {

@@ -1,5 +1,7 @@
 //! The grids, charts and table of a sweep.
 
+pub mod pruning;
+
 use std::collections::BTreeMap;
 
 use crate::analysis::figures::provenance::{self, Score};
@@ -7,7 +9,7 @@ use crate::analysis::figures::{GridOptions, Measure};
 use crate::common::wording::{counted, decimal, grouped, signed};
 use crate::data::metrics::spearman;
 use crate::engine::heads::{HeadId, HeadKind, LayerId};
-use crate::features::importance::{Column, HeadRole, Summary, Sweep};
+use crate::features::importance::{Column, HeadRole, Order, Summary, Sweep};
 use crate::plot::{Cell, Chart, Datum, Figure, Ink, Picture, Scale, Series, SeriesKind, Table, Target};
 
 /// Zhou et al. count this many of 144 heads as the most, and as the least, important.
@@ -235,7 +237,7 @@ impl Findings<'_> {
             Some(self.summary.values(Column::Bleu)).filter(|values| !values.is_empty())?,
             self.sweep.experiment.run.layout,
         );
-        let ranked = self.summary.ranking(self.sweep).order(true);
+        let ranked = self.summary.ranking(self.sweep).order(Order::Important);
         let sums: Vec<(LayerId, f64)> =
             layout.layers().map(|layer| (layer, layout.heads_of(layer).map(|head| values[&head]).sum())).collect();
         let bars = |name: &str, ink, is_loss: bool| {
@@ -272,7 +274,7 @@ impl Findings<'_> {
             ((EXTREME_SHARE * ranking.0.len() as f64).round() as usize, self.sweep.experiment.run.layout);
         let mut table = Table::default();
         let series = [("most", Ink::Orange, -0.2), ("least", Ink::Blue, 0.2)].map(|(side, ink, shift)| {
-            let chosen = &ranking.order(side == "most")[..count];
+            let chosen = &ranking.order(if side == "most" { Order::Important } else { Order::Unimportant })[..count];
             let bars = (0..).zip(layout.layers()).map(|(x, layer)| {
                 let heads: Vec<_> = chosen.iter().copied().filter(|head| head.layer == layer).collect();
                 let description = format!("{layer} has {} of the {count} {side} important", heads.len());

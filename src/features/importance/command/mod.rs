@@ -1,0 +1,26 @@
+//! The commands: each turns its flags into a request, runs it, and writes the files.
+
+pub(super) mod export;
+pub(super) mod prune;
+pub(super) mod sweep;
+
+use super::{Results, Sweep};
+use crate::analysis::basis::Basis;
+use crate::cli::inputs::Inputs;
+use crate::common::output::OutputFolder;
+
+/// What `--out` has of this run already, unless `--no-cache` forbids reading it.
+pub fn earlier_results(basis: &Basis, inputs: &Inputs) -> Results {
+    let mut results = Results::new(Sweep::new(basis.experiment()));
+    if let Some(folder) = inputs.folder.as_ref().filter(|_| !inputs.no_cache) {
+        take_up(&mut results, folder);
+    }
+    results
+}
+
+/// Takes in what the folder has of this run, warns of damaged files, and names those of other runs.
+fn take_up(results: &mut Results, folder: &OutputFolder) -> Vec<String> {
+    let unused = results.take_up(folder.path());
+    unused.unreadable.iter().for_each(|error| say!("warning: {error:#}; it is not used"));
+    unused.of_other_runs
+}
