@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{Action, Colouring, Exportable, Jobs, Restoring, Snapshot, State};
 use crate::analysis::experiment::Experiment;
+use crate::data::corpus::Corpus;
 
 /// A tab, by the name that the window shows and that workspaces store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +36,9 @@ pub trait Feature: Any + Send {
     }
 
     fn forget(&mut self, _replaced: Replaced) {}
+
+    /// Results that were read from a file carry a copy of their corpus, which they give up if this is the same.
+    fn share_corpus(&mut self, _opened: &Arc<Corpus>) {}
 
     /// What it can colour the grid by.
     fn colourings(&self) -> Vec<Arc<dyn Colouring>> {

@@ -142,7 +142,7 @@ fn trees_lose_their_traces_and_function_tags() {
     assert_eq!(read.text, "Go to bed )");
     assert_eq!(tree.bracketed(&read.words), "(ROOT (S (VP (VB Go) (PP (IN to) (NP (NN bed) (-RRB- -RRB-))))))");
     assert_eq!(
-        tree.paths(&read.words).into_iter().flatten().collect::<Vec<_>>(),
+        read.paths().into_iter().flatten().collect::<Vec<_>>(),
         ["S-VP-VB", "VP-PP-IN", "PP-NP-NN", "PP-NP--RRB-"]
     );
     for broken in ["(S (NN a)", "(S (NN a)))", "(S (NN a) b)"] {
@@ -284,7 +284,7 @@ fn a_corenlp_server_is_asked_in_its_own_way() {
     let texts: Vec<_> = ["1+1 50% café", ""].into_iter().cycle().take(20_000).collect();
     let found = annotator.annotate(&texts, &Uninterrupted).unwrap();
     assert_eq!(labels(&found[19_998]), "1+1/NN/0/root 50%/NN/1/nmod:of café/NN/1/nmod:of");
-    assert_eq!(found[0].tree.as_ref().unwrap().paths(&found[0].words)[2].as_deref(), Some("ROOT-NP-NN"));
+    assert_eq!(found[0].paths()[2].as_deref(), Some("ROOT-NP-NN"));
     for (texts, cause) in [(&["a", "lost"][..], "1 sentence for 2 lines"), (&["slow"], "timed out")] {
         assert!(format!("{:#}", annotator.annotate(texts, &Uninterrupted).unwrap_err()).contains(cause));
     }

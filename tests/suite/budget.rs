@@ -10,8 +10,7 @@ use headscope::common::control::Uninterrupted;
 use headscope::data::corpus::Pair;
 use headscope::data::metrics::Counts;
 use headscope::features::importance::figures::pruning;
-use headscope::features::importance::{Loss, RankedOn, Results, Search, Verdict};
-use headscope::features::importance::{Study, start};
+use headscope::features::importance::{Loss, RankedOn, Results, Search, Study, Verdict, start};
 
 use crate::commands::{command, run, run_in};
 use crate::support::*;
@@ -52,7 +51,7 @@ fn larger_masks_narrow_a_bound_unless_they_cost_less_for_each_head() {
     assert_eq!(first_heads_cost_all[0].pooled_bound(&first_heads_cost_all), None);
 }
 
-fn write_corpus(folder: &Path, name: &str, pairs: &[Pair]) {
+pub fn write_corpus(folder: &Path, name: &str, pairs: &[Pair]) {
     let table: String = pairs.iter().map(|pair| format!("{}\t{}\n", pair.source, pair.references[0])).collect();
     std::fs::write(folder.join(format!("{name}.tsv")), table).unwrap();
     let references: String = pairs.iter().map(|pair| format!("{}\n", pair.references[0])).collect();

@@ -5,19 +5,28 @@ use std::sync::Arc;
 
 use candle_core::Device;
 use headscope::analysis::attention::{Reading, layer_maps};
+use headscope::analysis::basis::Basis;
+use headscope::analysis::figures::Maps;
+use headscope::app::{Action, ModelSource};
+use headscope::common::by_address::ByAddress;
 use headscope::common::control::Uninterrupted;
 use headscope::data::corpus::{Corpus, Pair};
 use headscope::data::metrics::Tokenize;
 use headscope::engine::decode::{Setup, ToTranslate};
 use headscope::engine::heads::{HeadId, HeadMask};
 use headscope::engine::kernels::Backend;
-use headscope::features::characters::figures::{Charts, sentence};
-use headscope::features::characters::{Choices, Class, Group, Place, Scope, Tally, character_map};
+use headscope::features::characters::{
+    self, CharacterView, Characters, ChartsRequest, Choices, Class, Group, Pane, PictureRequest, Place, Scope, Tally,
+    TallyRequest, open_beside, view_characters,
+};
+use headscope::features::importance::{Results, Studied, Sweep};
+use headscope::plot::Paper;
 use serde::Deserialize;
 
 use crate::commands::{run, run_in};
 use crate::figures::assert_labels_are_clear;
 use crate::support::*;
+use crate::workspace::{opened, settle};
 
 #[derive(Deserialize)]
 struct Fixture {
@@ -56,13 +65,15 @@ fn bundled(name: &str) -> Setup {
     open(&in_repository(&format!("models/{name}")), Backend::Tuned)
 }
 
-fn corpus_of(sources: &[impl ToString]) -> Arc<Corpus> {
+fn basis(setup: &Setup, sources: &[impl ToString], mask: &HeadMask) -> Basis {
     let pairs = sources.iter().map(|source| Pair { source: source.to_string(), references: Vec::new() }).collect();
-    Arc::new(Corpus { name: "test".to_owned(), pairs, ..Corpus::default() })
+    let corpus = ByAddress(Arc::new(Corpus { name: "test".to_owned(), pairs, ..Corpus::default() }));
+    Basis { setup: setup.clone(), mask: mask.clone(), corpus, source: Some(Default::default()), tokenize: None }
 }
 
-fn tally(setup: &Setup, sources: &[impl ToString], mask: &HeadMask, choices: Choices) -> Tally {
-    Tally::measure(setup, &corpus_of(sources), mask, choices, Tokenize::V13a, &Uninterrupted, |_| {}).unwrap()
+fn tally(setup: &Setup, sources: &[impl ToString], mask: &HeadMask, choices: Choices) -> ByAddress<Tally> {
+    let request = TallyRequest { basis: basis(setup, sources, mask), choices };
+    ByAddress(Arc::new(request.run(None, &Uninterrupted, |_| {}).unwrap()))
 }
 
 #[test]
@@ -139,8 +150,8 @@ fn the_statistics_equal_those_worked_out_from_pytorch() {
                 1e-3,
             );
         }
-        for place in Place::ALL {
-            assert_near(&[ours.groups[&Group::Place(place)].totals[scope]], &[expected.places[place.name()]], 1e-3);
+        for place in [Place::First, Place::Inner, Place::Last, Place::Separator, Place::Alone].map(Group::Place) {
+            assert_near(&[ours.groups[&place].totals[scope]], &[expected.places[place.label()]], 1e-3);
         }
         let top = ours.top_share(scope);
         assert_near(
@@ -149,23 +160,30 @@ fn the_statistics_equal_those_worked_out_from_pytorch() {
             1e-9,
         );
 
-        let charts = Charts::new(&ours, expected.heads.parse().unwrap()).unwrap();
-        let figures = [
-            Ok(charts.totals()),
-            Ok(charts.means()),
-            charts.top_shares(),
-            charts.places(),
-            charts.distribution(&Group::Class(Class::Separator)),
-        ];
-        figures.into_iter().for_each(|figure| assert_labels_are_clear(&figure.unwrap()));
+        let charts =
+            ChartsRequest { tally: ours, scope: expected.heads.parse().unwrap(), group: None, studied: None }.run();
+        for chart in [charts.totals, charts.means, charts.top_shares, charts.places, charts.distribution] {
+            assert_labels_are_clear(&chart.unwrap());
+        }
     }
 }
 
 #[test]
 fn a_character_is_what_the_user_sees_as_one() {
     let setup = bundled("fi-en-char-d7");
-    let traced = trace(&setup, "Ha\u{308}n q\u{303}… 🙂☃", HeadMask::NONE);
-    let map = character_map(&traced, Scope::All, false).unwrap().unwrap();
+    let picture = |source: &str, mask| {
+        let request = PictureRequest {
+            setup: setup.clone(),
+            mask,
+            source: source.to_owned(),
+            origin: String::new(),
+            scope: Scope::All,
+            is_norm_weighted: false,
+        };
+        request.run(&Uninterrupted).unwrap()
+    };
+    let figure = picture("Ha\u{308}n q\u{303}… 🙂☃", HeadMask::default()).unwrap();
+    let map = &figure.picture::<Maps>().unwrap().heads[0];
     assert_eq!(
         map.keys.units.iter().map(|unit| &*unit.label).collect::<Vec<_>>().join("|"),
         "H|ä|n|▁|q\u{303}|▁|…|▁|▁|▁|🙂|☃|</s>"
@@ -175,11 +193,11 @@ fn a_character_is_what_the_user_sees_as_one() {
         &vec![1.0; map.values.rows],
         1e-5,
     );
-    assert_labels_are_clear(&sentence(&traced, "", Scope::All, false, &Uninterrupted).unwrap().unwrap());
+    assert_labels_are_clear(&figure);
 
     let counted = tally(&setup, &["Hän", "Ha\u{308}n"], HeadMask::NONE, Choices::default());
     assert_eq!(counted.groups[&Group::Class(Class::typed("ä"))].count, 2);
-    assert!(character_map(&trace(&setup, "Hän", &mask("cross.0.0")), Scope::All, false).unwrap().is_none());
+    assert!(picture("Hän", mask("cross.0.0")).is_err_and(|reason| reason.contains("is masked")));
 }
 
 #[test]
@@ -195,6 +213,39 @@ fn norm_weighting_gives_shares_of_the_norm_weighted_picture() {
 }
 
 #[test]
+fn a_sweep_under_a_mask_has_no_command_that_charts_it() {
+    let setup = bundled("fi-en-char-d7");
+    let tally = tally(&setup, &["Hän lukee"], HeadMask::NONE, Choices::default());
+    for (base, has_command) in [("", true), ("cross.0.0", false)] {
+        let sweep = Sweep::new(basis(&setup, &["Hän lukee"], &mask(base)).experiment());
+        let studied = Some(ByAddress(Studied::summing_up(Results::new(sweep))));
+        let request = ChartsRequest { tally: tally.clone(), scope: Scope::All, group: None, studied };
+        assert_eq!(request.importance_command().line(Paper::default()).is_ok(), has_command);
+    }
+}
+
+#[test]
+fn a_model_beside_is_scored_as_the_first_is() {
+    let mut into_chinese = bundled("fi-en-char-d7");
+    into_chinese.stated_languages.target = Some("zh".to_owned());
+    let request = TallyRequest { basis: basis(&into_chinese, &["Hän"], HeadMask::NONE), choices: Choices::default() };
+    assert_eq!(request.beside(bundled("fi-en-bpe-d7")).basis.experiment().tokenize, Tokenize::Zh);
+}
+
+#[test]
+fn a_model_of_unknown_length_leaves_nothing_out() {
+    let choices = Choices { short_only: true, ..Choices::default() };
+    let actions = [
+        Action::ShowTab(characters::TAB),
+        view_characters(CharacterView { choices, ..CharacterView::default() }),
+        open_beside(Some(ModelSource::named(in_repository("tests/fixtures/tiny-t5").to_str().unwrap()))),
+    ];
+    let mut workspace = opened(1);
+    let state = settle(&mut workspace, actions);
+    assert!(!state.feature::<Characters>().tally(state, Pane::Beside).unwrap().request.choices.short_only);
+}
+
+#[test]
 fn the_command_reports_long_sentences_and_says_when_there_are_no_separators() {
     let folder = tempfile::tempdir().unwrap();
     let summary = |flags: &str, input: &str| -> serde_json::Value {
@@ -207,6 +258,9 @@ fn the_command_reports_long_sentences_and_says_when_there_are_no_separators() {
             && chinese["has_separators"] == false
             && !folder.path().join("out/word-positions.csv").exists()
     );
+
+    summary("--corpus - --character ▁", "你好 世界");
+    assert!(folder.path().join("out/weight-distribution.csv").exists());
 
     let Fixture { sources, tallies, .. } = fixture("characters");
     let finnish = summary(

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use headscope::analysis::attention::Reading;
 use headscope::analysis::figures::{GridOptions, MapsForm, provenance};
+use headscope::common::by_address::ByAddress;
 use headscope::common::control::Uninterrupted;
 use headscope::engine::heads::{HeadLayout, HeadMask};
 use headscope::features::attention::figures::Traces;
@@ -18,21 +19,15 @@ use crate::support::*;
 const MASK: &str = "enc.0.3,dec.2.5,cross.5.1";
 
 fn sentence_figures(source: &str) -> Vec<Figure> {
-    let (full, masked) = (trace(&ZH_EN, source, HeadMask::NONE), trace(&ZH_EN, source, &mask(MASK)));
-    let traces = Traces { full: &full, masked: &masked, origin: "a <b> & c" };
+    let traced = |mask: &HeadMask| ByAddress(trace(&ZH_EN, source, mask).into());
+    let traces = Traces { full: traced(HeadMask::NONE), masked: traced(&mask(MASK)), origin: "a <b> & c".to_owned() };
     let mut figures = vec![traces.diff("=SUM(1) <i>")];
     let other = Reading { by_word: true, is_norm_weighted: true, hides_special: true };
     for (side, reading, head) in [(Side::Masked, Reading::default(), "cross.5.2"), (Side::Difference, other, "dec.2.5")]
     {
         for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
-            figures.push(
-                traces
-                    .attention(
-                        AttentionRequest { head: head.parse().unwrap(), view: AttentionView { form, side, reading } },
-                        &Uninterrupted,
-                    )
-                    .unwrap(),
-            );
+            let request = AttentionRequest { head: head.parse().unwrap(), view: AttentionView { form, side, reading } };
+            figures.push(traces.attention(request, &Uninterrupted).unwrap());
         }
     }
     figures

@@ -16,11 +16,8 @@ use headscope::engine::decode::{Setup, Translator};
 use headscope::engine::heads::{HeadId, HeadMask};
 use headscope::engine::kernels::{Backend, Batching};
 use headscope::features::explain::Effect;
-use headscope::features::importance;
-use headscope::features::importance::Order;
-use headscope::features::importance::figures::Findings;
-use headscope::features::importance::{ByColumn, Importance, Study, start};
-use headscope::features::importance::{Column, Pass, Ranking, Results, Summary, Sweep};
+use headscope::features::importance::figures::{Findings, pruning};
+use headscope::features::importance::{self, *};
 use serde::Deserialize;
 
 use crate::commands::{run, run_in};
@@ -55,12 +52,8 @@ fn every_column_of_the_sweep_equals_pytorch() {
     assert_eq!(rows.len(), 145);
     for row in &rows {
         for (column, value) in &expected[&row["head"]] {
-            assert!(
-                (number(row, column) - value).abs() < 1e-3,
-                "{} has {column} {}, not {value}",
-                row["head"],
-                row[column]
-            );
+            let found = number(row, column);
+            assert!((found - value).abs() < 1e-3, "{} has {column} {found}, not {value}", row["head"]);
         }
         assert_eq!(row["delta_bleu_significant"], "", "twelve sentences are too few to test");
     }
@@ -110,7 +103,7 @@ fn curves_follow_the_ranking_and_by_default_hold_sentences_out() {
     assert_eq!(random.len(), 5);
 
     let experiment = Experiment::new(&ZH_EN, &demo(13).into(), HeadMask::NONE, None);
-    let split = headscope::features::importance::Split::halves(&experiment).unwrap();
+    let split = Split::halves(&experiment).unwrap();
     let mut all = [split.rank_rows.clone(), split.score_rows].concat();
     all.sort();
     assert_eq!((split.rank_rows.len(), all), (6, (0..13).collect()));
@@ -119,13 +112,8 @@ fn curves_follow_the_ranking_and_by_default_hold_sentences_out() {
 #[test]
 fn ties_in_bleu_go_by_chrf_and_then_by_grid_order() {
     let heads: Vec<HeadId> = ZH_EN.model.layout().heads().take(4).collect();
-    let ranking = Ranking(
-        heads
-            .iter()
-            .zip([(5.0, 2.0), (5.0, 1.0), (5.0, 2.0), (4.0, 9.0)])
-            .map(|(&head, (bleu, chrf))| (head, Scores { bleu, chrf }))
-            .collect(),
-    );
+    let scores = [(5.0, 2.0), (5.0, 1.0), (5.0, 2.0), (4.0, 9.0)].map(|(bleu, chrf)| Scores { bleu, chrf });
+    let ranking = Ranking(heads.iter().copied().zip(scores).collect());
     assert_eq!(
         [ranking.order(Order::Important), ranking.order(Order::Unimportant)],
         [[3, 1, 0, 2], [0, 2, 1, 3]].map(|order| order.map(|place| heads[place]))
@@ -144,8 +132,8 @@ impl Control for Steps {
 
 /// The sweep's results as JSON, if it ends within `most` steps, and the steps that it took.
 fn sweep_within(setup: &Setup, base: &str, store: Option<&Path>, most: usize) -> (anyhow::Result<String>, usize) {
-    let (mut sweep, steps) =
-        (Sweep::new(Experiment::new(setup, &demo(5).into(), &mask(base), None)), Steps(0.into(), most));
+    let mut sweep = Sweep::new(Experiment::new(setup, &demo(5).into(), &mask(base), None));
+    let steps = Steps(0.into(), most);
     let context =
         RunContext { setup, store: &Store { folder: store.map(Path::to_owned) }, control: &steps, report: &|_| {} };
     let outcome = sweep.extend(context, Pass::Translations, &[0, 1, 2, 3, 4], |_| {});
@@ -169,8 +157,8 @@ fn a_sweep_in_a_gpus_batches_loses_nothing_when_they_must_shrink() {
     model.network.batching = Batching::scaled(&model.backend, 128).into();
     let (setup, control) = (&Setup::new(model), &ScarceMemory(0.into()));
     let mut sweep = Sweep::new(Experiment::new(setup, &demo(12).into(), HeadMask::NONE, None));
-    let (context, rows) =
-        (RunContext { setup, store: &Store { folder: None }, control, report: &|_| {} }, sweep.experiment.all_rows());
+    let context = RunContext { setup, store: &Store { folder: None }, control, report: &|_| {} };
+    let rows = sweep.experiment.all_rows();
     sweep.extend(context, Pass::Translations, &rows, |_| {}).unwrap();
 
     assert_eq!(setup.model.network.batching.scale(), 2);
@@ -214,10 +202,8 @@ fn a_stopped_sweep_resumes_and_nothing_stale_or_damaged_is_reused() {
         Setup { beam: 2, ..ZH_EN.clone() },
         Setup { prefix: "他".to_owned(), ..ZH_EN.clone() },
     ];
-    assert!(
-        others.iter().all(|setup| sweep_within(setup, "", store, 10).0.is_err())
-            && sweep_within(&ZH_EN, "enc.0.0", store, 10).0.is_err()
-    );
+    assert!(others.iter().all(|setup| sweep_within(setup, "", store, 10).0.is_err()));
+    assert!(sweep_within(&ZH_EN, "enc.0.0", store, 10).0.is_err());
 
     let full_disk = sweep_within(&ZH_EN, "", Some(&files[0]), usize::MAX).0.unwrap_err();
     assert!(full_disk.to_string().starts_with("cannot store results"));
@@ -290,16 +276,9 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
     let file = in_repository("tests/fixtures/format-1.headscope.json");
     let results = Results::open(&file).unwrap();
     let summary = Summary::of(&results.sweep, 100);
-    assert!(
-        Column::all().all(|column| summary.sentences(column) == 2)
-            && results.curves.is_some()
-            && results.search.is_some()
-    );
+    assert!(Column::all().all(|column| summary.sentences(column) == 2) && results.search.is_some());
     let findings = Findings { sweep: &results.sweep, summary: &summary };
-    let curves = headscope::features::importance::figures::pruning::curves(
-        &results.sweep.experiment,
-        results.curves.as_ref().unwrap(),
-    );
+    let curves = pruning::curves(&results.sweep.experiment, results.curves.as_ref().unwrap());
     findings.figures(GridOptions::default()).iter().chain([&curves]).for_each(assert_labels_are_clear);
 
     let (folder, text) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(file).unwrap());
@@ -331,4 +310,52 @@ fn the_workspace_scores_the_mask_and_hides_a_sweep_of_other_settings() {
     let state = settle(&mut workspace, [Action::SetBeam(2, 1.0)]);
     assert!(state.studied().is_none() && state.is_coloured_by(&Effect::Sentence));
     assert!(settle(&mut workspace, [Action::SetBeam(1, 1.0)]).studied().is_some());
+}
+
+#[test]
+fn results_under_a_mask_are_shown_and_added_to_only_while_it_is_on() {
+    let folder = tempfile::tempdir().unwrap();
+    run_in(folder.path(), "sweep --limit 2 --measures roles --mask cross.5.0 --out out", "").unwrap();
+    let mut workspace = opened(1);
+    let state = settle(&mut workspace, [Action::OpenResults(folder.path().join("out"), None)]);
+    assert_eq!(state.feature::<Importance>().baseline_note(state).unwrap(), "Measured with cross.5.0 masked.");
+
+    // The pass keeps the baseline that it was started with.
+    let loss = || start(Study::Pass(Pass::Loss), None);
+    assert!(settle(&mut workspace, [loss(), masking("enc.0.0")]).studied().is_none());
+    let under_mask = settle(&mut workspace, [masking("enc.0.0,cross.5.0")]).studied().unwrap();
+    assert_eq!(under_mask.experiment().base, mask("cross.5.0"));
+    assert!([Pass::Roles, Pass::Loss].iter().all(|&pass| under_mask.results.sweep.is_finished(pass)));
+
+    let state = settle(&mut workspace, [masking("enc.0.0"), loss()]);
+    let sweep = &state.studied().unwrap().results.sweep;
+    assert!(sweep.experiment.base.is_empty() && sweep.is_finished(Pass::Loss) && sweep.done(Pass::Roles) == 0);
+    assert_eq!(state.feature::<Importance>().baseline_note(state), None);
+}
+
+#[test]
+fn a_run_never_adds_to_the_results_of_another_device() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut experiment = Experiment::new(&ZH_EN, &demo(2).into(), HeadMask::NONE, None);
+    experiment.run.device = "CUDA".to_owned();
+    let mut results = Results::new(Sweep::new(experiment));
+    let context = RunContext { setup: &ZH_EN, store: &Store::default(), control: &Uninterrupted, report: &|_| {} };
+    results.sweep.extend(context, Pass::Roles, &[0, 1], |_| {}).unwrap();
+    results.write(folder.path(), "sweep").unwrap();
+
+    let mut workspace = opened(1);
+    let shown = settle(&mut workspace, [Action::OpenResults(folder.path().to_owned(), None)]).studied().unwrap();
+    assert!(shown.results.sweep.is_finished(Pass::Roles));
+    let state = settle(&mut workspace, [start(Study::Pass(Pass::Loss), None)]);
+    let sweep = &state.studied().unwrap().results.sweep;
+    assert_eq!((&*sweep.experiment.run.device, sweep.done(Pass::Loss), sweep.done(Pass::Roles)), ("CPU", 2, 0));
+    assert!(state.notice.as_ref().unwrap().text.contains("from CUDA"));
+}
+
+#[test]
+fn one_sentence_cannot_be_held_out_and_the_refusal_names_the_way_around() {
+    for command in ["prune", "linguistics"] {
+        let refusal = run(&format!("{command} --limit 1"), "").unwrap_err();
+        assert!(refusal.contains("--same-split") && !refusal.contains("pruning"), "{refusal}");
+    }
 }

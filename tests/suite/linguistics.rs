@@ -1,17 +1,17 @@
 //! The counts of Zhou et al.'s section 4.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use headscope::analysis::figures::GridOptions;
-use headscope::app::{Action, Export};
+use headscope::app::{Action, Export, State};
 use headscope::common::control::Uninterrupted;
 use headscope::data::annotate::{Annotator, AnnotatorChoice, Category, read_conllu};
+use headscope::data::corpus::CorpusSource;
 use headscope::features::explain::Effect;
 use headscope::features::importance::{Study, start};
-use headscope::features::linguistics::figures::Report;
+use headscope::features::linguistics::figures::{LossMeasure, Report};
+use headscope::features::linguistics::measure::{Comparison, Count, Linguist, Tally};
 use headscope::features::linguistics::{ByCategory, CategoryView, Linguistics, choose_annotator, view_categories};
-use headscope::features::linguistics::{Count, Linguist};
 use headscope::features::{linguistics, translate};
 
 use crate::annotators::{conllu, english_folder};
@@ -48,7 +48,8 @@ fn linguist() -> Linguist {
 #[test]
 fn counts_match_cases_worked_by_hand() {
     let linguist = linguist();
-    let tallies = linguist.tally(4, &[()], |()| (REFERENCE, vec![SHORT, LOOPING, "", SHORT]), &Uninterrupted).unwrap();
+    let mut tallies = vec![Tally::default(); 4];
+    linguist.tally(&mut tallies, &[()], |()| (REFERENCE, vec![SHORT, LOOPING, "", SHORT]), &Uninterrupted).unwrap();
     // The output, the category, then total, correct, unclipped, produced and precise.
     for (output, category, expected) in [
         // Both dogs count, and so does `saw`, whatever the output's tags.
@@ -80,15 +81,10 @@ fn counts_match_cases_worked_by_hand() {
     }
     assert_eq!((tallies[1].length_ratio(), linguist.annotated()), (6.0 / 7.0, 4));
 
-    let lost = |category: &str, texts| {
-        linguist
-            .losses(&[category.parse().unwrap()], &[(0, texts)], &Uninterrupted)
-            .unwrap()
-            .pop()
-            .map(|loss| (loss.count, loss.spans))
-    };
-    assert_eq!(lost("det", [REFERENCE, LOOPING, SHORT]), Some((1, vec![12..15, 16..19])));
-    assert_eq!(lost("N", [REFERENCE, LOOPING, SHORT]), None);
+    let rows = [Comparison { row: 0, reference: REFERENCE, before: LOOPING, after: SHORT }];
+    let lost = |category: &str| linguist.losses(&[category.parse().unwrap()], &rows, &Uninterrupted).unwrap().pop();
+    assert_eq!(lost("det").map(|loss| (loss.count, loss.spans)), Some((1, vec![12..15, 16..19])));
+    assert!(lost("N").is_none());
 }
 
 #[test]
@@ -128,17 +124,17 @@ fn the_command_counts_the_stored_translations_and_takes_another_tools_parses() {
     let important = mask(&Vec::from_iter(heads[..5].iter().map(|row| &*row["head"])).join(","));
     let sentences: HashMap<_, _> =
         read_conllu(&parsed).unwrap().into_iter().map(|sentence| (sentence.text, sentence.words)).collect();
-    let (mut correct, mut total) = (0, 0);
+    let mut correct = 0;
+    let mut total = 0;
     for pair in demo(8).pairs {
         let mut output: Vec<_> =
             sentences[&plain_text(&pair.source, &important)].iter().map(|word| word.form.to_lowercase()).collect();
         for noun in sentences[&pair.references[0]].iter().filter(|word| word.xpos.starts_with("NN")) {
             total += 1;
-            correct += output
-                .iter()
-                .position(|word| *word == noun.form.to_lowercase())
-                .map(|at| output.remove(at))
-                .map_or(0, |_| 1);
+            if let Some(at) = output.iter().position(|word| *word == noun.form.to_lowercase()) {
+                output.remove(at);
+                correct += 1;
+            }
         }
     }
     let row = rows
@@ -148,55 +144,47 @@ fn the_command_counts_the_stored_translations_and_takes_another_tools_parses() {
     assert_eq!([&row["correct"], &row["total"]], [&correct.to_string(), &total.to_string()]);
 }
 
+fn figure_names(state: &State) -> Vec<String> {
+    state.exportable().iter().map(|found| found.figure.name.clone()).collect()
+}
+
 #[test]
 fn the_workspace_follows_the_mask_and_keeps_the_analysis() {
-    let (mut workspace, folder) = (opened(10), tempfile::tempdir().unwrap());
+    let mut workspace = opened(10);
+    let folder = tempfile::tempdir().unwrap();
     let pronouns = view_categories(CategoryView { category: "pos:PRP$".parse().unwrap(), ..CategoryView::default() });
     let state = settle(
         &mut workspace,
         [choose_annotator(english_folder()), Action::ShowTab(linguistics::TAB), pronouns, masking("cross.5.3")],
     );
     // The mask turns "her mother" into "his mother".
-    let found = state.feature::<Linguistics>().categories_under_mask(state).unwrap().0.clone().unwrap();
+    let found = state.feature::<Linguistics>().under_mask(state).unwrap().value.as_ref().unwrap();
     let first = found.losses.iter().find(|loss| loss.row == 0).unwrap();
     assert_eq!(&demo(1).pairs[0].references[0][first.spans[0].clone()], "her");
+    let choices = found.choices.clone();
 
     let state = settle(
         &mut workspace,
         [start(Study::CategoryCurves { same_split: true }, None), Action::colour_by(ByCategory)],
     );
-    let counted =
-        Arc::clone(&state.feature::<Linguistics>().category_charts(state).unwrap().0.as_ref().unwrap().counted);
-    let category = &state.feature::<Linguistics>().view.category;
-    assert_eq!(
-        counted.linguist.count(&counted.by_head[0], category).total,
-        found.choices.iter().find(|choice| choice.0 == *category).unwrap().1
-    );
+    let linguistics = state.feature::<Linguistics>();
+    let counted = &linguistics.charts(state).unwrap().value.as_ref().unwrap().counted;
+    let category = &linguistics.view.category;
+    assert!(choices.contains(&(category.clone(), counted.baseline(category).total)));
     assert!(counted.changes(category)[&"cross.5.3".parse().unwrap()] < 0.0);
-    let figures = Report { counted: &counted, categories: &Vec::from_iter(Category::of_the_paper()) }
-        .figures(GridOptions::default());
-    figures
-        .iter()
-        .chain(state.linguistic_figures().concat().iter().map(|figure| &**figure))
-        .for_each(assert_labels_are_clear);
+    let report = Report { counted, categories: &Vec::from_iter(Category::of_the_paper()) };
+    for figure in report.grids(GridOptions::default()).chain(report.tables_and_charts(None, LossMeasure::Points)) {
+        assert_labels_are_clear(&figure);
+    }
+    for found in state.exportable() {
+        assert_labels_are_clear(&found.figure);
+    }
 
-    let (names, path) = (
-        Vec::from_iter(state.linguistic_figures().concat().iter().map(|figure| figure.name.clone())),
-        folder.path().join("a.headscope"),
-    );
+    let names = figure_names(state);
+    let path = folder.path().join("a.headscope");
     let export = Export::Workspace(Box::new(state.snapshot()), path.clone());
     settle(&mut workspace, [Action::Export(export)]);
-    let mut reopened = opened(1);
-    assert_eq!(
-        Vec::from_iter(
-            settle(&mut reopened, [Action::OpenWorkspace(path.clone())])
-                .linguistic_figures()
-                .concat()
-                .iter()
-                .map(|figure| figure.name.clone())
-        ),
-        names
-    );
+    assert_eq!(figure_names(settle(&mut opened(1), [Action::OpenWorkspace(path.clone())])), names);
     assert!(names.contains(&"accuracy-tree".to_owned()));
 
     // A workspace never names a server, to which opening it would send the corpus.
@@ -211,4 +199,22 @@ fn the_workspace_follows_the_mask_and_keeps_the_analysis() {
     state.snapshot().write(&path).unwrap();
     assert!(!std::fs::read_to_string(&path).unwrap().contains("127.0.0.1"));
     assert!(serde_json::from_str::<AnnotatorChoice>(r#"{"Server": "http://127.0.0.1:1"}"#).is_err());
+}
+
+#[test]
+fn the_window_offers_only_what_its_copied_commands_give() {
+    let folder = tempfile::tempdir().unwrap();
+    run_in(folder.path(), "linguistics --limit 2 --counts 3 --categories N --out own", "").unwrap();
+    let mut workspace = opened(2);
+    settle(&mut workspace, [choose_annotator(english_folder())]);
+    settle(&mut workspace, [Action::OpenResults(folder.path().join("own"), None)]);
+    let found = settle(&mut workspace, [Action::ShowTab(linguistics::TAB)]).exportable();
+    let accuracy = found.iter().find(|found| found.figure.name == "accuracy").unwrap();
+    assert!(format!("{:?}", accuracy.command).contains(r#""--counts", "0,3""#));
+
+    let bare = CorpusSource {
+        pasted: Some("她给母亲写了一封长信。\n我爱你。".into()), ..CorpusSource::default()
+    };
+    let names = figure_names(settle(&mut workspace, [Action::OpenCorpus(bare)]));
+    assert!(names.contains(&"dependencies".to_owned()) && !names.contains(&"categories-under-mask".to_owned()));
 }

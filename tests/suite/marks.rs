@@ -9,7 +9,7 @@ use emath::{Pos2, Rect};
 use headscope::analysis::figures::{Grid, GridOptions, GridSpot, Maps, MapsForm, provenance};
 use headscope::app::Action;
 use headscope::data::annotate::AnnotatorChoice;
-use headscope::features::attention::diff::Diff;
+use headscope::features::attention::figures::Diff;
 use headscope::features::attention::view_attention;
 use headscope::features::attention::{AttentionView, Side};
 use headscope::features::importance::Pass;

@@ -5,9 +5,10 @@ use std::collections::{HashMap, HashSet};
 use headscope::app::{Action, Export, ModelSource};
 use headscope::common::control::Uninterrupted;
 use headscope::data::annotate::read_conllu;
-use headscope::features::probes;
-use headscope::features::probes::{ProbeData, Senses, Split, fit, task_name};
-use headscope::features::probes::{ProbeSource, ProbeView, Probes, set_started, view_probes};
+use headscope::features::probes::{
+    self, Comparison, ProbeData, ProbeSource, ProbeView, Probes, Sample, Split, fit, set_started, task_name,
+    view_probes,
+};
 use rand::seq::SliceRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::Value;
@@ -43,31 +44,21 @@ fn tasks_follow_the_paper_and_no_sentence_is_in_two_splits() {
     let sizes = Vec::from_iter(data.tasks.iter().map(|task| (&*task.name, task.examples.len())));
     assert_eq!(sizes, [("pos", 1000), ("locative", 250), ("number", 500), ("Case", 250)]);
     assert_eq!(data.task("number").unwrap().labels, ["Sing", "Sing1"]);
-    let reasons: HashMap<_, _> = data.left_out.iter().cloned().collect();
+    let reasons: HashMap<_, _> = data.left_out.iter().map(|left| (&*left.task, &*left.reason)).collect();
     assert_eq!(
-        [&*reasons["infinitive"], &reasons["voice"]],
+        [reasons["infinitive"], reasons["voice"]],
         ["it has 0 examples, and a probe needs 200", "all its examples have one label"]
     );
-    assert_eq!(
-        [Split::Train, Split::Dev, Split::Test].map(|split| data.tasks[1]
-            .examples
-            .iter()
-            .filter(|example| example.split == split)
-            .count()),
-        [200, 25, 25]
-    );
+    let size = |split| data.tasks[1].examples.iter().filter(|example| example.split == split).count();
+    assert_eq!([Split::Train, Split::Dev, Split::Test].map(size), [200, 25, 25]);
 
-    let senses = Senses::sample().into_data().unwrap();
+    let senses = ProbeData::of_senses("sample".as_ref(), usize::MAX).unwrap();
     for (data, task) in [&data, &senses].into_iter().flat_map(|data| data.tasks.iter().map(move |task| (data, task))) {
         let mut splits = HashMap::new();
-        assert!(
-            task.examples
-                .iter()
-                .all(|example| *splits.entry(&data.sentences[example.sentence]).or_insert(example.split)
-                    == example.split),
-            "{}",
-            task.name
-        );
+        for example in &task.examples {
+            let first = *splits.entry(&data.sentences[example.sentence]).or_insert(example.split);
+            assert_eq!(example.split, first, "{}", task.name);
+        }
     }
     // Of each word's twelve sentences, the fifth and sixth of each sense are subtitles.
     let tested =
@@ -81,15 +72,11 @@ fn the_classifier_learns_what_no_line_separates_and_nothing_from_shuffled_labels
     let points: Vec<[f32; 5]> = (0..3000).map(|_| std::array::from_fn(|_| random.random_range(-1.0..1.0))).collect();
     let mut labels: Vec<_> = points.iter().map(|point| usize::from(point[0] * point[1] > 0.0)).collect();
     let accuracy = |labels: &[usize]| {
-        let examples = points.iter().zip(labels).zip([Split::Train, Split::Dev, Split::Test].into_iter().cycle());
-        fit(
-            &Vec::from_iter(examples.map(|((point, &label), split)| (&point[..], label, split))),
-            100,
-            0,
-            &Uninterrupted,
-        )
-        .unwrap()
-        .accuracy
+        let sample = |example: usize| {
+            let split = [Split::Train, Split::Dev, Split::Test][example % 3];
+            Sample { example, inputs: &points[example], label: labels[example], split }
+        };
+        fit(&Vec::from_iter((0..points.len()).map(sample)), 100, 0, &Uninterrupted).unwrap().accuracy
     };
     assert!(accuracy(&labels) > 95.0);
     labels.shuffle(&mut random);
@@ -102,21 +89,12 @@ fn inputs_are_composed_from_the_states_that_pytorch_has() {
     let (folder, expected) = (tempfile::tempdir().unwrap(), fixture::<Value>("states"));
     std::fs::write(folder.path().join("a.conllu"), treebank(50)).unwrap();
     for case in expected.as_array().unwrap() {
-        run_in(
-            folder.path(),
-            &format!(
-                "probe --treebank a.conllu --tasks pos --poolings mean,max,last,first --export-inputs out {}",
-                case["flags"].as_str().unwrap()
-            ),
-            "",
-        )
-        .unwrap();
-        let lines: Vec<Value> = std::fs::read_to_string(folder.path().join("out"))
-            .unwrap()
-            .lines()
-            .filter(|line| line.contains("Näin 0 talossa."))
-            .map(|line| serde_json::from_str(line).unwrap())
-            .collect();
+        let probes = "--treebank a.conllu --tasks pos --poolings mean,max,last,first";
+        let flags = case["flags"].as_str().unwrap();
+        run_in(folder.path(), &format!("probe {probes} --export-inputs out {flags}"), "").unwrap();
+        let written = std::fs::read_to_string(folder.path().join("out")).unwrap();
+        let first_sentence = written.lines().filter(|line| line.contains("Näin 0 talossa."));
+        let lines: Vec<Value> = first_sentence.map(|line| serde_json::from_str(line).unwrap()).collect();
         for wanted in case["inputs"].as_array().unwrap() {
             let line = lines
                 .iter()
@@ -130,17 +108,30 @@ fn inputs_are_composed_from_the_states_that_pytorch_has() {
     }
 }
 
+/// T5's states are scaled down, and the window has every task at hand where its copied command has one.
+#[test]
+fn a_tasks_inputs_are_the_same_beside_another_task() {
+    let inputs = |tasks: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        let model = in_repository("tests/fixtures/tiny-t5");
+        let flags = format!("--model {} --mucow sample --tasks {tasks} --poolings first", model.display());
+        run_in(folder.path(), &format!("probe {flags} --export-inputs out"), "").unwrap();
+        let written = std::fs::read_to_string(folder.path().join("out")).unwrap();
+        let lines = written.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+        let own = lines.filter(|line| line["task"] == "sense-in-domain");
+        Vec::from_iter(own.map(|line| line["inputs"][0].as_f64().unwrap()))
+    };
+    let alone = inputs("sense-in-domain");
+    assert!(!alone.is_empty());
+    assert_near(&inputs("sense,sense-in-domain"), &alone, 1e-4);
+}
+
 #[test]
 fn the_command_finds_case_in_the_endings_and_stores_what_it_trains() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("a.conllu"), treebank(250)).unwrap();
-    let run = |more: &str| {
-        run_in(
-            folder.path(),
-            &format!("probe --model fi-en-char-d7 --treebank a.conllu --seeds 2 --layers 0 {more}"),
-            "",
-        )
-    };
+    let shared = "probe --model fi-en-char-d7 --treebank a.conllu --seeds 2 --layers 0";
+    let run = |more: &str| run_in(folder.path(), &format!("{shared} {more}"), "");
     let table = run("--tasks locative,voice --poolings first,last,randlstm").unwrap();
     assert!(table.starts_with("task,layer,pooling,separator,accuracy,sd,majority,control,"));
     run("--tasks locative --poolings first,last,randlstm --beside fi-en-bpe-d7 --positions 0 --out out --threads 1 --no-cache").unwrap();
@@ -175,7 +166,7 @@ fn a_workspace_keeps_its_probes_and_shows_none_of_another_mask() {
 
     let mut reopened = opened(1);
     assert!(settle(&mut reopened, [Action::OpenWorkspace(folder.path().join("a.headscope"))]).has_finished_probes());
-    let errors = view_probes(ProbeView { comparison: None, ..view });
+    let errors = view_probes(ProbeView { comparison: Comparison::Errors, ..view });
     settle(&mut reopened, [errors]).probe_figures().iter().for_each(assert_labels_are_clear);
     assert!(settle(&mut reopened, [masking("enc.0.0")]).probe_figures().is_empty());
 }
@@ -193,6 +184,14 @@ fn the_full_model_is_added_only_where_there_is_one_to_compare() {
         assert_eq!(written(&format!("{mask} --with-full"), chart), written(mask, chart));
     }
     assert_eq!(written("--mask enc.0.0,enc.0.1 --with-full", "by-layer").len(), 2);
+}
+
+#[test]
+fn workspaces_store_the_errors_page_as_null() {
+    for (comparison, stored) in [(Comparison::Errors, Value::Null), (Comparison::Poolings, "Poolings".into())] {
+        assert_eq!(serde_json::to_value(comparison).unwrap(), stored);
+        assert_eq!(<Comparison as serde::Deserialize>::deserialize(&stored).unwrap(), comparison);
+    }
 }
 
 #[test]

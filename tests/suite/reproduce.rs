@@ -24,7 +24,8 @@ use headscope::features::{attention, explain, importance, linguistics, translate
 use headscope::plot::Paper;
 use headscope::plot::export::save;
 
-use crate::commands::command;
+use crate::budget::write_corpus;
+use crate::commands::{command, run_in};
 use crate::support::*;
 use crate::workspace::{masking, settle};
 
@@ -132,6 +133,51 @@ fn importance_and_linguistics_and_all_of_them_in_a_folder() {
 }
 
 #[test]
+fn results_that_prune_wrote_keep_its_flags_once_their_corpus_is_open() {
+    let mut bench = Bench::new("models/zh-en", 1);
+    let folder = bench.1.path().to_owned();
+    let pairs = demo(6).pairs;
+    write_corpus(&folder, "rank", &pairs[..2]);
+    write_corpus(&folder, "score", &pairs[2..]);
+    // Each run replaces what the folder has of its own kind, and leaves the other kind with its flags.
+    for flags in ["--same-split --counts 2", "--rank-corpus rank.tsv --counts 3,7", "--rank-corpus rank.tsv --budget 1"]
+    {
+        run_in(&folder, &format!("prune --corpus score.tsv --tokenize char --out out {flags}"), "").unwrap();
+    }
+    assert!(
+        curves_command(&mut bench.0, Action::OpenResults(folder.join("out"), None)).unwrap_err().contains("its file")
+    );
+    let corpus = CorpusSource::files(&[folder.join("score.tsv")]);
+    let line = curves_command(&mut bench.0, Action::OpenCorpus(corpus.clone())).unwrap();
+    assert!(line.replace('\'', "").contains("--tokenize char --rank-corpus rank.tsv --counts 0,3,7"), "{line}");
+    bench.reproduces([], &["curves", "budget"]);
+
+    // That limit would cut the corpus that ranks, too.
+    let limited = Action::OpenCorpus(CorpusSource { limit: Some(4), ..corpus });
+    assert!(curves_command(&mut bench.0, limited).unwrap_err().contains("the limit"));
+}
+
+#[test]
+fn older_curves_have_a_command_only_if_their_caption_tells_what_ranked_them() {
+    let mut bench = Bench::new("models/zh-en", 2);
+    let own = std::fs::read_to_string(in_repository("tests/fixtures/format-1.headscope.json")).unwrap();
+    let other = own.replace("and scored on the other 1", "of rank.tsv and scored on 2");
+    let file = bench.1.path().join("old.headscope.json");
+    let [own, other] = [own, other].map(|text| {
+        std::fs::write(&file, text).unwrap();
+        settle(&mut bench.0, [Action::OpenResults(file.clone(), None)]);
+        curves_command(&mut bench.0, Action::OpenCorpus(CorpusSource { limit: Some(2), ..CorpusSource::default() }))
+    });
+    assert!(own.unwrap().replace('\'', "").contains("--limit 2 --counts 0,5,144"));
+    assert!(other.unwrap_err().contains("which corpus ranked"));
+}
+
+fn curves_command(workspace: &mut Workspace, action: Action) -> Result<String, &'static str> {
+    let found = settle(workspace, [action]).exportable();
+    found.iter().find(|found| found.figure.name == "curves").unwrap().command.line(Paper::default())
+}
+
+#[test]
 fn characters_and_probes() {
     let mut bench = Bench::new("models/fi-en-char", 3);
     let choices = Choices { is_norm_weighted: true, short_only: false };
@@ -152,9 +198,12 @@ fn characters_and_probes() {
         comparison,
         ..ProbeView::default()
     };
-    let start = [Action::ShowTab(probes::TAB), view_probes(view(None)), set_started(true)];
+    let start = [Action::ShowTab(probes::TAB), view_probes(view(Comparison::Errors)), set_started(true)];
     bench.reproduces(start, &["confusion"]);
-    bench.reproduces([view_probes(view(Some(Comparison::Positions)))], &["by-position"]);
+    bench.reproduces([view_probes(view(Comparison::Positions))], &["by-position"]);
+    // A click on a point of that chart opens its errors.
+    let one_letter = ProbeView { pooling: Some(Pooling::At(-2)), separator: Some(false), ..view(Comparison::Errors) };
+    bench.reproduces([view_probes(one_letter)], &["confusion"]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::process::Command;
 use headscope::analysis::figures::provenance;
 use headscope::engine::heads::HeadMask;
 use headscope::engine::text::Word;
-use headscope::features::attention::diff::Diff;
+use headscope::features::attention::figures::Diff;
 use headscope::plot::export::{Page, save};
 use headscope::plot::{Cell, Field, Figure, Paper, Picture, Table, Width};
 

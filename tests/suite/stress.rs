@@ -11,7 +11,7 @@ use headscope::features::explain::Effect;
 use headscope::features::importance::{ByColumn, Study, cancel_studies, start};
 use headscope::features::importance::{Column, Pass};
 use headscope::features::linguistics::choose_annotator;
-use headscope::features::probes::{ProbeSource, ProbeView, set_started, view_probes};
+use headscope::features::probes::{Comparison, ProbeSource, ProbeView, set_started, view_probes};
 use headscope::features::{explain, translate};
 use headscope::plot::Paper;
 use rand::seq::IndexedRandom;
@@ -90,7 +90,11 @@ fn two_windows_on_one_store_show_nothing_stale_and_lose_nothing_on_closing() {
         let mut workspace = Workspace::new(Options { session, ..options() }, || {});
         let settings = [
             choose_annotator(AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")])),
-            view_probes(ProbeView { source: ProbeSource::SampleSenses, ..ProbeView::default() }),
+            view_probes(ProbeView {
+                source: ProbeSource::SampleSenses,
+                comparison: Comparison::Errors,
+                ..ProbeView::default()
+            }),
         ];
         settle(&mut workspace, opening_actions(4).into_iter().chain(settings));
         let mut answers = 0;

@@ -12,7 +12,6 @@ use headscope::engine::heads::HeadMask;
 use headscope::engine::kernels::Backend;
 use headscope::engine::text::TokenId;
 use headscope::features::importance::{Importance, Studied};
-use headscope::features::linguistics::Linguistics;
 use headscope::features::probes::Probes;
 use headscope::plot::Figure;
 
@@ -102,7 +101,6 @@ pub trait Shown {
     fn studied(&self) -> Option<&Arc<Studied>>;
     fn has_finished_probes(&self) -> bool;
     fn probe_figures(&self) -> Vec<Figure>;
-    fn linguistic_figures(&self) -> [Vec<Arc<Figure>>; 3];
 }
 
 impl Shown for State {
@@ -111,14 +109,10 @@ impl Shown for State {
     }
 
     fn has_finished_probes(&self) -> bool {
-        self.feature::<Probes>().probed(self).unwrap().1
+        self.feature::<Probes>().shown(self).unwrap().is_finished
     }
 
     fn probe_figures(&self) -> Vec<Figure> {
-        self.feature::<Probes>().probe_figures(self)
-    }
-
-    fn linguistic_figures(&self) -> [Vec<Arc<Figure>>; 3] {
-        self.feature::<Linguistics>().linguistic_figures(self)
+        self.feature::<Probes>().shown(self).map(|shown| shown.figures()).unwrap_or_default()
     }
 }

@@ -7,8 +7,7 @@ use headscope::analysis::figures::MapsForm;
 use headscope::app::{Action, ModelSource, State};
 use headscope::engine::heads::HeadMask;
 use headscope::features::attention::Attention;
-use headscope::features::characters::Characters;
-use headscope::features::characters::{Separators, open_beside};
+use headscope::features::characters::{Characters, Pane, Separators, open_beside};
 use headscope::features::explain::Effect;
 use headscope::features::explain::Explain;
 use headscope::features::linguistics::ByCategory;
@@ -269,7 +268,7 @@ fn the_characters_tab_follows_the_mask_and_shows_two_models() {
 
     window.open_finnish();
     let state = window.click("cross.5.0");
-    assert_eq!(state.feature::<Characters>().tally(state, 0).unwrap().separator_shares().len(), 47);
+    assert_eq!(state.feature::<Characters>().tally(state, Pane::Open).unwrap().separator_shares().len(), 47);
     assert!(window.click("Heads").is_coloured_by(&Separators));
     window.click("Sweep all heads");
     window.0.get_by_label("Chart: Attention on separators against importance");
@@ -319,7 +318,7 @@ fn the_probes_tab_trains_follows_the_mask_and_opens_the_words_behind_a_cell() {
     window.click("Errors");
     window.click("enc.5.0");
     let state = window.click("Train the probes");
-    assert_eq!(state.feature::<Probes>().probed(state).unwrap().0[0].mask, mask("enc.5.0"));
+    assert_eq!(state.feature::<Probes>().shown(state).unwrap().sides[0].mask, mask("enc.5.0"));
     // A decoder's head changes no state, and so costs no training.
     window.0.get_by_label("cross.0.0").click();
     window.0.step();

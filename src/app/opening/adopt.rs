@@ -100,6 +100,9 @@ impl State {
         };
         let measured = self.experiments().map(|experiment| &experiment.corpus).find(is_this);
         let corpus = measured.filter(|_| source.is_some()).cloned().unwrap_or(read);
+        for feature in self.features.iter_mut().filter(|_| source.is_some()) {
+            feature.share_corpus(&corpus);
+        }
 
         let is_same_file = source.is_some() && self.corpus_source() == source.as_ref();
         let first_filled = corpus.pairs.iter().position(|pair| !pair.source.is_empty()).unwrap_or(0);

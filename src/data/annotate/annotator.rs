@@ -1,5 +1,6 @@
 //! The choice of an annotator, and one face for all three kinds.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -30,16 +31,11 @@ pub enum AnnotatorChoice {
 impl AnnotatorChoice {
     pub fn typed(names: &[String]) -> Result<Self> {
         let is_address = |name: &String| name.starts_with("http://") || name.starts_with("https://");
+        let is_file = |name: &Path| name.is_file() || name.join(CARD_FILE).is_file();
         Ok(match names {
             [] => Self::Automatic,
             [name] if is_address(name) => Self::Server(name.clone()),
-            [name]
-                if !Path::new(name).join(CARD_FILE).is_file()
-                    && !Path::new(name).is_file()
-                    && language::from_code(name).is_some() =>
-            {
-                Self::Bundled(name.clone())
-            }
+            [name] if !is_file(name.as_ref()) && language::from_code(name).is_some() => Self::Bundled(name.clone()),
             _ if names.iter().any(is_address) => bail!("a CoreNLP server cannot be joined with another annotator"),
             _ => Self::Paths(names.iter().map(PathBuf::from).collect()),
         })
@@ -63,68 +59,39 @@ enum Kind {
 impl Annotator {
     /// Fails for one that is known to be of another language than the text.
     pub fn open(choice: &AnnotatorChoice, language: Option<&str>, bundled: &[BundledModel]) -> Result<Self> {
-        let ensure_language = |own: &str| {
-            let is_same = language.is_none_or(|text| language::plain_code(text) == language::plain_code(own));
-            ensure!(
-                is_same,
-                "this annotator is for {}, and the text is in {}",
-                language::described(own),
-                language::described(language.unwrap_or_default())
-            );
-            Ok(())
-        };
-        let built_in = |name: String, annotator: BuiltIn| {
-            ensure_language(&annotator.card.language)?;
-            Ok(Self {
-                name,
-                tags: annotator.card.tags,
-                levels: annotator.levels(),
-                kind: Kind::BuiltIn(Box::new(annotator)),
-            })
-        };
         match choice {
             AnnotatorChoice::Automatic => {
-                let language =
-                    language.context("the text's language is not known: choose an annotator, or name the language")?;
-                Self::open(&AnnotatorChoice::Bundled(language.to_owned()), Some(language), bundled)
+                let unknown = "the text's language is not known: choose an annotator, or name the language";
+                Self::open(&AnnotatorChoice::Bundled(language.context(unknown)?.to_owned()), language, bundled)
             }
             AnnotatorChoice::Bundled(code) => {
-                let found =
-                    bundled.iter().find(|model| model.name == language::plain_code(code)).with_context(|| {
-                        format!(
-                            "no annotator is bundled for {}: train one with train-annotator, or give CoNLL-U files",
-                            language::described(code)
-                        )
-                    })?;
-                let file = |name: &str| {
-                    found.files.iter().find(|file| file.0 == name).map(|file| file.1).context("a file is missing")
-                };
-                built_in(format!("built-in {}", found.name), BuiltIn::read(file)?)
+                let advice = "train one with train-annotator, or give CoNLL-U files";
+                let lack = format!("no annotator is bundled for {}: {advice}", language::described(code));
+                let model = bundled.iter().find(|model| model.name == language::plain_code(code)).context(lack)?;
+                let find = |name: &str| model.files.iter().find_map(|&(own, bytes)| (own == name).then_some(bytes));
+                let built_in = BuiltIn::read(|name| find(name).context("a file is missing"))?;
+                Self::trained(format!("built-in {}", model.name), built_in, language)
             }
             AnnotatorChoice::Paths(paths) => match &paths[..] {
                 [path] if path.is_dir() || path.ends_with(CARD_FILE) => {
                     let folder = if path.is_dir() { path } else { path.parent().unwrap_or(path) };
-                    let file = |name: &str| {
-                        std::fs::read(folder.join(name)).with_context(|| format!("cannot read its {name}"))
-                    };
-                    built_in(
-                        file_name(folder),
-                        BuiltIn::read(file)
-                            .with_context(|| format!("cannot open the annotator {}", folder.display()))?,
-                    )
+                    let read = |name: &str| fs::read(folder.join(name)).context(format!("cannot read its {name}"));
+                    let failure = format!("cannot open the annotator {}", folder.display());
+                    Self::trained(file_name(folder), BuiltIn::read(read).context(failure)?, language)
                 }
                 _ => Self::imported(paths),
             },
             AnnotatorChoice::Server(address) => {
-                ensure_language("en")?;
-                Ok(Self {
-                    name: "CoreNLP".to_owned(),
-                    tags: TagSet::Penn,
-                    levels: Level::ALL.into(),
-                    kind: Kind::CoreNlp(CoreNlp::at(address)),
-                })
+                ensure_language("en", language)?;
+                let kind = Kind::CoreNlp(CoreNlp::at(address));
+                Ok(Self { name: "CoreNLP".to_owned(), tags: TagSet::Penn, levels: Level::ALL.into(), kind })
             }
         }
+    }
+
+    fn trained(name: String, built_in: BuiltIn, language: Option<&str>) -> Result<Self> {
+        ensure_language(&built_in.card.language, language)?;
+        Ok(Self { name, tags: built_in.card.tags, levels: built_in.levels(), kind: Kind::BuiltIn(Box::new(built_in)) })
     }
 
     /// It has the levels that every sentence has.
@@ -138,10 +105,8 @@ impl Annotator {
                 Level::Tree => sentence.tree.is_some(),
             })
         };
-        let (name, levels) = (
-            paths.iter().map(|path| file_name(path)).collect::<Vec<_>>().join(", "),
-            Vec::from_iter(Level::ALL.into_iter().filter(has)),
-        );
+        let name = paths.iter().map(|path| file_name(path)).collect::<Vec<_>>().join(", ");
+        let levels: Vec<_> = Level::ALL.into_iter().filter(has).collect();
         ensure!(!levels.is_empty(), "the sentences of {name} have no tags, dependencies or trees");
         Ok(Self { name, tags, levels, kind: Kind::Imported(imported) })
     }
@@ -169,4 +134,12 @@ impl Annotator {
         let mut annotated = annotated?.into_iter();
         Ok(texts.iter().map(|text| is_filled(text).then(|| annotated.next()).flatten().unwrap_or_default()).collect())
     }
+}
+
+fn ensure_language(of_annotator: &str, of_text: Option<&str>) -> Result<()> {
+    if let Some(other) = of_text.filter(|&code| language::plain_code(code) != language::plain_code(of_annotator)) {
+        let [own, other] = [of_annotator, other].map(language::described);
+        bail!("this annotator is for {own}, and the text is in {other}");
+    }
+    Ok(())
 }

@@ -36,6 +36,10 @@ impl Level {
         };
         names.iter().map(move |name| Category::new(self, name))
     }
+
+    pub fn first_category(self) -> Category {
+        self.categories().next().unwrap_or_default()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -46,13 +50,6 @@ pub struct Category {
 }
 
 impl Category {
-    /// `usual` and, if it is none of those, this one.
-    pub fn among(&self, usual: impl IntoIterator<Item = Self>) -> Vec<Self> {
-        let mut categories = Vec::from_iter(usual);
-        categories.extend(Some(self.clone()).filter(|chosen| !categories.contains(chosen)));
-        categories
-    }
-
     pub fn new(level: Level, name: &str) -> Self {
         Self { level, name: name.to_owned() }
     }
@@ -65,7 +62,7 @@ impl Category {
     pub fn described(&self) -> String {
         let name = &self.name;
         let classes = ["nouns", "verbs", "adjectives", "adverbs", "prepositions", "determiners"];
-        match (self.level, Level::Pos.categories().zip(classes).find(|class| class.0 == *self)) {
+        match (self.level, Level::Pos.categories().zip(classes).find(|(usual, _)| usual == self)) {
             (_, Some((_, class))) => format!("{class} ({name})"),
             (Level::Pos, _) => format!("{name} words"),
             (Level::Dependency, _) => format!("{name} relations"),
@@ -90,11 +87,9 @@ impl FromStr for Category {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> anyhow::Result<Self> {
-        let named = |level: Level| Some(Self::new(level, text.trim().strip_prefix(level.code())?.strip_prefix(':')?));
-        let found = Level::ALL
-            .into_iter()
-            .find_map(named)
-            .or_else(|| Self::of_the_paper().find(|known| known.name == text.trim()));
+        let text = text.trim();
+        let at_level = |level: Level| Some(Self::new(level, text.strip_prefix(level.code())?.strip_prefix(':')?));
+        let found = Level::ALL.into_iter().find_map(at_level).or(Self::of_the_paper().find(|known| known.name == text));
         found.context("write it with its level, as pos:NNS, dependency:obl or tree:S-NP-PRP")
     }
 }
@@ -123,7 +118,8 @@ pub enum TagSet {
 impl TagSet {
     /// Other tag sets share some of Penn's names, but not its verbs.
     pub fn of<'a>(words: impl Iterator<Item = &'a Word>) -> Self {
-        let (mut verbs, mut penn_verbs) = (0, 0);
+        let mut verbs = 0;
+        let mut penn_verbs = 0;
         for word in words.filter(|word| word.upos == "VERB" || (word.upos.is_empty() && word.xpos.starts_with('V'))) {
             verbs += 1;
             penn_verbs += usize::from(word.xpos.starts_with("VB") && word.xpos.len() <= 3);
@@ -149,27 +145,24 @@ impl TagSet {
 
     /// Calls `found` with the number of a word, once for each category that it is in.
     pub fn categorise(self, sentence: &Sentence, mut found: impl FnMut(usize, Level, &str)) {
-        let paths = sentence.tree.as_ref().map(|tree| tree.paths(&sentence.words)).unwrap_or_default();
+        let paths = sentence.paths();
         for (index, word) in sentence.words.iter().enumerate() {
-            let tag = self.tag(word);
-            // Beside Penn's tags, ADJ and ADV are the paper's classes.
-            let universal = Some(&*word.upos).filter(|upos| *upos != tag && !["ADJ", "ADV"].contains(upos));
-            let tags = [tag]
-                .into_iter()
-                .chain(self.class(tag))
-                .chain(universal)
-                .chain(word.feats.split('|'))
-                .map(|tag| (Level::Pos, tag));
-            let relations =
-                [word.base_relation()].into_iter().chain(Some(&*word.relation).filter(|whole| whole.contains(':')));
-            let path = paths.get(index).and_then(Option::as_deref).unwrap_or_default();
-            for (level, name) in
-                tags.chain(relations.map(|name| (Level::Dependency, name))).chain([(Level::Tree, path)])
-            {
+            let mut add = |level, name: &str| {
                 if !name.is_empty() {
                     found(index, level, name);
                 }
+            };
+            let tag = self.tag(word);
+            // Beside Penn's tags, ADJ and ADV are the paper's classes.
+            let universal = Some(&*word.upos).filter(|upos| *upos != tag && !["ADJ", "ADV"].contains(upos));
+            for name in [tag].into_iter().chain(self.class(tag)).chain(universal).chain(word.feats.split('|')) {
+                add(Level::Pos, name);
             }
+            add(Level::Dependency, word.base_relation());
+            if word.relation.contains(':') {
+                add(Level::Dependency, &word.relation);
+            }
+            add(Level::Tree, paths.get(index).and_then(Option::as_deref).unwrap_or_default());
         }
     }
 }

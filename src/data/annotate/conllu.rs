@@ -1,7 +1,5 @@
 //! Annotated sentences from CoNLL-U, and to it.
 
-use std::fmt::Write;
-
 use anyhow::{Context, Result, ensure};
 
 use super::tree::read_tree;
@@ -16,26 +14,19 @@ pub fn read_conllu(text: &str) -> Result<Vec<Sentence>> {
 }
 
 fn sentence(block: &Block<'_>) -> Result<Sentence> {
-    let lines: Vec<_> = block.lines.iter().filter(|line| !line.0[0].contains(['-', '.'])).collect();
+    let lines: Vec<_> = block.lines.iter().filter(|(fields, _)| !fields[0].contains(['-', '.'])).collect();
     let mut sentence = Sentence::default();
     for (id, (fields, number)) in (1..).zip(&lines) {
         ensure!(fields[0].parse() == Ok(id), "line {number} should be word {id}");
-        let [upos, xpos, feats, relation] =
-            [3, 4, 5, 7].map(|field| if fields[field] == "_" { "" } else { fields[field] });
-        let head = if relation.is_empty() { Some(0) } else { fields[6].parse::<usize>().ok() };
-        let head = head
-            .filter(|&head| head <= lines.len() && head != id)
-            .with_context(|| format!("the head on line {number} is no other word of the sentence"))?;
-        let [form, upos, xpos, feats] = [fields[1], upos, xpos, feats].map(str::to_owned);
-        sentence.words.push(Word {
-            form,
-            span: 0..0,
-            upos,
-            xpos,
-            feats,
-            head: head.checked_sub(1),
-            relation: relation.to_lowercase(),
-        });
+        let label = |field: usize| if fields[field] == "_" { String::new() } else { fields[field].to_owned() };
+        let [upos, xpos, feats, relation] = [3, 4, 5, 7].map(label);
+        let head_id = if relation.is_empty() { Some(0) } else { fields[6].parse::<usize>().ok() };
+        let head = head_id
+            .filter(|&head_id| head_id <= lines.len() && head_id != id)
+            .with_context(|| format!("the head on line {number} is no other word of the sentence"))?
+            .checked_sub(1);
+        let relation = relation.to_lowercase();
+        sentence.words.push(Word { upos, xpos, feats, head, relation, ..Word::new(fields[1], 0..0) });
     }
     let mut placed = 0;
     for (token, last, is_spaced) in block.tokens() {
@@ -55,9 +46,8 @@ pub(super) fn place(words: &mut [Word], token: &str, mut start: usize) {
     let spell_it = words.iter().map(|word| &*word.form).collect::<String>().eq_ignore_ascii_case(token);
     for word in words {
         if spell_it {
-            let at = word.form.len();
-            word.span = start..start + at;
-            start += at;
+            word.span = start..start + word.form.len();
+            start = word.span.end;
         } else {
             word.span = start..start + token.len();
         }
@@ -71,34 +61,22 @@ impl Sentence {
         if let Some(tree) = &self.tree {
             out += &format!("# constituency = {}\n", tree.bracketed(&self.words));
         }
+        let mut add_line = |id: String, fields: [&str; 9]| {
+            out += &format!("{id}\t{}\n", fields.map(|field| if field.is_empty() { "_" } else { field }).join("\t"));
+        };
         let mut number = 0;
-        for token in self.words.chunk_by(|a, b| a.span == b.span) {
+        for token in self.tokens() {
             let span = token[0].span.clone();
-            let mut misc =
-                if self.text[span.end..].starts_with(|c: char| !c.is_whitespace()) { "SpaceAfter=No" } else { "_" };
+            let touches_next = self.text[span.end..].starts_with(|next: char| !next.is_whitespace());
+            let mut misc = if touches_next { "SpaceAfter=No" } else { "" };
             if token.len() > 1 {
-                let _ = writeln!(
-                    out,
-                    "{}-{}\t{}\t_\t_\t_\t_\t_\t_\t_\t{misc}",
-                    number + 1,
-                    number + token.len(),
-                    &self.text[span]
-                );
-                misc = "_";
+                let range = format!("{}-{}", number + 1, number + token.len());
+                add_line(range, [&self.text[span], "", "", "", "", "", "", "", std::mem::take(&mut misc)]);
             }
-            for word in token {
+            for word @ Word { form, upos, xpos, feats, relation, .. } in token {
                 number += 1;
-                let head = if word.relation.is_empty() {
-                    String::new()
-                } else {
-                    word.head.map_or(0, |head| head + 1).to_string()
-                };
-                let fields = [&word.form, "", &word.upos, &word.xpos, &word.feats, &head, &word.relation, "", misc];
-                let _ = writeln!(
-                    out,
-                    "{number}\t{}",
-                    fields.map(|field| if field.is_empty() { "_" } else { field }).join("\t")
-                );
+                let head = if relation.is_empty() { String::new() } else { word.head_id().to_string() };
+                add_line(number.to_string(), [form, "", upos, xpos, feats, &head, relation, "", misc]);
             }
         }
         out + "\n"

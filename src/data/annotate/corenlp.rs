@@ -77,31 +77,27 @@ impl CoreNlp {
         let body = response.body_mut().read_to_string()?;
         ensure!(response.status().is_success(), "{} {}", response.status(), shortened(body.trim(), 200));
         let Reply { sentences } = serde_json::from_str(&body).context("its answer is not CoreNLP's JSON")?;
-        ensure!(
-            sentences.len() == texts.len(),
-            "it gave {} for {}",
-            counted(sentences.len(), "sentence"),
-            counted(texts.len(), "line")
-        );
+        let mismatch =
+            || format!("it gave {} for {}", counted(sentences.len(), "sentence"), counted(texts.len(), "line"));
+        ensure!(sentences.len() == texts.len(), mismatch());
         sentences.into_iter().zip(texts).map(|(parsed, text)| parsed.into_sentence(text)).collect()
     }
 }
 
 impl Parsed {
     fn into_sentence(self, text: &str) -> Result<Sentence> {
-        let (mut sentence, count) = (Sentence::default(), self.tokens.len());
+        let count = self.tokens.len();
+        let mut sentence = Sentence::default();
         for Token { original_text, pos } in self.tokens {
             let start = sentence.text.len();
             sentence.text += &original_text;
             sentence.words.push(Word { xpos: pos, ..Word::new(&original_text, start..sentence.text.len()) });
         }
         for Dependency { dep, governor, dependent } in self.basic_dependencies {
-            ensure!(
-                (1..=count).contains(&dependent) && governor <= count,
-                "a dependency names a word that the sentence lacks"
-            );
-            let word = &mut sentence.words[dependent - 1];
-            (word.head, word.relation) = (governor.checked_sub(1), dep.to_lowercase());
+            let is_inside = (1..=count).contains(&dependent) && governor <= count;
+            ensure!(is_inside, "a dependency names a word that the sentence lacks");
+            sentence.words[dependent - 1].head = governor.checked_sub(1);
+            sentence.words[dependent - 1].relation = dep.to_lowercase();
         }
         ensure!(self.parse.starts_with('('), "its parser gave up on \"{}\"", shortened(text, 60));
         sentence.tree = Some(read_tree(&self.parse, count)?);

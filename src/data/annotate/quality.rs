@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Category, Level, Sentence, TagSet, Word};
+use super::{Category, Level, Phrase, Sentence, TagSet, Word};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Agreement {
@@ -20,24 +20,35 @@ impl Agreement {
     }
 
     fn add<T: Ord>(&mut self, mut gold: Vec<T>, predicted: Vec<T>) {
-        (self.gold, self.predicted) = (self.gold + gold.len(), self.predicted + predicted.len());
+        self.gold += gold.len();
+        self.predicted += predicted.len();
         gold.sort_unstable();
         for item in predicted {
-            self.correct += gold.binary_search(&item).map(|at| gold.remove(at)).map_or(0, |_| 1);
+            if let Ok(at) = gold.binary_search(&item) {
+                gold.remove(at);
+                self.correct += 1;
+            }
         }
     }
 }
 
 /// A word is known by its place in the text, so that two tokenisations can be compared.
-fn places(sentence: &Sentence) -> Vec<(usize, usize, usize)> {
-    let tokens = sentence.words.chunk_by(|a, b| a.span == b.span);
-    tokens
-        .flat_map(|token| token.iter().enumerate().map(|(part, word)| (word.span.start, word.span.end, part)))
-        .collect()
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    start: usize,
+    end: usize,
+    /// Among the words of a contraction.
+    part: usize,
+}
+
+fn places(sentence: &Sentence) -> Vec<Place> {
+    let words = sentence.tokens().flat_map(|token| token.iter().enumerate());
+    words.map(|(part, word)| Place { start: word.span.start, end: word.span.end, part }).collect()
 }
 
 /// The F1 of each measure that both sides have, as in the CoNLL 2018 task, and of labelled brackets.
 pub fn scores(gold: &[Sentence], predicted: &[Sentence]) -> BTreeMap<String, f64> {
+    // Its name, what a treebank must have for it, the label that must agree, and whether the head must too.
     type Measure = (&'static str, fn(&Word) -> &str, fn(&Word) -> &str, bool);
     let measures: [Measure; 6] = [
         ("words", |word| &word.form, |_| "", false),
@@ -51,7 +62,7 @@ pub fn scores(gold: &[Sentence], predicted: &[Sentence]) -> BTreeMap<String, f64
     for (gold, predicted) in gold.iter().zip(predicted) {
         let sides = [gold, predicted].map(|sentence| (sentence, places(sentence)));
         for (name, needed, label, has_head) in measures {
-            if sides.iter().all(|side| side.0.words.iter().any(|word| !needed(word).is_empty())) {
+            if sides.iter().all(|(sentence, _)| sentence.words.iter().any(|word| !needed(word).is_empty())) {
                 let [gold, predicted] = sides.each_ref().map(|(sentence, places)| {
                     let head = |word: &Word| word.head.filter(|_| has_head).map(|head| places[head]);
                     sentence.words.iter().zip(places).map(|(word, place)| (place, label(word), head(word))).collect()
@@ -60,8 +71,8 @@ pub fn scores(gold: &[Sentence], predicted: &[Sentence]) -> BTreeMap<String, f64
             }
         }
         let brackets = sides.each_ref().map(|(sentence, places)| {
-            let phrases = sentence.tree.as_ref()?.0.iter();
-            Some(phrases.map(|phrase| (places[phrase.start].0, places[phrase.end - 1].1, &phrase.label)).collect())
+            let span = |phrase: &Phrase| (places[phrase.start].start, places[phrase.end - 1].end);
+            Some(sentence.tree.as_ref()?.0.iter().map(|phrase| (span(phrase), &phrase.label)).collect())
         });
         if let [Some(gold), Some(predicted)] = brackets {
             sums.entry("brackets").or_default().add(gold, predicted);
@@ -82,7 +93,8 @@ pub fn by_category(gold: &[Sentence], predicted: &[Sentence], tags: TagSet) -> B
             });
         }
         let is_given = [true, gold.has_dependencies(), gold.tree.is_some()];
-        for (category, [gold, predicted]) in members.into_iter().filter(|entry| is_given[entry.0.level as usize]) {
+        members.retain(|category, _| is_given[category.level as usize]);
+        for (category, [gold, predicted]) in members {
             sums.entry(category).or_default().add(gold, predicted);
         }
     }

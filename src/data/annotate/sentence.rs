@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Tree;
+use super::{Phrase, Tree};
 
 /// A label that is not known is empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -27,6 +27,16 @@ impl Word {
 
     pub fn feature(&self, key: &str) -> Option<&str> {
         self.feats.split('|').find_map(|feature| feature.strip_prefix(key)?.strip_prefix('='))
+    }
+
+    /// The treebank's own, or else the universal one.
+    pub fn tag(&self) -> &str {
+        if self.xpos.is_empty() { &self.upos } else { &self.xpos }
+    }
+
+    /// As CoNLL-U numbers it: from 1, with 0 for the root.
+    pub fn head_id(&self) -> usize {
+        self.head.map_or(0, |head| head + 1)
     }
 
     pub fn is_verb(&self) -> bool {
@@ -60,30 +70,37 @@ impl Sentence {
         Self { text: self.text.clone(), words: words.collect(), tree: None }
     }
 
+    /// Runs of words that are written as one.
+    pub fn tokens(&self) -> impl Iterator<Item = &[Word]> {
+        self.words.chunk_by(|a, b| a.span == b.span)
+    }
+
     pub fn has_dependencies(&self) -> bool {
         !self.words.is_empty() && self.words.iter().all(|word| !word.relation.is_empty())
     }
 
     /// Sentences that were cut from `text`, joined again and placed in it.
     pub fn joined(text: &str, parts: &[&Self]) -> Self {
-        let (mut words, mut cursor) = (Vec::<Word>::new(), 0);
-        let mut tree = Some(Tree::default());
+        let mut words = Vec::<Word>::new();
+        let mut cursor = 0;
+        let mut phrases = Vec::new();
         for part in parts {
             let first = words.len();
-            tree = tree.zip(part.tree.as_ref()).map(|(tree, more)| tree.followed_by(more, first));
+            let shifted = |Phrase { start, end, label }| Phrase { start: first + start, end: first + end, label };
+            phrases.extend(part.tree.iter().flat_map(|tree| tree.0.clone()).map(shifted));
             for (index, word) in part.words.iter().enumerate() {
                 let written = &part.text[word.span.clone()];
-                let span = match words.last().filter(|_| index > 0 && part.words[index - 1].span == word.span) {
-                    Some(before) => before.span.clone(),
-                    None => text[cursor..]
-                        .find(written)
-                        .map_or(cursor..cursor, |at| cursor + at..cursor + at + written.len()),
+                let span = match words.last() {
+                    Some(before) if index > 0 && part.words[index - 1].span == word.span => before.span.clone(),
+                    _ if let Some(at) = text[cursor..].find(written) => cursor + at..cursor + at + written.len(),
+                    _ => cursor..cursor,
                 };
                 cursor = span.end;
                 words.push(Word { span, head: word.head.map(|head| head + first), ..word.clone() });
             }
         }
-        Self { text: text.to_owned(), words, tree }
+        let has_tree = parts.iter().all(|part| part.tree.is_some());
+        Self { text: text.to_owned(), words, tree: has_tree.then_some(Tree(phrases)) }
     }
 }
 

@@ -46,38 +46,18 @@ impl Tree {
         parents
     }
 
-    /// Each word's grandparent, parent and tag, as `NP-PP-IN`.
-    pub fn paths(&self, words: &[Word]) -> Vec<Option<String>> {
-        let parents = self.parents(words.len());
-        let path = |(word, parent): (&Word, &Option<usize>)| {
-            let above = parents.of_phrases[(*parent)?].map_or(ROOT, |phrase| &self.0[phrase].label);
-            Some([above, &self.0[(*parent)?].label, &word.xpos].join("-"))
-        };
-        words.iter().zip(&parents.of_words).map(path).collect()
-    }
-
-    pub(super) fn followed_by(mut self, more: &Self, shift: usize) -> Self {
-        self.0.extend(more.0.iter().map(|phrase| Phrase {
-            start: phrase.start + shift,
-            end: phrase.end + shift,
-            ..phrase.clone()
-        }));
-        self
-    }
-
     pub fn bracketed(&self, words: &[Word]) -> String {
         let escaped = |text: &str| text.replace('(', "-LRB-").replace(')', "-RRB-").replace(char::is_whitespace, "_");
-        let (mut text, mut phrases, mut ends) = (format!("({ROOT}"), self.0.iter().peekable(), Vec::new());
+        let mut text = format!("({ROOT}");
+        let mut phrases = self.0.iter().peekable();
+        let mut ends = Vec::new();
         for (index, word) in words.iter().enumerate() {
             while let Some(phrase) = phrases.next_if(|phrase| phrase.start == index) {
                 text += &format!(" ({}", phrase.label);
                 ends.push(phrase.end);
             }
-            text += &format!(
-                " ({} {})",
-                if word.xpos.is_empty() { "X".to_owned() } else { escaped(&word.xpos) },
-                escaped(&word.form)
-            );
+            let tag = if word.xpos.is_empty() { "X" } else { &word.xpos };
+            text += &format!(" ({} {})", escaped(tag), escaped(&word.form));
             while ends.pop_if(|end| *end == index + 1).is_some() {
                 text.push(')');
             }
@@ -86,12 +66,28 @@ impl Tree {
     }
 }
 
+impl Sentence {
+    /// Each word's grandparent, parent and tag, as `NP-PP-IN`. There are none without a tree.
+    pub fn paths(&self) -> Vec<Option<String>> {
+        let Some(tree) = &self.tree else { return Vec::new() };
+        let parents = tree.parents(self.words.len());
+        let path = |(word, parent): (&Word, Option<usize>)| {
+            let above = parents.of_phrases[parent?].map_or(ROOT, |phrase| &tree.0[phrase].label);
+            Some([above, &tree.0[parent?].label, &word.xpos].join("-"))
+        };
+        self.words.iter().zip(parents.of_words.iter().copied()).map(path).collect()
+    }
+}
+
 /// Trees in Penn's brackets, on one line each or on many. Traces and function tags are dropped.
 pub fn read_trees(text: &str) -> Result<Vec<Sentence>> {
     let spaced = text.replace('(', " ( ").replace(')', " ) ");
     let mut parts = spaced.split_whitespace().peekable();
-    let (mut sentences, mut open) = (Vec::new(), Vec::new());
-    let (mut phrases, mut leaves) = (Vec::<Phrase>::new(), Vec::new());
+    let mut sentences = Vec::new();
+    // Of the tree being read: a phrase for each bracket, the numbers of those still open, and each word with its tag.
+    let mut phrases = Vec::<Phrase>::new();
+    let mut open = Vec::new();
+    let mut leaves = Vec::new();
     while let Some(part) = parts.next() {
         let broken = || format!("the brackets of tree {} do not match", sentences.len() + 1);
         if part == "(" {
@@ -102,18 +98,21 @@ pub fn read_trees(text: &str) -> Result<Vec<Sentence>> {
             let is_phrase = form.is_empty() && ![ROOT, "TOP"].contains(&label);
             let kept = label.split(['-', '=']).next().filter(|_| is_phrase).unwrap_or_default();
             phrases.push(Phrase { start: leaves.len(), end: 0, label: kept.to_owned() });
-            leaves.extend((!form.is_empty() && label != "-NONE-").then(|| (label, form.join("_"))));
+            if !form.is_empty() && label != "-NONE-" {
+                leaves.push((form.join("_").replace("-LRB-", "(").replace("-RRB-", ")"), label));
+            }
         } else {
             ensure!(part == ")", broken());
             phrases[open.pop().with_context(broken)?].end = leaves.len();
         }
         if open.is_empty() {
             phrases.retain(|phrase| !phrase.label.is_empty() && phrase.start < phrase.end);
-            let forms: Vec<_> = leaves.iter().map(|leaf| leaf.1.replace("-LRB-", "(").replace("-RRB-", ")")).collect();
-            let mut sentence =
-                Sentence { tree: Some(Tree(std::mem::take(&mut phrases))), ..Sentence::pretokenized(&forms.join(" ")) };
-            sentence.words.iter_mut().zip(leaves.drain(..)).for_each(|(word, leaf)| word.xpos = leaf.0.to_owned());
-            sentences.push(sentence);
+            let (forms, tags): (Vec<_>, Vec<_>) = leaves.drain(..).unzip();
+            let mut sentence = Sentence::pretokenized(&forms.join(" "));
+            for (word, tag) in sentence.words.iter_mut().zip(tags) {
+                word.xpos = tag.to_owned();
+            }
+            sentences.push(Sentence { tree: Some(Tree(std::mem::take(&mut phrases))), ..sentence });
         }
     }
     ensure!(open.is_empty(), "the brackets of tree {} are not closed", sentences.len() + 1);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Sentence, read_conllu, read_trees};
+use super::{Sentence, Word, read_conllu, read_trees};
 use crate::common::files::file_name;
 use crate::data::corpus::read_text;
 
@@ -19,7 +19,8 @@ pub struct Treebank {
 impl Treebank {
     /// CoNLL-U, or bracketed trees.
     pub fn read(path: &Path) -> Result<Self> {
-        let (name, text) = (file_name(path), read_text(path)?);
+        let name = file_name(path);
+        let text = read_text(path)?;
         let has_text = !text.trim_start().starts_with('(');
         let mut sentences = if has_text { read_conllu(&text) } else { read_trees(&text) }
             .with_context(|| format!("cannot read {name}"))?;
@@ -28,22 +29,24 @@ impl Treebank {
         Ok(Self { name, sentences, has_text })
     }
 
+    pub fn words(&self) -> impl Iterator<Item = &Word> {
+        self.sentences.iter().flat_map(|sentence| &sentence.words)
+    }
+
     /// A file of trees whose every sentence is also in a CoNLL-U file of the same length takes that one's text.
     pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
         let mut treebanks: Vec<_> = paths.iter().map(|path| Self::read(path)).collect::<Result<_>>()?;
-        let shape =
-            |treebank: &Self| treebank.sentences.iter().map(|sentence| sentence.words.len()).collect::<Vec<_>>();
-        let texts: HashMap<_, Vec<_>> = treebanks
-            .iter()
-            .filter(|treebank| treebank.has_text)
-            .map(|treebank| (shape(treebank), treebank.sentences.iter().map(Sentence::bare).collect()))
-            .collect();
+        let shape = |treebank: &Self| Vec::from_iter(treebank.sentences.iter().map(|sentence| sentence.words.len()));
+        let bare = |treebank: &Self| Vec::from_iter(treebank.sentences.iter().map(Sentence::bare));
+        let with_text = treebanks.iter().filter(|treebank| treebank.has_text);
+        let texts: HashMap<_, _> = with_text.map(|treebank| (shape(treebank), bare(treebank))).collect();
         for trees in treebanks.iter_mut().filter(|treebank| !treebank.has_text) {
             let Some(written) = texts.get(&shape(trees)) else { continue };
             for (sentence, written) in trees.sentences.iter_mut().zip(written) {
                 sentence.text.clone_from(&written.text);
                 for (word, written) in sentence.words.iter_mut().zip(&written.words) {
-                    (word.form, word.span) = (written.form.clone(), written.span.clone());
+                    word.form.clone_from(&written.form);
+                    word.span = written.span.clone();
                 }
             }
             trees.has_text = true;

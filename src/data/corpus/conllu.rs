@@ -12,7 +12,7 @@ pub struct Block<'a> {
 
 impl<'a> Block<'a> {
     pub fn comment(&self, name: &str) -> Option<&'a str> {
-        self.comments.iter().find(|comment| comment.0 == name).map(|comment| comment.1)
+        self.comments.iter().find(|(own, _)| *own == name).map(|(_, value)| *value)
     }
 
     /// Each token as it is written, with the number of its last word, and whether a space follows it.

@@ -79,14 +79,14 @@ impl Heading {
         let words: Vec<_> = WORD.find_iter(name).map(|word| word.as_str()).collect();
         let has = |list: &str, word: &str| list.split(' ').any(|known| known.eq_ignore_ascii_case(word));
         let role = ROLE_WORDS.iter().find(|(_, list)| words.iter().any(|word| has(list, word)));
-        let role = role.map_or(Role::Unknown, |found| found.0);
+        let role = role.map_or(Role::Unknown, |(role, _)| *role);
         // Indonesian is `id` and Maltese is `mt`, so a lone word may be both a role and a language.
         if (role == Role::Unknown || words.len() == 1 && name.len() == 2) && is_language(name) {
             return in_language(role, name);
         }
         // As in `Chinese (Simplified)`.
-        if let Some((outside, _)) = name.split_once(" (").filter(|parts| role == Role::Unknown && is_language(parts.0))
-        {
+        let before_brackets = name.split_once(" (").map(|(outside, _)| outside);
+        if let Some(outside) = before_brackets.filter(|outside| role == Role::Unknown && is_language(outside)) {
             return in_language(role, outside);
         }
         let is_numbering = |word: &str| word.len() == 1 && role != Role::Unknown || word.parse::<u32>().is_ok();

@@ -25,7 +25,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::common::files::file_name;
 use crate::common::language::{self, Languages};
-use crate::common::wording::{grouped, shortened};
+use crate::common::wording::shortened;
 use crate::data::metrics::Tokenize;
 pub use columns::Ambiguous;
 pub use scored::{Translated, Translations};
@@ -248,18 +248,4 @@ fn without_chooser(error: anyhow::Error) -> anyhow::Error {
 /// Every line of a text file, blank ones too.
 pub fn read_lines(path: &Path) -> Result<Vec<String>> {
     Ok(read_text(path)?.lines().map(|line| line.trim().to_owned()).collect())
-}
-
-/// Fails unless two files' lines pair up. Blank lines at the end of the longer one do not count.
-pub fn ensure_aligned<T: AsRef<str>>(one: (&str, &[T]), other: (&str, &[T])) -> Result<()> {
-    let shorter = one.1.len().min(other.1.len());
-    ensure!(
-        one.1[shorter..].iter().chain(&other.1[shorter..]).all(|line| line.as_ref().is_empty()),
-        "{} has {} lines but {} has {}",
-        one.0,
-        grouped(one.1.len()),
-        other.0,
-        grouped(other.1.len())
-    );
-    Ok(())
 }

@@ -30,6 +30,12 @@ pub(super) enum Wanted {
     Outputs,
 }
 
+impl Wanted {
+    fn is_translations(self) -> bool {
+        matches!(self, Self::References | Self::Outputs)
+    }
+}
+
 /// What a file is read for.
 #[derive(Clone, Copy)]
 pub(super) struct Request<'a> {
@@ -66,6 +72,11 @@ pub(super) struct Row {
 impl Row {
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", String::as_str)
+    }
+
+    pub fn set(&mut self, column: usize, text: String) {
+        self.cells.resize(self.cells.len().max(column + 1), String::new());
+        self.cells[column] = text;
     }
 
     fn filled_width(&self) -> usize {
@@ -187,12 +198,11 @@ impl<'a> Table<'a> {
     /// Adds a row from its cells, each with its [`Self::column`].
     pub fn push_record(&mut self, texts: impl IntoIterator<Item = (usize, String)>, key: Option<String>) -> Result<()> {
         self.records += 1;
-        let mut cells = Vec::new();
-        for (column, text) in texts.into_iter().filter(|text| text.0 < MOST_COLUMNS) {
-            cells.resize(cells.len().max(column + 1), String::new());
-            cells[column] = cell(&text);
+        let mut row = Row { number: self.records, key, ..Row::default() };
+        for (column, text) in texts.into_iter().filter(|(column, _)| *column < MOST_COLUMNS) {
+            row.set(column, cell(&text));
         }
-        self.push(Row { number: self.records, blanks_before: 0, cells, key })
+        self.push(row)
     }
 
     /// Counts a record that is no part of the corpus. `cause` follows "1 row".
@@ -230,8 +240,7 @@ impl<'a> Table<'a> {
         let widest = self.sample.iter().map(|row| row.cells.len()).max().unwrap_or(0);
         let count = widest.max(self.headings.len()).max(1);
         self.headings.resize(count, Heading::default());
-        let is_translations = matches!(self.request.wanted, Wanted::References | Wanted::Outputs);
-        let mut choice = if self.request.columns.is_empty() || is_translations && count == 1 {
+        let mut choice = if self.request.columns.is_empty() || self.request.wanted.is_translations() && count == 1 {
             columns::choose(&self.headings, &self.sample, &self.request)
         } else {
             for column in self.request.columns {
@@ -290,13 +299,12 @@ impl<'a> Table<'a> {
 
     /// Blank lines hold a place in a list of sentences, so that aligned files never shift.
     fn keeps_blank_lines(&self) -> bool {
-        let is_translations = matches!(self.request.wanted, Wanted::References | Wanted::Outputs);
-        self.layout == Layout::Lines || is_translations && self.headings.len() == 1
+        self.layout == Layout::Lines || self.request.wanted.is_translations() && self.headings.len() == 1
     }
 
     fn select(&mut self, row: &Row) -> Result<()> {
         self.check_width(row)?;
-        let has_sources = matches!(self.request.wanted, Wanted::Pairs | Wanted::Sources);
+        let has_sources = !self.request.wanted.is_translations();
         if self.layout == Layout::SparseRecords && has_sources && row.cell(self.chosen()[0]).is_empty() {
             return self.count_left_out(row.number, "with no source");
         }
@@ -336,22 +344,16 @@ impl<'a> Table<'a> {
             self.choose()?;
         }
         if self.keeps_blank_lines() {
-            let most = if self.request.wanted == Wanted::Pairs {
-                SAMPLE
-            } else {
-                MOST_ROWS - self.selection.count.min(MOST_ROWS)
-            };
+            let room = MOST_ROWS.saturating_sub(self.selection.count);
+            let most = if self.request.wanted == Wanted::Pairs { SAMPLE } else { room };
             self.selection.add_blanks(self.blanks_at_end.min(most), self.request.limit.unwrap_or(usize::MAX))?;
         }
         if !self.uneven_rows.is_empty() {
             let first: Vec<_> = self.uneven_rows.iter().take(5).map(usize::to_string).collect();
             let rows = counted(self.uneven_rows.len(), "row");
             let more = if self.uneven_rows.len() > first.len() { ", …" } else { "" };
-            self.note(format!(
-                "{rows} without the usual {}: row {}{more}",
-                counted(self.width, "cell"),
-                first.join(", ")
-            ));
+            let cells = counted(self.width, "cell");
+            self.note(format!("{rows} without the usual {cells}: row {}{more}", first.join(", ")));
         }
         for (cause, count) in std::mem::take(&mut self.left_out_by_cause) {
             self.note(format!("left out {} {cause}", counted(count, "row")));

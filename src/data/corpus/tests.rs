@@ -26,12 +26,8 @@ fn a_table_reads_the_same_however_it_was_saved() {
     ];
     for bytes in saved.iter().map(|text| text.as_bytes()).chain([&utf16[..]]) {
         for name in ["a.tsv", "a.txt"] {
-            assert_eq!(
-                load(&[(name, bytes)]).unwrap(),
-                ["\"Hyvä|Good", "yö|night\""],
-                "{}",
-                String::from_utf8_lossy(bytes)
-            );
+            let text = String::from_utf8_lossy(bytes);
+            assert_eq!(load(&[(name, bytes)]).unwrap(), ["\"Hyvä|Good", "yö|night\""], "{text}");
         }
     }
 }

@@ -11,6 +11,13 @@ const FALSE_DISCOVERY_RATE: f64 = 0.05;
 /// Resamples are summed this many side by side.
 const LANES: usize = 50;
 
+/// How much a system's statistic of one sentence exceeds the baseline's. The baseline's own exceed zero.
+struct Term {
+    sentence: u32,
+    place: u32,
+    count: f64,
+}
+
 /// A system's score minus the baseline's.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Estimate {
@@ -39,24 +46,21 @@ pub fn compare<const COUNTS: usize, const SCORES: usize>(
     score: impl Fn([f64; COUNTS]) -> [f64; SCORES] + Sync,
 ) -> [Vec<Estimate>; SCORES] {
     // Most systems differ from the baseline in few sentences, so only the differences are summed.
-    let terms_of = |system: usize| -> Vec<(u32, u32, f64)> {
+    let terms_of = |system: usize| -> Vec<Term> {
         let terms = (0..sentences).flat_map(|sentence| {
             let below = if system == 0 { [0.0; COUNTS] } else { counts(0, sentence) };
-            (0..)
-                .zip(counts(system, sentence))
-                .zip(below)
-                .map(move |((place, count), below)| (sentence as u32, place, count - below))
+            let differences = counts(system, sentence).into_iter().zip(below).map(|(count, below)| count - below);
+            differences.zip(0..).map(move |(count, place)| Term { sentence: sentence as u32, place, count })
         });
-        terms.filter(|term| term.2 != 0.0).collect()
+        terms.filter(|term| term.count != 0.0).collect()
     };
     let terms: Vec<_> = (0..systems).into_par_iter().map(terms_of).collect();
     let changes_under = |weights: &[[f64; LANES]]| -> Vec<[[f64; SCORES]; LANES]> {
-        let sums = |mut sums: [[f64; LANES]; COUNTS], terms: &[(u32, u32, f64)]| {
-            for &(sentence, place, count) in terms {
-                sums[place as usize]
-                    .iter_mut()
-                    .zip(&weights[sentence as usize])
-                    .for_each(|(sum, weight)| *sum += count * weight);
+        let sums = |mut sums: [[f64; LANES]; COUNTS], terms: &[Term]| {
+            for &Term { sentence, place, count } in terms {
+                for (sum, weight) in sums[place as usize].iter_mut().zip(&weights[sentence as usize]) {
+                    *sum += count * weight;
+                }
             }
             sums
         };
@@ -78,19 +82,11 @@ pub fn compare<const COUNTS: usize, const SCORES: usize>(
         let estimate = |system: usize| {
             let changes: Vec<_> =
                 resampled.iter().flat_map(|round| round[system].map(|scores| scores[which])).collect();
-            let rarer_side = changes
-                .iter()
-                .filter(|&&change| change <= 0.0)
-                .count()
-                .min(changes.iter().filter(|&&change| change >= 0.0).count());
-            let p = (2.0 * (rarer_side + 1) as f64 / (changes.len() + 1) as f64).min(1.0);
-            Estimate {
-                change: observed[system][0][which],
-                low: quantile(&changes, 0.025),
-                high: quantile(&changes, 0.975),
-                p,
-                corrected_p: p,
-            }
+            let losses = changes.iter().filter(|&&change| change <= 0.0).count();
+            let gains = changes.iter().filter(|&&change| change >= 0.0).count();
+            let p = (2.0 * (losses.min(gains) + 1) as f64 / (changes.len() + 1) as f64).min(1.0);
+            let [low, high] = [0.025, 0.975].map(|share| quantile(&changes, share));
+            Estimate { change: observed[system][0][which], low, high, p, corrected_p: p }
         };
         let mut estimates: Vec<_> = (0..systems - 1).into_par_iter().map(estimate).collect();
         correct(&mut estimates);
@@ -100,7 +96,8 @@ pub fn compare<const COUNTS: usize, const SCORES: usize>(
 
 /// How often each sentence is drawn in each of one round's resamples.
 fn draw(round: usize, sentences: usize) -> Vec<[f64; LANES]> {
-    let (mut random, mut weights) = (ChaCha8Rng::seed_from_u64(round as u64), vec![[0.0; LANES]; sentences]);
+    let mut random = ChaCha8Rng::seed_from_u64(round as u64);
+    let mut weights = vec![[0.0; LANES]; sentences];
     for draw in 0..sentences * LANES {
         weights[random.random_range(0..sentences as u32) as usize][draw % LANES] += 1.0;
     }
@@ -137,18 +134,12 @@ mod tests {
     fn a_mean_gets_the_interval_of_the_normal_approximation() {
         // System 1 is the baseline again. System 2 adds 1.1 or -0.9: a mean of 0.1 with a standard error of 0.05.
         let added = |system, sentence: usize| if system == 2 { [1.1, -0.9][sentence % 2] } else { 0.0 };
-        let [estimates] = compare(
-            [3, 400],
-            RESAMPLES,
-            |system, sentence| [sentence as f64 + added(system, sentence), 1.0],
-            |[sum, count]| [sum / count],
-        );
+        let counts = |system, sentence| [sentence as f64 + added(system, sentence), 1.0];
+        let [estimates] = compare([3, 400], RESAMPLES, counts, |[sum, count]| [sum / count]);
         assert_eq!(estimates[0], Estimate { change: 0.0, low: 0.0, high: 0.0, p: 1.0, corrected_p: 1.0 });
         let Estimate { change, low, high, p, .. } = estimates[1];
-        assert!(
-            (change - 0.1).abs() < 1e-9 && (low - 0.002).abs() < 0.006 && (high - 0.198).abs() < 0.006,
-            "{low} to {high}"
-        );
+        assert!((change - 0.1).abs() < 1e-9, "{change}");
+        assert!((low - 0.002).abs() < 0.006 && (high - 0.198).abs() < 0.006, "{low} to {high}");
         assert!((p - 0.0455).abs() < 0.01, "{p}");
     }
 }

@@ -12,7 +12,8 @@ pub fn quantile(values: &[f64], share: f64) -> f64 {
     if values.is_empty() {
         return f64::NAN;
     }
-    let (place, mut values) = (share * (values.len() - 1) as f64, values.to_vec());
+    let place = share * (values.len() - 1) as f64;
+    let mut values = values.to_vec();
     let (_, below, larger) = values.select_nth_unstable_by(place as usize, f64::total_cmp);
     let above = larger.iter().copied().reduce(f64::min).unwrap_or(*below);
     *below + place.fract() * (above - *below)

@@ -30,14 +30,18 @@ pub struct Scores {
 
 impl AddAssign<&Self> for Counts {
     fn add_assign(&mut self, other: &Self) {
-        self.0.iter_mut().zip(other.0).for_each(|(sum, count)| *sum += count);
+        for (sum, count) in self.0.iter_mut().zip(other.0) {
+            *sum += count;
+        }
     }
 }
 
 impl<'a> Sum<&'a Self> for Counts {
     fn sum<I: Iterator<Item = &'a Self>>(all: I) -> Self {
         let mut sum = Self::default();
-        all.for_each(|counts| sum += counts);
+        for counts in all {
+            sum += counts;
+        }
         sum
     }
 }
@@ -46,8 +50,8 @@ impl Counts {
     /// Of each of one sentence's outputs, against that sentence's references.
     pub fn of(outputs: &[impl AsRef<str>], references: &[String], tokenize: Tokenize) -> Vec<Self> {
         let spaced: Vec<_> = references.iter().map(|reference| tokenize.spaced(reference)).collect();
-        let (words, characters): (Vec<_>, Vec<_>) =
-            spaced.iter().zip(references).map(|(spaced, text)| (words_of(spaced), characters_of(text))).unzip();
+        let words: Vec<_> = spaced.iter().map(|spaced| words_of(spaced)).collect();
+        let characters: Vec<_> = references.iter().map(|reference| characters_of(reference)).collect();
         let word_tables: Vec<_> = words.iter().map(|words| Ngrams::new(words, WORD_ORDERS)).collect();
         let character_tables: Vec<_> =
             characters.iter().map(|characters| Ngrams::new(characters, CHARACTER_ORDERS)).collect();
@@ -92,7 +96,9 @@ struct Ngrams<'a, T> {
 impl<'a, T: Hash + Eq> Ngrams<'a, T> {
     fn new(items: &'a [T], orders: usize) -> Self {
         let mut counts = HashMap::with_capacity(orders * items.len());
-        (1..=orders).flat_map(|order| items.windows(order)).for_each(|ngram| *counts.entry(ngram).or_insert(0) += 1);
+        for ngram in (1..=orders).flat_map(|order| items.windows(order)) {
+            *counts.entry(ngram).or_insert(0) += 1;
+        }
         Self { length: items.len(), counts }
     }
 
@@ -112,11 +118,10 @@ impl<'a, T: Hash + Eq> Ngrams<'a, T> {
 }
 
 fn count_words<'a>(output: &Ngrams<'a, &'a str>, references: &[Ngrams<'a, &'a str>], counts: &mut [f64]) {
-    let closest = references
-        .iter()
-        .map(|reference| reference.length)
-        .min_by_key(|&length| (length.abs_diff(output.length), length));
-    (counts[0], counts[1]) = (output.length as f64, closest.unwrap_or(0) as f64);
+    let lengths = references.iter().map(|reference| reference.length);
+    let closest = lengths.min_by_key(|&length| (length.abs_diff(output.length), length));
+    counts[0] = output.length as f64;
+    counts[1] = closest.unwrap_or(0) as f64;
     for ((pair, order), matches) in counts[2..].chunks_mut(2).zip(1..).zip(output.matches(references)) {
         pair.copy_from_slice(&[matches, output.total(order)]);
     }
@@ -130,36 +135,41 @@ fn count_characters<'a>(output: &Ngrams<'a, char>, references: &[Ngrams<'a, char
         };
         (1..).zip(output.matches(std::slice::from_ref(reference))).flat_map(triple).collect()
     };
-    if let Some(best) =
-        references.iter().map(against).reduce(|best, other| if chrf(&other) > chrf(&best) { other } else { best })
-    {
+    let better = |best: Vec<f64>, other: Vec<f64>| if chrf(&other) > chrf(&best) { other } else { best };
+    if let Some(best) = references.iter().map(against).reduce(better) {
         counts.copy_from_slice(&best);
     }
 }
 
 fn bleu(counts: &[f64]) -> f64 {
-    let (length, wanted, orders) = (counts[0], counts[1], counts[2..].chunks(2));
-    if counts[2] == 0.0 || orders.clone().any(|pair| pair[1] == 0.0) {
+    let &[length, wanted, word_matches, ..] = counts else { return 0.0 };
+    let (orders, _) = counts[2..].as_chunks();
+    if word_matches == 0.0 || orders.iter().any(|&[_, ngrams]| ngrams == 0.0) {
         return 0.0;
     }
-    // Each order without a match counts as half as many matches as the one before it.
-    let (mut product, mut stand_in) = (1.0, 1.0);
-    for pair in orders {
-        stand_in /= if pair[0] == 0.0 { 2.0 } else { 1.0 };
-        product *= if pair[0] == 0.0 { stand_in } else { pair[0] } / pair[1];
+    let mut product = 1.0;
+    let mut stand_in = 1.0;
+    for &[matches, ngrams] in orders {
+        // Each order without a match counts as half as many matches as the one before it.
+        stand_in /= if matches == 0.0 { 2.0 } else { 1.0 };
+        product *= if matches == 0.0 { stand_in } else { matches } / ngrams;
     }
-    100.0 * f64::sqrt(product).sqrt() * if length < wanted { (1.0 - wanted / length).exp() } else { 1.0 }
+    let brevity_penalty = if length < wanted { (1.0 - wanted / length).exp() } else { 1.0 };
+    100.0 * f64::sqrt(product).sqrt() * brevity_penalty
 }
 
 fn chrf(counts: &[f64]) -> f64 {
     const RECALL_WEIGHT: f64 = 4.0;
-    let (mut precision, mut recall, mut orders) = (0.0, 0.0, 0.0);
-    for triple in counts.chunks(3).filter(|triple| triple[0] > 0.0 && triple[1] > 0.0) {
-        (precision, recall, orders) = (precision + triple[2] / triple[0], recall + triple[2] / triple[1], orders + 1.0);
+    let [mut precision, mut recall, mut orders] = [0.0; 3];
+    for &[in_output, in_reference, matches] in counts.as_chunks().0 {
+        if in_output > 0.0 && in_reference > 0.0 {
+            precision += matches / in_output;
+            recall += matches / in_reference;
+            orders += 1.0;
+        }
     }
     if precision == 0.0 {
-        0.0
-    } else {
-        100.0 * (1.0 + RECALL_WEIGHT) * precision * recall / (RECALL_WEIGHT * precision + recall) / orders
+        return 0.0;
     }
+    100.0 * (1.0 + RECALL_WEIGHT) * precision * recall / (RECALL_WEIGHT * precision + recall) / orders
 }

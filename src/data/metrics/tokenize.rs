@@ -39,6 +39,10 @@ const CHINESE: [RangeInclusive<char>; 14] = [
     '\u{ff00}'..='\u{ffef}',
 ];
 
+/// Kana, Thai and Lao, Burmese, Khmer.
+const UNSPACED: [RangeInclusive<char>; 4] =
+    ['\u{3040}'..='\u{30ff}', '\u{e00}'..='\u{eff}', '\u{1000}'..='\u{109f}', '\u{1780}'..='\u{17ff}'];
+
 type Rules = Vec<(Regex, &'static str)>;
 
 fn rules(rules: &[(&str, &'static str)]) -> Rules {
@@ -54,20 +58,21 @@ static WESTERN: LazyLock<Rules> = LazyLock::new(|| {
     ])
 });
 
+/// What 13a replaces before it splits, in this order.
+const MARKUP: [(&str, &str); 7] =
+    [("<skipped>", ""), ("-\n", ""), ("\n", " "), ("&quot;", "\""), ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">")];
+
 static INTERNATIONAL: LazyLock<Rules> =
     LazyLock::new(|| rules(&[(r"(\P{N})(\p{P})", "$1 $2 "), (r"(\p{P})(\P{N})", " $1 $2"), (r"\p{S}", " $0 ")]));
 
 impl Tokenize {
     /// By the script of the references where that settles it, else by the target language.
     pub fn for_target<'a>(language: Option<&str>, references: impl Iterator<Item = &'a str>) -> Self {
-        let (mut letters, mut han, mut unspaced) = (0, 0, 0);
+        let [mut letters, mut han, mut unspaced] = [0; 3];
         for letter in references.take(1000).flat_map(str::chars).filter(|c| c.is_alphabetic()) {
             letters += 1;
             han += usize::from(('\u{3400}'..='\u{9fff}').contains(&letter));
-            // Kana, Thai and Lao, Burmese, Khmer.
-            unspaced += usize::from(
-                matches!(letter, '\u{3040}'..='\u{30ff}' | '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}'),
-            );
+            unspaced += usize::from(UNSPACED.iter().any(|script| script.contains(&letter)));
         }
         match language.and_then(language::from_code) {
             Some("zh") => Self::Zh,
@@ -94,32 +99,19 @@ impl Tokenize {
         let apply = |rules: &Rules, text: String| {
             rules.iter().fold(text, |text, (rule, spaced)| rule.replace_all(&text, *spaced).into_owned())
         };
-        let set_apart = |text: &str, is_apart: fn(&char) -> bool| {
-            text.chars()
-                .flat_map(|c| if is_apart(&c) { [Some(' '), Some(c), Some(' ')] } else { [None, Some(c), None] })
-                .flatten()
-                .collect()
-        };
+        let is_chinese = |letter| CHINESE.iter().any(|range| range.contains(&letter));
+        let without_markup = || MARKUP.iter().fold(format!(" {text} "), |text, (from, to)| text.replace(from, to));
         match self {
-            Self::V13a => {
-                let undone = [
-                    ("<skipped>", ""),
-                    ("-\n", ""),
-                    ("\n", " "),
-                    ("&quot;", "\""),
-                    ("&amp;", "&"),
-                    ("&lt;", "<"),
-                    ("&gt;", ">"),
-                ];
-                apply(&WESTERN, undone.iter().fold(format!(" {text} "), |text, (from, to)| text.replace(from, to)))
-            }
+            Self::V13a => apply(&WESTERN, without_markup()),
             Self::Intl => apply(&INTERNATIONAL, text.to_owned()),
-            Self::Zh => apply(
-                &WESTERN,
-                set_apart(text.trim_start_matches(is_space), |c| CHINESE.iter().any(|range| range.contains(c))),
-            ),
+            Self::Zh => apply(&WESTERN, set_apart(text.trim_start_matches(is_space), is_chinese)),
             Self::Char => set_apart(text, |_| true),
             Self::None => text.to_owned(),
         }
     }
+}
+
+fn set_apart(text: &str, is_apart: impl Fn(char) -> bool) -> String {
+    let with_gaps = text.chars().map(|letter| (letter, is_apart(letter).then_some(' ')));
+    with_gaps.flat_map(|(letter, gap)| [gap, Some(letter), gap]).flatten().collect()
 }

@@ -40,6 +40,10 @@ impl Links {
         self.by_kind[kind as usize].is_some()
     }
 
+    pub fn received_by(&self, word: usize) -> Option<f32> {
+        Some(self.received.as_ref()?[word])
+    }
+
     /// What one word gives to each word of the source or, in the decoder, of the translation.
     pub fn from_word(&self, kind: HeadKind, word: usize) -> &[f32] {
         let Some(matrix) = self.by_kind[kind as usize].as_ref().filter(|matrix| word < matrix.rows) else { return &[] };
@@ -68,7 +72,9 @@ fn received(trace: &Trace, cross: &Matrix) -> Vec<f32> {
     let mut shares = vec![0.0; cross.columns];
     for (row, word) in trace.target.words().iter().enumerate() {
         let weight = word.tokens.len() as f32 / trace.target.tokens.len() as f32;
-        shares.iter_mut().zip(cross.row(row)).for_each(|(share, value)| *share += weight * value);
+        for (share, value) in shares.iter_mut().zip(cross.row(row)) {
+            *share += weight * value;
+        }
     }
     shares
 }

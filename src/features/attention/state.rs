@@ -11,7 +11,6 @@ use super::links::Links;
 use super::request::{AttentionRequest, AttentionView};
 use crate::analysis::attention::Reading;
 use crate::analysis::figures::MapsForm;
-use crate::analysis::trace::Trace;
 use crate::app::{
     Action, Exportable, Feature, Jobs, Latest, Replaced, Restoring, Saved, Slot, Snapshot, State, Tab, Urgency,
 };
@@ -26,34 +25,15 @@ pub struct Attention {
     links: Slot<LinksKey, BothLinks>,
 }
 
-/// The open sentence under the full model and under the mask.
-#[derive(Clone, PartialEq)]
-struct Traced {
-    full: ByAddress<Trace>,
-    masked: ByAddress<Trace>,
-    origin: String,
-}
-
-impl Traced {
-    fn of(state: &State) -> Option<Self> {
-        let full = ByAddress::of(state.full_answer()?.trace.as_ref()?);
-        Some(Self { full, masked: ByAddress::of(state.trace()?), origin: state.origin() })
-    }
-
-    fn traces(&self) -> Traces<'_> {
-        Traces { full: &self.full, masked: &self.masked, origin: &self.origin }
-    }
-}
-
 #[derive(Clone, PartialEq)]
 pub struct PictureKey {
-    traced: Traced,
+    traces: Traces,
     request: AttentionRequest,
 }
 
 #[derive(Clone, PartialEq)]
 struct LinksKey {
-    traced: Traced,
+    traces: Traces,
     pinned: HeadId,
 }
 
@@ -73,6 +53,11 @@ pub fn view_attention(view: AttentionView) -> Action {
     Action::on(move |attention: &mut Attention| attention.view = view)
 }
 
+fn traces(state: &State) -> Option<Traces> {
+    let full = ByAddress::of(state.full_answer()?.trace.as_ref()?);
+    Some(Traces { full, masked: ByAddress::of(state.trace()?), origin: state.origin() })
+}
+
 impl Attention {
     pub fn picture(&self, state: &State) -> Option<Latest<'_, PictureKey, Arc<Figure>>> {
         state.results.traced.as_ref()?;
@@ -82,14 +67,14 @@ impl Attention {
     /// Those of another head stay until the pinned one's are there.
     pub fn links(&self, state: &State) -> Option<&BothLinks> {
         let latest = self.links.latest(None)?;
-        (latest.key.traced == Traced::of(state)?).then_some(latest.value)
+        (latest.key.traces == traces(state)?).then_some(latest.value)
     }
 
     /// The translation with and without the mask, and then the picture.
     pub fn sentence_figures(&self, state: &State) -> Vec<Exportable> {
-        let (Some(traced), Some(request)) = (Traced::of(state), self.request(state)) else { return Vec::new() };
+        let (Some(traces), Some(request)) = (traces(state), self.request(state)) else { return Vec::new() };
         let trace = state.sentence_command("trace");
-        let mut figures = Exportable::all([traced.traces().diff(&state.sentence.reference)], &trace);
+        let mut figures = Exportable::all([traces.diff(&state.sentence.reference)], &trace);
         let picture = self.picture.current(self.picture_key(state));
         figures.extend(Exportable::all(picture.cloned(), &request.command(trace)));
         figures
@@ -110,7 +95,7 @@ impl Attention {
             MapsForm::Layer => request.head.layer.head(0),
             MapsForm::AllHeads => state.layout()?.heads().next()?,
         };
-        Some(PictureKey { traced: Traced::of(state)?, request })
+        Some(PictureKey { traces: traces(state)?, request })
     }
 }
 
@@ -121,13 +106,13 @@ impl Feature for Attention {
 
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
         self.picture.follow(jobs, Urgency::View, self.picture_key(state), |key, reporter| {
-            key.traced.traces().attention(key.request, reporter).map(Arc::new)
+            key.traces.attention(key.request, reporter).map(Arc::new)
         });
-        let links_key = Traced::of(state).zip(state.pinned).map(|(traced, pinned)| LinksKey { traced, pinned });
-        self.links.follow(jobs, Urgency::View, links_key, |LinksKey { traced, pinned }, reporter| {
-            let full = Links::measure(&traced.full, pinned, reporter)?;
-            let is_masked = traced.masked != traced.full;
-            let masked = if is_masked { Links::measure(&traced.masked, pinned, reporter)? } else { full.clone() };
+        let links_key = traces(state).zip(state.pinned).map(|(traces, pinned)| LinksKey { traces, pinned });
+        self.links.follow(jobs, Urgency::View, links_key, |LinksKey { traces, pinned }, reporter| {
+            let full = Links::measure(&traces.full, pinned, reporter)?;
+            let is_masked = traces.masked != traces.full;
+            let masked = if is_masked { Links::measure(&traces.masked, pinned, reporter)? } else { full.clone() };
             Ok(BothLinks { full, masked })
         });
         Vec::new()

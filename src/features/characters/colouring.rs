@@ -1,8 +1,8 @@
 //! Colours the grid by each cross head's attention on separators.
 
-use super::Characters;
+use super::figures::separator_grid;
+use super::{Characters, Pane};
 use crate::analysis::command_line::CommandLine;
-use crate::analysis::figures::{Measure, provenance};
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
 
 pub struct Separators;
@@ -25,20 +25,19 @@ impl Colouring for Separators {
     }
 
     fn is_offered(&self, state: &State) -> bool {
-        state.table().is_some()
-            && state.feature::<Characters>().tally(state, 0).is_none_or(|tally| tally.has_separators)
+        let tally = state.feature::<Characters>().tally(state, Pane::Open);
+        state.table().is_some() && tally.is_none_or(|tally| tally.has_separators)
     }
 
     fn grid(&self, state: &State) -> Option<ColouredGrid> {
         let characters = state.feature::<Characters>();
-        let tally = characters.tally(state, 0).map(|tally| &**tally);
-        let provenance = provenance::of_setup(state.setup()?, &state.table()?.corpus.name, state.mask.get());
-        let measure = Measure::separators(tally, characters.view.choices.is_norm_weighted);
-        let figure = measure.figure(state.layout()?, provenance, state.grid_options);
+        let tally = characters.tally(state, Pane::Open).map(|tally| &**tally);
+        let figure = separator_grid(&characters.tally_request(state, Pane::Open)?, tally, state.grid_options);
         Some(ColouredGrid { figure, is_finished: tally.is_some_and(|tally| tally.is_finished()) })
     }
 
     fn command(&self, state: &State) -> CommandLine {
-        state.feature::<Characters>().tally_command(state, 0)
+        let request = state.feature::<Characters>().tally_request(state, Pane::Open);
+        request.map_or_else(|| state.corpus_command("characters", state.mask.get()), |request| request.command())
     }
 }

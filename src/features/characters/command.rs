@@ -1,30 +1,25 @@
 //! `headscope characters`
 
-use anyhow::{Context, Result, ensure};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Error, Result, ensure};
 use clap::Parser;
 use serde_json::json;
 
-use crate::analysis::experiment::Experiment;
-use crate::analysis::figures::{Measure, provenance};
-use crate::analysis::trace::Trace;
-use crate::cli::Subcommand;
+use super::figures::{Shown, length_note, separator_grid};
+use super::request::{ChartsRequest, Choices, PictureRequest, TallyRequest};
+use super::{Class, Group, Place, Scope, Tally};
+use crate::analysis::basis::Basis;
+use crate::analysis::figures::provenance;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::output::{deliver, replace, reserve};
-use crate::cli::progress::{self, with_context};
+use crate::cli::{Subcommand, output, progress};
+use crate::common::by_address::ByAddress;
 use crate::common::control::Uninterrupted;
-use crate::engine::checkpoint::Library;
-use crate::engine::heads::HeadMask;
-use crate::features::characters::{Choices, Class, Group, Place, Scope, Tally};
-use crate::features::importance::{Pass, Summary, Sweep};
-
 use crate::common::output::OutputFolder;
-use crate::features::characters::figures as characters;
-use crate::features::characters::figures::{ALL_MASKED, Charts};
-use crate::features::importance::figures::Findings;
-use crate::plot::Figure;
-
-use crate::data::metrics::bootstrap::RESAMPLES;
+use crate::engine::checkpoint::Library;
+use crate::features::importance::{Pass, Results, Studied, Sweep, SweepRequest};
 
 const SUMMARY_FILE: &str = "summary.json";
 /// The figures of every run, and those that only some models and flags give.
@@ -52,9 +47,9 @@ pub struct Flags {
     /// Leave out the sentences that are longer than any that the model was trained on
     #[arg(long)]
     short_only: bool,
-    /// The character whose weights are charted
-    #[arg(long, default_value = "▁")]
-    character: String,
+    /// The character whose weights are charted [default: ▁]
+    #[arg(long)]
+    character: Option<String>,
     /// Chart the weights of a place in the word instead
     #[arg(long, value_enum, conflicts_with = "character")]
     position: Option<Place>,
@@ -75,108 +70,128 @@ impl Subcommand for Flags {
     const WRITES_FOLDER: bool = true;
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
-        inputs.open_to_score(library)?.run(|opened| run(opened, self, inputs, library))
+        inputs.open_to_score(library)?.run(|opened| {
+            let beside = self.beside.as_ref().map(|name| opened.beside(name, library)).transpose()?;
+            let folder = inputs.folder.as_ref();
+            let subfolder = folder.filter(|_| beside.is_some()).map(|folder| folder.subfolder("beside")).transpose()?;
+            for folder in folder.into_iter().chain(&subfolder) {
+                folder.reserve([SUMMARY_FILE])?;
+                output::reserve(Some(folder), None::<&str>, USUAL_FIGURES)?;
+            }
+            let choices = Choices { is_norm_weighted: self.norm_weighted, short_only: self.short_only };
+            let request = TallyRequest { basis: opened.basis(), choices };
+            self.write(opened, &request, self.heads, inputs, folder)?;
+            let Some(other) = &beside else { return Ok(()) };
+            self.write(other, &request.beside(other.setup.clone()), Scope::All, inputs, subfolder.as_ref())
+        })
     }
 }
 
-fn run(opened: &Opened, flags: &Flags, inputs: &Inputs, library: &Library) -> Result<()> {
-    let beside = flags.beside.as_ref().map(|name| opened.beside(name, library)).transpose()?;
-    let folder = inputs.folder.as_ref();
-    let subfolder = folder.filter(|_| beside.is_some()).map(|folder| folder.subfolder("beside")).transpose()?;
-    for folder in folder.into_iter().chain(&subfolder) {
-        folder.reserve([SUMMARY_FILE])?;
-        reserve(Some(folder), None::<&str>, USUAL_FIGURES)?;
+impl Flags {
+    fn write(
+        &self,
+        opened: &Opened,
+        request: &TallyRequest,
+        scope: Scope,
+        inputs: &Inputs,
+        folder: Option<&OutputFolder>,
+    ) -> Result<()> {
+        let basis = &request.basis;
+        self.check(basis, scope)?;
+        let tally = ByAddress(Arc::new(tally_with_bar(request)?));
+        let character = self.character.as_deref().map(|typed| Group::Class(Class::typed(typed)));
+        let group = self.position.map(Group::Place).or(character);
+        let has_distribution = group.is_some() || tally.has_separators;
+        // There is no use in a long sweep if every head of the scope is masked.
+        let needs_sweep = self.against_importance && tally.number_of(scope).is_some();
+        let studied = needs_sweep.then(|| sweep_unmasked(basis, opened, inputs)).transpose()?;
+        let charts = ChartsRequest { tally: tally.clone(), scope, group, studied }.run();
+
+        let mut shown = vec![Ok(charts.totals.map_err(Error::msg)?), charts.means, charts.top_shares, charts.places];
+        shown.extend(has_distribution.then_some(charts.distribution));
+        shown.extend(self.against_importance.then_some(charts.against_importance));
+        if let Some(folder) = folder {
+            for reason in shown.iter().filter_map(|chart| chart.as_ref().err()).collect::<BTreeSet<_>>() {
+                say!("note: {reason}");
+            }
+            shown.extend(self.picture(basis, scope)?);
+            folder.write(SUMMARY_FILE, |out| Ok(writeln!(out, "{:#}", summary(&tally, scope))?))?;
+        }
+        // Only the window shares its figures, so each can be taken out of its `Arc`.
+        let mut figures: Vec<_> = shown.into_iter().flatten().filter_map(Arc::into_inner).collect();
+        figures.extend(tally.has_separators.then(|| separator_grid(request, Some(&tally), self.grid.options())));
+        output::replace(OTHER_FIGURES, &figures, inputs.paper(), folder)
     }
-    write(opened, flags.heads, flags, inputs, folder)?;
-    beside.iter().try_for_each(|other| write(other, Scope::All, flags, inputs, subfolder.as_ref()))
+
+    fn check(&self, Basis { setup, corpus, .. }: &Basis, scope: Scope) -> Result<()> {
+        ensure!(setup.model.layout().heads().any(|head| scope.contains(head)), "this model has no {scope}");
+        ensure!(self.row.is_none_or(|row| (1..=corpus.pairs.len()).contains(&row)), "{} has no such row", corpus.name);
+        let name = &setup.model.checkpoint.name;
+        let knows_length = setup.model.longest_trained.is_some();
+        ensure!(!self.short_only || knows_length, "{name} does not say how long its training sentences were");
+        Ok(())
+    }
+
+    /// `None` if no row can be translated. It fails if the row that the user named cannot.
+    fn picture(&self, basis: &Basis, scope: Scope) -> Result<Option<Shown>> {
+        let Basis { setup, corpus, mask, .. } = basis.clone();
+        let first =
+            || corpus.pairs.iter().position(|pair| !pair.source.is_empty() && setup.source(&pair.source).is_ok());
+        let Some(row) = self.row.map(|number| number - 1).or_else(first) else { return Ok(None) };
+        let source = corpus.pairs[row].source.clone();
+        setup.source(&source)?;
+        let origin = corpus.row_name(row);
+        let is_norm_weighted = self.norm_weighted;
+        PictureRequest { setup, mask, source, origin, scope, is_norm_weighted }.run(&Uninterrupted).map(Some)
+    }
 }
 
-fn write(opened: &Opened, scope: Scope, flags: &Flags, inputs: &Inputs, folder: Option<&OutputFolder>) -> Result<()> {
-    let (Opened { setup, corpus, mask, .. }, experiment) = (opened, opened.experiment());
-    let layout = setup.model.layout();
-    ensure!(layout.heads().any(|head| scope.contains(head)), "this model has no {scope}");
-    ensure!(flags.row.is_none_or(|row| (1..=corpus.pairs.len()).contains(&row)), "{} has no such row", corpus.name);
-    ensure!(
-        !flags.short_only || setup.model.longest_trained.is_some(),
-        "{} does not say how long its training sentences were",
-        setup.model.checkpoint.name
-    );
-    let choices = Choices { is_norm_weighted: flags.norm_weighted, short_only: flags.short_only };
+fn tally_with_bar(request: &TallyRequest) -> Result<Tally> {
+    let corpus = &request.basis.corpus;
     let bar = progress::bar("Reading attention", corpus.pairs.len());
-    let tally = Tally::measure(setup, corpus, mask, choices, experiment.tokenize, &Uninterrupted, |tally| {
-        bar.set_position(tally.rows_done as u64)
-    })?;
-    drop(bar);
-    characters::length_note(&tally).into_iter().for_each(|note| say!("note: {note}"));
+    let tally = request.run(None, &Uninterrupted, move |tally| bar.set_position(tally.rows_done as u64))?;
+    if let Some(note) = length_note(&tally) {
+        say!("note: {note}");
+    }
     ensure!(tally.sentences > 0, "none of the sentences of {} is left to measure", corpus.name);
-    let charts = Charts::new(&tally, scope).context(ALL_MASKED)?;
-    let Some(folder) = folder else { return deliver(&[charts.totals()], inputs.paper(), None) };
-
-    let mut charted = vec![Ok(charts.totals()), Ok(charts.means()), charts.top_shares(), charts.places()];
-    let group = flags.position.map_or_else(|| Group::Class(Class::typed(&flags.character)), Group::Place);
-    if tally.has_separators || group != Group::Class(Class::Separator) {
-        charted.push(charts.distribution(&group));
-    }
-    if flags.against_importance {
-        let (rows, mut sweep) =
-            (experiment.all_rows(), Sweep::new(Experiment::new(setup, corpus, HeadMask::NONE, opened.tokenize)));
-        with_context(opened, inputs, |context| sweep.extend(context, Pass::Translations, &rows, |_| {}))?;
-        charted.push(
-            charts.against_importance(Some(Findings { sweep: &sweep, summary: &Summary::of(&sweep, RESAMPLES) })),
-        );
-    }
-    let reasons: std::collections::BTreeSet<_> = charted.iter().filter_map(|chart| chart.as_ref().err()).collect();
-    reasons.into_iter().for_each(|reason| say!("note: {reason}"));
-    let mut figures: Vec<_> = charted.into_iter().flatten().chain(sentence_figure(opened, scope, flags)?).collect();
-    if tally.has_separators {
-        figures.push(Measure::separators(Some(&tally), flags.norm_weighted).figure(
-            layout,
-            provenance::of_setup(setup, &corpus.name, mask),
-            flags.grid.options(),
-        ));
-    }
-    folder.write(SUMMARY_FILE, |out| Ok(writeln!(out, "{:#}", summary(&tally, scope))?))?;
-    replace(OTHER_FIGURES, &figures, inputs.paper(), Some(folder))
+    Ok(tally)
 }
 
-fn sentence_figure(Opened { setup, corpus, mask, .. }: &Opened, scope: Scope, flags: &Flags) -> Result<Option<Figure>> {
-    let is_translatable =
-        |&row: &usize| !corpus.pairs[row].source.is_empty() && setup.source(&corpus.pairs[row].source).is_ok();
-    let Some(row) = flags.row.map(|row| row - 1).or_else(|| (0..corpus.pairs.len()).find(is_translatable)) else {
-        return Ok(None);
-    };
-    let trace = Trace::translating(setup, &corpus.pairs[row].source, mask, &Uninterrupted)?;
-    characters::sentence(&trace, &corpus.row_name(row), scope, flags.norm_weighted, &Uninterrupted)
+fn sweep_unmasked(basis: &Basis, opened: &Opened, inputs: &Inputs) -> Result<ByAddress<Studied>> {
+    let basis = Basis { mask: Default::default(), ..basis.clone() };
+    let mut sweep = Sweep::new(basis.experiment());
+    let request = SweepRequest { basis, passes: vec![Pass::Translations], shard: None };
+    progress::with_context(opened, inputs, |context| request.run(context, &mut sweep, |_| {}))?;
+    Ok(ByAddress(Studied::summing_up(Results::new(sweep))))
 }
 
 fn summary(tally: &Tally, scope: Scope) -> serde_json::Value {
-    let (model, [scores, as_trained]) = (&tally.setup.model, tally.scores());
-    let share = tally.number_of(scope).filter(|_| tally.has_separators).map(|scope| tally.top_share(scope));
-    let [separators, last_pieces] =
-        [true, false].map(|characters| share.filter(|_| model.word_ends.reads_characters == characters));
+    let TallyRequest { basis: Basis { setup, corpus, mask, .. }, choices } = &tally.request;
+    let share = tally.number_of(scope).filter(|_| tally.has_separators).map(|number| tally.top_share(number));
+    let separators = share.filter(|_| tally.reads_characters()).unwrap_or_default();
+    let last_pieces = share.filter(|_| !tally.reads_characters()).unwrap_or_default();
     let mut summary = json!({
-        "separator_top_share": separators.and_then(|share| share.overall),
-        "separator_top_share_ordinary_target": separators.and_then(|share| share.ordinary),
-        "separator_top_share_separator_target": separators.and_then(|share| share.separator),
-        "separator_position_share": separators.and_then(|share| share.chance),
-        "last_piece_top_share": last_pieces.and_then(|share| share.overall),
-        "last_piece_position_share": last_pieces.and_then(|share| share.chance),
+        "separator_top_share": separators.overall,
+        "separator_top_share_ordinary_target": separators.ordinary,
+        "separator_top_share_separator_target": separators.separator,
+        "separator_position_share": separators.chance,
+        "last_piece_top_share": last_pieces.overall,
+        "last_piece_position_share": last_pieces.chance,
         "has_separators": tally.has_separators,
-        "is_estimate": !model.word_ends.reads_characters,
+        "is_estimate": !tally.reads_characters(),
         "heads": scope.to_string(),
-        "norm_weighted": tally.choices.is_norm_weighted,
+        "norm_weighted": choices.is_norm_weighted,
         "sentences": tally.sentences,
         "untranslated_rows": tally.refused_rows,
-        "longest_in_training": model.longest_trained,
-        "longer_than_training": model.longest_trained.map(|_| tally.long_rows),
-        "short_only": tally.choices.short_only,
-        "word_level": model.word_level_note(),
-        "scores": scores,
-        "scores_as_trained": as_trained.or(scores),
+        "longest_in_training": setup.model.longest_trained,
+        "longer_than_training": setup.model.longest_trained.map(|_| tally.long_rows),
+        "short_only": choices.short_only,
+        "word_level": setup.model.word_level_note(),
+        "scores": tally.counts.map(|counts| counts.scores()),
+        "scores_as_trained": tally.counts_as_trained.or(tally.counts).map(|counts| counts.scores()),
     });
-    provenance::of_setup(&tally.setup, &tally.corpus.name, &tally.mask)
-        .fields()
-        .into_iter()
-        .for_each(|(name, value)| summary[name] = value.into());
+    for (name, value) in provenance::of_setup(setup, &corpus.name, mask).fields() {
+        summary[name] = value.into();
+    }
     summary
 }

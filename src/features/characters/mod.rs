@@ -2,28 +2,19 @@
 
 mod colouring;
 mod command;
-pub mod figures;
-mod picture;
-mod scope;
+mod figures;
+mod measure;
+mod request;
 mod state;
 #[cfg(feature = "gui")]
-mod strip_view;
-mod tally;
-mod units;
-#[cfg(feature = "gui")]
 mod view;
-
-pub use picture::character_map;
-pub use scope::Scope;
-pub use tally::{BIN_EDGES, Choices, Exposure, Group, Tally, TopShare};
-pub use units::{Class, Place, spans_of};
 
 use super::Registry;
 use crate::app::Tab;
 pub use colouring::Separators;
-pub use state::{
-    CharacterCharts, CharacterView, Characters, Reach, Shown, cancel_opening, open_beside, view_characters,
-};
+pub use measure::{Class, Group, Place, Scope, Tally};
+pub use request::{ChartsRequest, Choices, PictureRequest, TallyRequest};
+pub use state::{CharacterView, Characters, Pane, Reach, open_beside, view_characters};
 
 pub const TAB: Tab = Tab("Characters");
 

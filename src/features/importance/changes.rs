@@ -1,7 +1,5 @@
 //! The sentences behind a cell of the sweep.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use super::Studied;
@@ -18,21 +16,21 @@ pub(super) struct ChangesKey {
 /// A sentence whose translation changes when one head is masked.
 pub struct Change {
     pub row: usize,
-    /// Before and after, each with the places of the words that the other lacks.
-    pub texts: [(String, Vec<Range<usize>>); 2],
-    pub share: f32,
+    pub before: String,
+    pub after: String,
+    pub diff: TextDiff,
 }
 
 impl ChangesKey {
     /// The most changed first.
     pub fn changes(&self) -> Vec<Change> {
         let describe = |(row, [before, after]): (usize, [&str; 2])| {
-            let TextDiff { removed, added, share } = TextDiff::new(before, after);
-            Change { row, texts: [(before.to_owned(), removed), (after.to_owned(), added)], share }
+            let diff = TextDiff::new(before, after);
+            Change { row, before: before.to_owned(), after: after.to_owned(), diff }
         };
         let changed: Vec<_> = self.studied.results.sweep.changes(self.head).collect();
         let mut changes: Vec<_> = changed.into_par_iter().map(describe).collect();
-        changes.sort_by(|a, b| b.share.total_cmp(&a.share));
+        changes.sort_by(|a, b| b.diff.share.total_cmp(&a.diff.share));
         changes
     }
 }

@@ -1,7 +1,7 @@
 //! Colours the grid by a column of the sweep.
 
 use super::figures::column_text;
-use super::{Column, HeadRole, Importance, Study, queue};
+use super::{Column, HeadRole, Importance, Study, SweepRequest, queue};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::{Measure, provenance};
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
@@ -56,6 +56,7 @@ impl Colouring for ByColumn {
     }
 
     fn command(&self, state: &State) -> CommandLine {
-        state.feature::<Importance>().command(state, "sweep").choosing("measures", [self.0.pass()])
+        let request = |basis| SweepRequest { basis, passes: vec![self.0.pass()], shard: None };
+        state.feature::<Importance>().command_from(state, |basis| request(basis).command())
     }
 }

@@ -17,14 +17,7 @@ mod study;
 pub mod view;
 
 pub use colouring::ByColumn;
-pub use measure::budget::{FEWEST_CHECKED, Search, Verdict};
-pub use measure::curves::{Curves, Point, Purpose};
-pub use measure::loss_bound::{Loss, NEW_SENTENCES};
-pub use measure::passes::Pass;
-pub use measure::roles::HeadRole;
-pub use measure::split::{RankCorpus, RankedOn, Split};
-pub use measure::summary::{Ablation, Column, Summary};
-pub use measure::sweep::{Order, Ranking, Sweep};
+pub use measure::*;
 pub use request::{CurvesRequest, SearchRequest, Shard, SweepRequest, Update};
 pub use results::Results;
 pub use state::{Importance, cancel_studies, queue, start};

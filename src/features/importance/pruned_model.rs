@@ -44,10 +44,8 @@ pub fn export(
 ) -> Result<PrunedReport> {
     ensure!(!mask.is_empty(), "no head is masked, so there is nothing to prune");
     let model = &setup.model;
-    ensure!(
-        model.switched_word_level().is_none(),
-        "a model folder cannot record word-level attention: switch it off to export"
-    );
+    let is_as_trained = model.switched_word_level().is_none();
+    ensure!(is_as_trained, "a model folder cannot record word-level attention: switch it off to export");
     model.ensure_unchanged()?;
     let existing = Checkpoint::folder(folder);
     ensure!(!model.checkpoint.reads_from(&existing), "{} is the model itself: choose another folder", folder.display());
@@ -58,46 +56,35 @@ pub fn export(
     let folder = OutputFolder::open(folder, InputFiles::default())?;
     let names = pruned_files();
     let draft = folder.draft(&names, is_export)?;
-    let report = write_and_measure(setup, corpus, mask, removes, draft.path(), control)?;
-    draft.commit()?;
-    Ok(report)
-}
+    let [parameters_before, parameters_after] =
+        write_pruned(&model.checkpoint, model.layout(), mask, removes, draft.path())?;
+    let exported = setup.with_model(Translator::open_on(&Checkpoint::folder(draft.path()), model.backend.clone())?)?;
 
-fn write_and_measure(
-    setup: &Setup,
-    corpus: &Corpus,
-    mask: &HeadMask,
-    removes: bool,
-    folder: &Path,
-    control: &dyn Control,
-) -> Result<PrunedReport> {
-    let model = &setup.model;
-    let [parameters_before, parameters_after] = write_pruned(&model.checkpoint, model.layout(), mask, removes, folder)?;
-    let exported = setup.with_model(Translator::open_on(&Checkpoint::folder(folder), model.backend.clone())?)?;
-
-    let sentences: Vec<_> =
-        corpus.pairs.iter().take(MOST_SENTENCES).map(|pair| (pair.source.as_str(), &[][..])).collect();
-    let (started, mut best, mut outputs) = (Instant::now(), [f64::INFINITY; 2], [Vec::new(), Vec::new()]);
+    let sentences: Vec<_> = corpus.pairs.iter().take(MOST_SENTENCES).map(|pair| (&*pair.source, &[][..])).collect();
+    let mut seconds = [f64::INFINITY; 2];
+    let mut outputs = [Vec::new(), Vec::new()];
+    let started = Instant::now();
     for round in (0..10).take_while(|&round| round < 2 || started.elapsed() < TIMING) {
         for side in [round % 2, 1 - round % 2] {
-            let ((setup, mask), started) = ([(setup, mask), (&exported, HeadMask::NONE)][side], Instant::now());
+            let (setup, mask) = [(setup, mask), (&exported, HeadMask::NONE)][side];
+            let turn_started = Instant::now();
             outputs[side] = translate_all(setup, &sentences, mask, control)?;
-            best[side] = best[side].min(started.elapsed().as_secs_f64());
+            seconds[side] = seconds[side].min(turn_started.elapsed().as_secs_f64());
         }
     }
+    // Windows cannot move files that are open.
+    drop(exported);
+    draft.commit()?;
+    let [original_s, exported_s] = seconds;
     Ok(PrunedReport {
         heads: mask.len(),
         parameters_before,
         parameters_after,
         parameters_saved: parameters_before - parameters_after,
         sentences: sentences.len(),
-        same_translations: outputs[0]
-            .iter()
-            .zip(&outputs[1])
-            .filter(|(original, exported)| original == exported)
-            .count(),
-        original_s: best[0],
-        exported_s: best[1],
-        speed_up: best[0] / best[1],
+        same_translations: outputs[0].iter().zip(&outputs[1]).filter(|(one, other)| one == other).count(),
+        original_s,
+        exported_s,
+        speed_up: original_s / exported_s,
     })
 }

@@ -4,14 +4,14 @@
 
 use std::str::FromStr;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
-use super::{Curves, Pass, Purpose, RankedOn, Results, Search, Split, Sweep, Verdict};
+use super::{Curves, Pass, Purpose, RankCorpus, RankedOn, Results, Search, Split, Sweep, Verdict};
 use crate::analysis::basis::Basis;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::run_context::RunContext;
-use crate::data::corpus::Corpus;
+use crate::data::corpus::{Corpus, CorpusSource};
 
 const UNKNOWN_RANKING: &str = "An earlier Headscope did not record which corpus ranked these heads.";
 
@@ -19,13 +19,6 @@ pub struct SweepRequest {
     pub basis: Basis,
     pub passes: Vec<Pass>,
     pub shard: Option<Shard>,
-}
-
-/// One of several equal parts of a corpus, counted from 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Shard {
-    pub number: usize,
-    pub count: usize,
 }
 
 pub struct CurvesRequest {
@@ -68,29 +61,12 @@ impl SweepRequest {
     }
 }
 
-impl FromStr for Shard {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let parse = || {
-            let (number, count) = text.split_once('/')?;
-            Some(Self { number: number.trim().parse().ok()?, count: count.trim().parse().ok()? })
-        };
-        parse().filter(|shard| (1..=shard.count).contains(&shard.number)).context("write it as K/N, with K from 1 to N")
-    }
-}
-
 impl CurvesRequest {
     /// Ranks the heads and measures the curves, which replace those that `results` have for the same purpose.
-    pub fn run(
-        &self,
-        context: RunContext<'_>,
-        results: &mut Results,
-        mut on_update: impl FnMut(Update<'_>),
-    ) -> Result<()> {
+    pub fn run(&self, context: RunContext<'_>, results: &mut Results, mut tell: impl FnMut(Update<'_>)) -> Result<()> {
         let experiment = results.sweep.experiment.clone();
         let counts = self.purpose.checked_counts(&experiment, &self.counts)?;
-        let other = read_rank_corpus(&self.ranked_on, context, &experiment, &mut on_update)?;
+        let other = read_rank_corpus(&self.ranked_on, context, &experiment, &mut tell)?;
         let split = match &other {
             Some(other) => Split::corpora(other, &experiment)?,
             None if self.ranked_on == RankedOn::SameSentences => Split::same(&experiment)?,
@@ -103,12 +79,12 @@ impl CurvesRequest {
         let sweep = other_sweep.as_mut().unwrap_or(&mut results.sweep);
         sweep.extend(context, Pass::Translations, &split.rank_rows, |_| {})?;
         let (_, ranking) = sweep.rank(&split.rank_rows);
-        on_update(Update::Ranked(results));
+        tell(Update::Ranked(results));
 
         let mut curves = Curves::unscored(&self.ranked_on, &split, &ranking, &counts);
         curves.measure(context, &experiment, &split.score_rows, self.purpose, |so_far| {
             results.set_curves(self.purpose, so_far.clone());
-            on_update(Update::Measured(results));
+            tell(Update::Measured(results));
         })?;
         results.set_curves(self.purpose, curves);
         Ok(())
@@ -117,8 +93,8 @@ impl CurvesRequest {
     pub fn command(&self) -> CommandLine {
         let name = if self.purpose == Purpose::Categories { "linguistics" } else { "prune" };
         let counts: Vec<_> = self.counts.iter().map(usize::to_string).collect();
-        ranking_command(name, &self.basis, &self.ranked_on)
-            .with("counts", (!counts.is_empty()).then(|| counts.join(",")))
+        let counts = (!counts.is_empty()).then(|| counts.join(","));
+        ranking_command(name, &self.basis, &self.ranked_on).with("counts", counts)
     }
 
     /// The command of the request that gave `curves`.
@@ -134,17 +110,16 @@ impl CurvesRequest {
 
 impl SearchRequest {
     /// Replaces the search that `results` have.
-    pub fn run(
-        &self,
-        context: RunContext<'_>,
-        results: &mut Results,
-        mut on_update: impl FnMut(Update<'_>),
-    ) -> Result<()> {
+    pub fn run(&self, context: RunContext<'_>, results: &mut Results, mut tell: impl FnMut(Update<'_>)) -> Result<()> {
+        ensure!(
+            self.ranked_on != RankedOn::SameSentences,
+            "a budget must be checked on sentences that the ranking never saw: leave out --same-split"
+        );
         let experiment = results.sweep.experiment.clone();
-        let other = read_rank_corpus(&self.ranked_on, context, &experiment, &mut on_update)?;
+        let other = read_rank_corpus(&self.ranked_on, context, &experiment, &mut tell)?;
         let found = Search::run(context, &experiment, other.as_ref(), &self.ranked_on, self.budget, |so_far| {
             results.search = Some(so_far);
-            on_update(Update::Measured(results));
+            tell(Update::Measured(results));
         })?;
         results.search = Some(found);
         Ok(())
@@ -168,11 +143,12 @@ fn read_rank_corpus(
     ranked_on: &RankedOn,
     context: RunContext<'_>,
     experiment: &Experiment,
-    on_update: &mut impl FnMut(Update<'_>),
+    tell: &mut impl FnMut(Update<'_>),
 ) -> Result<Option<Experiment>> {
-    let RankedOn::Corpus(other) = ranked_on else { return Ok(None) };
-    let corpus = other.source().load(&context.setup.languages())?;
-    on_update(Update::ReadRankCorpus(&corpus));
+    let RankedOn::Corpus(RankCorpus { file, columns, limit }) = ranked_on.clone() else { return Ok(None) };
+    let source = CorpusSource { file: Some(file), columns, limit, ..CorpusSource::default() };
+    let corpus = source.load(&context.setup.languages())?;
+    tell(Update::ReadRankCorpus(&corpus));
     Ok(Some(Experiment { corpus: corpus.into(), ..experiment.clone() }))
 }
 
@@ -184,4 +160,23 @@ fn ranking_command(name: &str, basis: &Basis, ranked_on: &RankedOn) -> CommandLi
         open.columns != other.columns || open.limit != other.limit,
         "For a command, open the corpus with the columns and the limit that these results were made with.",
     )
+}
+
+/// One of several equal parts of a corpus, counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shard {
+    pub number: usize,
+    pub count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let parse = || {
+            let (number, count) = text.split_once('/')?;
+            Some(Self { number: number.trim().parse().ok()?, count: count.trim().parse().ok()? })
+        };
+        parse().filter(|shard| (1..=shard.count).contains(&shard.number)).context("write it as K/N, with K from 1 to N")
+    }
 }

@@ -1,7 +1,6 @@
 //! The files in a result folder from which the window, or a later command, takes up a run.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -11,7 +10,6 @@ use crate::analysis::result_files::{self, ENDING};
 use crate::common::checksummed;
 use crate::common::files::file_name;
 use crate::common::output::move_to_earlier;
-use crate::data::corpus::Corpus;
 
 const VERSION: u32 = 2;
 
@@ -23,13 +21,6 @@ pub struct Results {
     pub search: Option<Search>,
     /// The curves that the linguistic analysis counts, with their translations.
     pub category_curves: Option<Curves>,
-}
-
-/// The result files of a folder that a run could not take up.
-#[derive(Default)]
-pub struct UnusedFiles {
-    pub of_other_runs: Vec<String>,
-    pub unreadable: Vec<anyhow::Error>,
 }
 
 impl Results {
@@ -65,15 +56,6 @@ impl Results {
         Ok(Self { sweep: self.sweep.restored()?, ..self })
     }
 
-    /// With `corpus` in place of their own copy, if that is the same.
-    #[must_use]
-    pub fn sharing(mut self, corpus: &Arc<Corpus>) -> Self {
-        if self.sweep.experiment.corpus.pairs == corpus.pairs {
-            Arc::make_mut(&mut self.sweep.experiment).corpus = corpus.clone();
-        }
-        self
-    }
-
     /// The newest run there, with all of its parts.
     pub fn open(path: &Path) -> Result<Self> {
         let mut parts = result_files::at(path).into_iter().map(|file| Self::read(&file));
@@ -84,25 +66,11 @@ impl Results {
         Ok(newest)
     }
 
-    /// Takes in whatever `folder` has of this run.
-    pub fn take_up(&mut self, folder: &Path) -> UnusedFiles {
-        let mut unused = UnusedFiles::default();
-        for file in result_files::at(folder) {
-            match Self::read(&file).map(|part| self.absorb(part)) {
-                Ok(true) => {}
-                Ok(false) => unused.of_other_runs.push(file_name(&file)),
-                Err(error) => unused.unreadable.push(error),
-            }
-        }
-        unused
-    }
-
     /// Fills its gaps from `part`, if that is of the same run.
-    fn absorb(&mut self, mut part: Self) -> bool {
+    pub(super) fn absorb(&mut self, part: Self) -> bool {
         let is_same = part.sweep.experiment.is_same(&self.sweep.experiment);
         if is_same {
-            part.sweep.absorb(&self.sweep);
-            self.sweep.absorb(&part.sweep);
+            self.sweep.absorb(part.sweep);
             self.curves = self.curves.take().or(part.curves);
             self.search = self.search.take().or(part.search);
             self.category_curves = self.category_curves.take().or(part.category_curves);
@@ -110,7 +78,7 @@ impl Results {
         is_same
     }
 
-    fn read(file: &Path) -> Result<Self> {
+    pub(super) fn read(file: &Path) -> Result<Self> {
         checksummed::read(file, VERSION)
             .and_then(Self::restored)
             .with_context(|| format!("cannot open the results in {}", file_name(file)))

@@ -7,9 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Change, ChangesKey};
-use super::{
-    ByColumn, Column, CurvesRequest, Pass, Purpose, Results, SearchRequest, Studied, Study, SweepRequest, TAB,
-};
+use super::request::{CurvesRequest, SearchRequest, SweepRequest};
+use super::{ByColumn, Column, Pass, Purpose, Results, Studied, Study, TAB};
 use crate::analysis::basis::Basis;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::experiment::Experiment;
@@ -19,6 +18,7 @@ use crate::app::{
     Slot, Snapshot, State, Tab, Urgency, WantedResults,
 };
 use crate::common::by_address::ByAddress;
+use crate::data::corpus::Corpus;
 use crate::engine::checkpoint::{Hub, Library};
 use crate::engine::heads::HeadMask;
 
@@ -69,10 +69,8 @@ impl Saved for SavedResults<ByAddress<Studied>> {}
 /// The sweep takes over the grid, by `preferred` if there is one.
 pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
     Action::new(move |state| {
-        if state.table().is_some()
-            && study == Study::Pass(Pass::Translations)
-            && state.colouring().measured_on() != MeasuredOn::Sweep
-        {
+        let is_sweep = state.table().is_some() && study == Study::Pass(Pass::Translations);
+        if is_sweep && state.colouring().measured_on() != MeasuredOn::Sweep {
             let column = if state.has_references() { Column::Bleu } else { Column::Changed };
             state.chosen_colouring = preferred.unwrap_or(Arc::new(ByColumn(column)));
         }
@@ -92,11 +90,8 @@ pub fn queue(study: Study, state: &mut State) {
     let mut started = importance.started.clone();
     started.retain(|waiting| !waiting.is(state, study));
     if let Some(shown) = importance.studied(state).filter(|_| of_same_run(&importance.found, &basis).is_none()) {
-        state.inform(format!(
-            "The results so far were measured on {} and this model runs on {}, so the run starts afresh.",
-            shown.experiment().run.device,
-            basis.setup.model.backend.name()
-        ));
+        let [theirs, ours] = [&shown.experiment().run.device, basis.setup.model.backend.name()];
+        state.inform(format!("The run starts afresh: its results so far are from {theirs}, and this is {ours}."));
     }
     started.push_front(Started { study, basis });
     state.feature_mut::<Importance>().started = started;
@@ -153,18 +148,23 @@ impl Importance {
     }
 
     /// That of the results that are shown, or else the full model's.
-    pub fn basis(&self, state: &State) -> Option<Basis> {
-        let Some(shown) = self.studied(state).map(|studied| studied.experiment()) else {
-            return state.basis(HeadMask::NONE);
-        };
-        let mut basis = state.basis(&shown.base)?;
-        if basis.experiment().tokenize != shown.tokenize {
+    fn basis(&self, state: &State) -> Option<Basis> {
+        let shown = self.studied(state).map(|studied| studied.experiment());
+        let mut basis = state.basis(shown.map_or(HeadMask::NONE, |shown| &shown.base))?;
+        if let Some(shown) = shown.filter(|shown| shown.tokenize != basis.experiment().tokenize) {
             basis.tokenize = Some(shown.tokenize);
         }
         Some(basis)
     }
 
-    /// The command `name` on that basis.
+    /// For the header, if the results that are shown were measured with any of the model's heads masked.
+    pub fn baseline_note(&self, state: &State) -> Option<String> {
+        let is_removed = |&head: &_| state.setup().is_some_and(|setup| setup.model.network.removed.contains(head));
+        let masked: HeadMask = self.studied(state)?.experiment().base.iter().filter(|head| !is_removed(head)).collect();
+        (!masked.is_empty()).then(|| format!("Measured with {masked} masked."))
+    }
+
+    /// The command `name` on what the shown results are of.
     pub fn command(&self, state: &State, name: &str) -> CommandLine {
         self.command_from(state, |basis| basis.command(name))
     }
@@ -183,11 +183,11 @@ impl Importance {
     fn follow_studies(&mut self, state: &State, jobs: &Jobs) {
         let found = self.found.clone();
         let options = state.options.clone();
-        let all_news =
-            self.running.follow(jobs, Urgency::Corpus, self.started.front().cloned(), move |key, reporter| {
-                let known = of_same_run(&found, &key.basis);
-                key.study.run(key.basis, known, &options.store, reporter)
-            });
+        let wanted = self.started.front().cloned();
+        let all_news = self.running.follow(jobs, Urgency::Corpus, wanted, move |key, reporter| {
+            let known = of_same_run(&found, &key.basis);
+            key.study.run(key.basis, known, &options.store, reporter)
+        });
         for news in all_news {
             match news {
                 News::Partial(studied) => self.keep(studied),
@@ -220,11 +220,9 @@ impl OpenedResults {
 
     fn show(self, state: &mut State) {
         let Self { studied, model } = self;
-        state.adopt_results(studied.experiment(), model, |state| {
-            state.feature_mut::<Importance>().keep(studied.clone())
-        });
-        let measured = Column::all().find(|&column| studied.summary.sentences(column) > 0);
-        state.chosen_colouring = Arc::new(ByColumn(measured.unwrap_or(Column::Bleu)));
+        let keep = |state: &mut State| state.feature_mut::<Importance>().keep(studied.clone());
+        state.adopt_results(studied.experiment(), model, keep);
+        state.chosen_colouring = Arc::new(ByColumn(studied.summary.columns().next().unwrap_or(Column::Bleu)));
         state.tab = TAB;
     }
 }
@@ -258,6 +256,16 @@ impl Feature for Importance {
         }
     }
 
+    fn share_corpus(&mut self, opened: &Arc<Corpus>) {
+        let is_copy =
+            |own: &Arc<Corpus>| own.taken.is_empty() && !Arc::ptr_eq(own, opened) && own.pairs == opened.pairs;
+        for studied in self.found.iter_mut().filter(|studied| is_copy(&studied.experiment().corpus)) {
+            let mut results = studied.results.clone();
+            Arc::make_mut(&mut results.sweep.experiment).corpus = opened.clone();
+            *studied = Studied::new(results, studied.summary.clone());
+        }
+    }
+
     fn colourings(&self) -> Vec<Arc<dyn Colouring>> {
         Column::all().map(|column| Arc::new(ByColumn(column)) as _).collect()
     }
@@ -275,10 +283,8 @@ impl Feature for Importance {
         }
         let passes = Pass::ALL.into_iter().filter(|&pass| results.sweep.is_finished(pass)).collect();
         let command = self.command_from(state, |basis| SweepRequest { basis, passes, shard: None }.command());
-        found.extend(Exportable::all(
-            studied.findings().figures(state.grid_options),
-            &command.with_grid(state.grid_options),
-        ));
+        let options = state.grid_options;
+        found.extend(Exportable::all(studied.findings().figures(options), &command.with_grid(options)));
         found
     }
 
@@ -301,8 +307,10 @@ impl Feature for Importance {
             file.fall_back_on(carrier.sweep.experiment.corpus.clone());
         }
         for results in results {
-            let results = file.corpus().into_iter().fold(results.restored()?, Results::sharing);
-            self.found.push(Studied::summing_up(results));
+            self.found.push(Studied::summing_up(results.restored()?));
+        }
+        if let Some(corpus) = file.corpus() {
+            self.share_corpus(corpus);
         }
         Ok(())
     }

@@ -21,20 +21,13 @@ const LIVE_RESAMPLES: usize = 1000;
 /// and it works this many times as long as it sums up.
 const WORK_PER_SUMMARY: u32 = 8;
 
-/// What the user can start.
+/// What the user can start. The category curves are those of the linguistic analysis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Study {
     Pass(Pass),
-    Curves {
-        same_split: bool,
-    },
-    /// The shorter ones of the linguistic analysis.
-    CategoryCurves {
-        same_split: bool,
-    },
-    Search {
-        budget: f64,
-    },
+    Curves { same_split: bool },
+    CategoryCurves { same_split: bool },
+    Search { budget: f64 },
 }
 
 /// Results with their sums and charts, which are made once, off the UI thread.
@@ -68,7 +61,7 @@ impl Studied {
     }
 
     /// For results that were read from a file.
-    pub(super) fn summing_up(results: Results) -> Arc<Self> {
+    pub fn summing_up(results: Results) -> Arc<Self> {
         let summary = Summary::of(&results.sweep, RESAMPLES);
         Self::new(results, summary)
     }

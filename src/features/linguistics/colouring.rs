@@ -2,9 +2,10 @@
 
 use super::Linguistics;
 use super::figures::{Report, category_measure};
+use super::jobs::Charts;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::provenance;
-use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
+use crate::app::{ColouredGrid, Colouring, Latest, MeasuredOn, State};
 use crate::features::importance::{Column, Importance, Pass, Study, queue};
 
 pub struct ByCategory;
@@ -42,12 +43,9 @@ impl Colouring for ByCategory {
     fn grid(&self, state: &State) -> Option<ColouredGrid> {
         let linguistics = state.feature::<Linguistics>();
         let category = &linguistics.view.category;
-        if let Some((Ok(charts), _)) = linguistics.category_charts(state) {
-            let figure = Report { counted: &charts.counted, categories: &[] }.grid(category, state.grid_options);
-            return Some(ColouredGrid {
-                figure,
-                is_finished: charts.counted.results.sweep.is_finished(Pass::Translations),
-            });
+        if let Some(Latest { value: Ok(Charts { counted, .. }), .. }) = linguistics.charts(state) {
+            let figure = Report { counted, categories: &[] }.grid(category, state.grid_options);
+            return Some(ColouredGrid { figure, is_finished: counted.results.sweep.is_finished(Pass::Translations) });
         }
         let provenance = match state.feature::<Importance>().studied(state) {
             Some(studied) => provenance::of_experiment(studied.experiment(), None),
@@ -58,6 +56,6 @@ impl Colouring for ByCategory {
     }
 
     fn command(&self, state: &State) -> CommandLine {
-        state.feature::<Linguistics>().linguistics_command(state)
+        state.feature::<Linguistics>().sweep_command(state)
     }
 }

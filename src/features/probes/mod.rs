@@ -1,33 +1,24 @@
 //! What a small classifier can read from the encoder's states (Tang et al. 2020, sections 2 and 3).
 
+mod choice;
 mod command;
-mod compose;
-#[cfg(feature = "gui")]
-mod confusion_view;
-mod data;
-pub mod figures;
-mod fit;
-mod morphology;
+mod figures;
+mod measure;
 mod probe;
-mod probed;
-mod senses;
+mod request;
+mod settings;
 mod state;
-mod states;
 #[cfg(feature = "gui")]
 mod view;
-
-pub use compose::Inputs;
-pub use data::{Example, FEWEST_EXAMPLES, MOST_WORDS, ProbeData, Split, Task};
-pub use fit::{Fitted, fit};
-pub use morphology::{PAPER_TASKS, task_name};
-pub use probe::{Comparison, Encoder, Pooling, Probe};
-pub use probed::{Effort, Probed, Score, StateCache};
-pub use senses::{SENSE_TASKS, Senses};
-pub use states::States;
+mod words;
 
 use super::Registry;
 use crate::app::Tab;
-pub use state::{ProbeSource, ProbeView, Probes, set_started, view_probes};
+pub use measure::{Sample, fit};
+pub use probe::{Comparison, Pooling};
+pub use settings::{ProbeSource, ProbeView};
+pub use state::{Probes, set_started, view_probes};
+pub use words::{ProbeData, Split, task_name};
 
 pub const TAB: Tab = Tab("Probes");
 

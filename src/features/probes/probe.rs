@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::SENSE_TASKS;
+use super::words::is_sense;
 use crate::engine::decode::Setup;
 
 /// How a word's states become one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pooling {
     Mean,
     Max,
@@ -19,6 +19,13 @@ pub enum Pooling {
 
 impl Pooling {
     pub const ALL: [Self; 5] = [Self::Mean, Self::Max, Self::Last, Self::First, Self::RandLstm];
+    pub const LETTERS: [Self; 7] =
+        [Self::At(0), Self::At(1), Self::At(2), Self::At(3), Self::At(-3), Self::At(-2), Self::At(-1)];
+
+    /// Itself, unless it reads only the first state, which is the same with and without the separator.
+    pub fn reaching_separator(self) -> Self {
+        if self == Self::First { Self::RandLstm } else { self }
+    }
 
     pub fn name(self) -> String {
         match self {
@@ -30,7 +37,7 @@ impl Pooling {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Probe {
     pub task: String,
     pub pooling: Pooling,
@@ -42,12 +49,12 @@ pub struct Probe {
 
 impl Probe {
     /// The same for all probes that read the same states.
-    #[must_use]
     pub(super) fn canonical(&self) -> Self {
         Self { separator: self.separator && !matches!(self.pooling, Pooling::First | Pooling::At(_)), ..self.clone() }
     }
 }
 
+/// What a figure compares.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Comparison {
     #[default]
@@ -55,6 +62,9 @@ pub enum Comparison {
     Poolings,
     Separator,
     Positions,
+    /// One probe's predictions with the true labels. Workspaces store it as `null`.
+    #[serde(untagged)]
+    Errors,
 }
 
 impl Comparison {
@@ -77,13 +87,12 @@ impl Encoder {
 
     /// As in the paper's Figs. 2 and 4, on the last layer.
     pub fn usual_probe(self, task: &str) -> Probe {
-        let is_sense = SENSE_TASKS.contains(&task);
-        let pooling = match (is_sense, self.reads_characters) {
-            (true, _) => Pooling::First,
-            (false, true) => Pooling::RandLstm,
-            (false, false) => Pooling::Max,
+        let pooling = match self.reads_characters {
+            _ if is_sense(task) => Pooling::First,
+            true => Pooling::RandLstm,
+            false => Pooling::Max,
         };
-        Probe { task: task.to_owned(), pooling, separator: self.reads_characters && !is_sense, layer: self.depth }
+        Probe { task: task.to_owned(), pooling, separator: self.reads_characters && !is_sense(task), layer: self.depth }
     }
 
     /// The usual one, but for what is chosen and this encoder has.
@@ -97,47 +106,41 @@ impl Encoder {
         }
     }
 
-    /// The lines of a comparison, which vary `base`. Each has a name, and a probe for each of [`Encoder::ticks`].
-    pub fn lines(self, comparison: Comparison, base: &Probe) -> Vec<(String, Vec<Probe>)> {
-        let by_layer = |name: String, probe: Probe| {
-            (name, (0..=self.depth).map(|layer| Probe { layer, ..probe.clone() }).collect())
+    /// The lines of a comparison's chart, which vary `base`.
+    pub fn lines(self, comparison: Comparison, base: &Probe) -> Vec<ProbeLine> {
+        let varied = |pooling, separator| Probe { pooling, separator, ..base.clone() };
+        let by_layer = |name: &str, probe: Probe| ProbeLine {
+            name: name.to_owned(),
+            probes: (0..=self.depth).map(|layer| Probe { layer, ..probe.clone() }).collect(),
         };
+        let by_pooling = |pooling: Pooling| by_layer(&pooling.name(), varied(pooling, base.separator));
         match comparison {
-            Comparison::Layers => vec![by_layer(base.pooling.name(), base.clone())],
-            Comparison::Poolings => {
-                Pooling::ALL.map(|pooling| by_layer(pooling.name(), Probe { pooling, ..base.clone() })).into()
-            }
-            Comparison::Separator if !self.reads_characters => Vec::new(),
-            Comparison::Separator => {
-                // The first state is the same either way.
-                let pooling = if base.pooling == Pooling::First { Pooling::RandLstm } else { base.pooling };
-                [("With", true), ("Without", false)]
-                    .map(|(name, separator)| {
-                        by_layer(format!("{name} the separator"), Probe { pooling, separator, ..base.clone() })
-                    })
-                    .into()
-            }
+            Comparison::Layers => vec![by_pooling(base.pooling)],
+            Comparison::Poolings => Pooling::ALL.map(by_pooling).into(),
+            Comparison::Separator if self.reads_characters => vec![
+                by_layer("With the separator", varied(base.pooling.reaching_separator(), true)),
+                by_layer("Without the separator", varied(base.pooling.reaching_separator(), false)),
+            ],
             Comparison::Positions => {
-                let letters = [0, 1, 2, 3, -3, -2, -1].map(|place| Probe {
-                    pooling: Pooling::At(place),
-                    separator: false,
-                    ..base.clone()
-                });
-                let separator =
-                    self.reads_characters.then(|| Probe { pooling: Pooling::Last, separator: true, ..base.clone() });
-                vec![(format!("Layer {}", base.layer), letters.into_iter().chain(separator).collect())]
+                let mut probes = Pooling::LETTERS.map(|letter| varied(letter, false)).to_vec();
+                probes.extend(self.reads_characters.then(|| varied(Pooling::Last, true)));
+                vec![ProbeLine { name: format!("Layer {}", base.layer), probes }]
             }
+            Comparison::Separator | Comparison::Errors => Vec::new(),
         }
     }
 
     pub fn ticks(self, comparison: Comparison) -> Vec<String> {
-        match comparison {
-            Comparison::Positions => ["1", "2", "3", "4", "−3", "−2", "−1", "▁"]
-                .iter()
-                .take(7 + usize::from(self.reads_characters))
-                .map(ToString::to_string)
-                .collect(),
-            _ => (0..=self.depth).map(|layer| layer.to_string()).collect(),
+        if comparison != Comparison::Positions {
+            return (0..=self.depth).map(|layer| layer.to_string()).collect();
         }
+        let letters = ["1", "2", "3", "4", "−3", "−2", "−1"].into_iter();
+        letters.chain(self.reads_characters.then_some("▁")).map(str::to_owned).collect()
     }
+}
+
+pub struct ProbeLine {
+    pub name: String,
+    /// One for each of [`Encoder::ticks`].
+    pub probes: Vec<Probe>,
 }

@@ -11,7 +11,6 @@ use crate::analysis::run_context::shuffled;
 use crate::cli::Subcommand;
 use crate::cli::inputs::Inputs;
 use crate::cli::progress;
-use crate::common::language::Languages;
 use crate::common::wording::counted;
 use crate::data::corpus::{Corpus, CorpusSource};
 use crate::engine::checkpoint::{Config, Library, as_typed};
@@ -84,7 +83,7 @@ fn share(text: &str) -> Result<f32> {
 }
 
 impl NewModel {
-    fn design(&self, word_attention: bool) -> Design {
+    fn design(&self, inputs: &Inputs) -> Design {
         let [encoder, decoder] = if self.architecture == Architecture::Lstm { [7, 8] } else { [6, 6] };
         Design {
             architecture: self.architecture,
@@ -93,20 +92,20 @@ impl NewModel {
             decoder_layers: self.decoder_layers.map_or(decoder, usize::from),
             heads: self.heads.get(),
             ffn: self.ffn.map_or(self.width.get().saturating_mul(4), usize::from),
-            word_attention,
+            word_attention: inputs.word_level == Some(true),
         }
     }
 }
 
+/// The rows that have both a source and a reference.
 fn pairs(corpus: &Corpus) -> Result<Vec<[&str; 2]>> {
-    let whole = corpus
-        .pairs
-        .iter()
-        .filter(|pair| !pair.source.is_empty())
-        .filter_map(|pair| Some([&*pair.source, pair.references.first()?]));
-    let (pairs, name) = (Vec::from_iter(whole), &corpus.name);
+    let with_source = corpus.pairs.iter().filter(|pair| !pair.source.is_empty());
+    let pairs: Vec<_> = with_source.filter_map(|pair| Some([&*pair.source, pair.references.first()?])).collect();
+    let name = &corpus.name;
     ensure!(!pairs.is_empty(), "{name} has no references");
-    corpus.report().for_each(|line| say!("{line}"));
+    for line in corpus.report() {
+        say!("{line}");
+    }
     if pairs.len() < corpus.pairs.len() {
         say!("note: leaving out {} of {name} with a blank side", counted(corpus.pairs.len() - pairs.len(), "row"));
     }
@@ -117,66 +116,70 @@ impl Subcommand for Flags {
     const WRITES_FOLDER: bool = true;
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
-        run(self, inputs, library)
+        let out = inputs.out.as_deref().context("name the new model's folder with --out")?;
+        ensure!(inputs.corpus.is_some(), "name the pairs to train on with --corpus");
+        ensure!(inputs.prefix.is_none(), "train adds no --prefix: write it into the corpus");
+        let start = self.start(inputs, library)?;
+        let (Start::Model(.., languages) | Start::Scratch(.., languages)) = &start;
+        let corpus = inputs.corpus_source().load(languages)?;
+        let mut dev_source = CorpusSource::files(&self.dev);
+        if self.dev.len() == 1 && inputs.reference.is_empty() {
+            dev_source.columns.clone_from(&inputs.columns);
+        }
+        let own_dev = if self.dev.is_empty() { None } else { Some(dev_source.load(languages)?) };
+
+        let mut training = pairs(&corpus)?;
+        let before = training.len();
+        let dev = match &own_dev {
+            Some(own_dev) => pairs(own_dev)?,
+            None => shuffled(training.clone(), 0)[..before.div_ceil(20).min(MOST_HELD_OUT)].to_vec(),
+        };
+        let held_out: HashSet<_> = dev.iter().map(|[source, _]| source).collect();
+        training.retain(|[source, _]| !held_out.contains(source));
+        ensure!(!training.is_empty(), "every source of {} is also in the development set", corpus.name);
+        if training.len() < before {
+            say!(
+                "note: keeping {} out of training, for the development loss",
+                counted(before - training.len(), "pair")
+            );
+        }
+
+        let bar = progress::bar("Training", self.steps.get());
+        let trained =
+            train(&start, [&training, &dev], &self.plan(&start), inputs.device, out, &|report| match report {
+                Report::Step(step) => bar.set_position(step as u64),
+                Report::Note(note) => bar.suspend(|| say!("note: {note}")),
+                Report::Validated(step, loss) => bar.suspend(|| say!("Step {step}: development loss {loss:.3}")),
+            })?;
+        bar.finish_and_clear();
+        crate::cli::print(serde_json::to_string_pretty(&trained)?)
     }
 }
 
-fn run(flags: &Flags, inputs: &Inputs, library: &Library) -> Result<()> {
-    let out = inputs.out.as_deref().context("name the new model's folder with --out")?;
-    ensure!(inputs.corpus.is_some(), "name the pairs to train on with --corpus");
-    ensure!(inputs.prefix.is_none(), "train adds no --prefix: write it into the corpus");
-    let downloads = progress::Downloads::default();
-    let find = |name: &str| library.find(&as_typed(name), &|download| downloads.show(download));
-    let mut languages = Languages { source: inputs.source_lang.clone(), target: inputs.target_lang.clone() };
-    let (start, usual_rate) = match &inputs.model {
-        Some(name) => {
+impl Flags {
+    fn start(&self, inputs: &Inputs, library: &Library) -> Result<Start> {
+        let downloads = progress::Downloads::default();
+        let find = |name: &str| library.find(&as_typed(name), &|download| downloads.show(download));
+        if let Some(name) = &inputs.model {
             let model = find(name)?;
-            languages = languages.or(Config::read(&model)?.languages);
-            (Start::Model(model, inputs.mask.clone(), inputs.word_level, languages.clone()), 0.0005)
+            let languages = inputs.languages().or(Config::read(&model)?.languages);
+            return Ok(Start::Model(model, inputs.mask.clone(), inputs.word_level, languages));
         }
-        None => {
-            ensure!(inputs.mask.is_empty(), "--mask needs a --model to go on from");
-            let (new, learnt) = (&flags.new, Vocabulary::Learnt(flags.new.unit, flags.new.vocabulary_size));
-            let vocabulary = new.vocabulary.as_deref().map(find).transpose()?.map_or(learnt, Vocabulary::Of);
-            (
-                Start::Scratch(new.design(inputs.word_level == Some(true)), vocabulary, languages.clone()),
-                if new.architecture == Architecture::Lstm { 0.005 } else { 0.003 },
-            )
-        }
-    };
-    drop(downloads);
-
-    let corpus = inputs.corpus_source().load(&languages)?;
-    let columns = if flags.dev.len() == 1 && inputs.reference.is_empty() { inputs.columns.clone() } else { Vec::new() };
-    let own_dev = (!flags.dev.is_empty())
-        .then(|| CorpusSource { columns, ..CorpusSource::files(&flags.dev) }.load(&languages))
-        .transpose()?;
-    let mut training = pairs(&corpus)?;
-    let held_out = || Ok(shuffled(training.clone(), 0)[..training.len().div_ceil(20).min(MOST_HELD_OUT)].to_vec());
-    let dev = own_dev.as_ref().map_or_else(held_out, pairs)?;
-    let (held_out, before): (HashSet<_>, _) = (dev.iter().map(|pair| pair[0]).collect(), training.len());
-    training.retain(|pair| !held_out.contains(pair[0]));
-    ensure!(!training.is_empty(), "every source of {} is also in the development set", corpus.name);
-    if training.len() < before {
-        say!("note: keeping {} out of training, for the development loss", counted(before - training.len(), "pair"));
+        ensure!(inputs.mask.is_empty(), "--mask needs a --model to go on from");
+        let vocabulary = match &self.new.vocabulary {
+            Some(name) => Vocabulary::Of(find(name)?),
+            None => Vocabulary::Learnt(self.new.unit, self.new.vocabulary_size),
+        };
+        Ok(Start::Scratch(self.new.design(inputs), vocabulary, inputs.languages()))
     }
 
-    let Flags { steps, batch_tokens, longest, rate, dropout, seed, float16, .. } = *flags;
-    let plan = Plan {
-        steps: steps.get(),
-        batch_tokens: batch_tokens.get(),
-        longest: longest.get(),
-        rate: rate.unwrap_or(usual_rate),
-        dropout,
-        seed,
-        saves_float16: float16,
-    };
-    let bar = progress::bar("Training", plan.steps);
-    let trained = train(&start, [&training, &dev], &plan, inputs.device, out, &|report| match report {
-        Report::Step(step) => bar.set_position(step as u64),
-        Report::Note(note) => bar.suspend(|| say!("note: {note}")),
-        Report::Validated(step, loss) => bar.suspend(|| say!("Step {step}: development loss {loss:.3}")),
-    })?;
-    drop(bar);
-    crate::cli::print(serde_json::to_string_pretty(&trained)?)
+    fn plan(&self, start: &Start) -> Plan {
+        let rate = self.rate.unwrap_or(match start {
+            Start::Model(..) => 0.0005,
+            _ if self.new.architecture == Architecture::Lstm => 0.005,
+            _ => 0.003,
+        });
+        let [steps, batch_tokens, longest] = [self.steps, self.batch_tokens, self.longest].map(usize::from);
+        Plan { steps, batch_tokens, longest, rate, dropout: self.dropout, seed: self.seed, saves_float16: self.float16 }
+    }
 }

@@ -4,8 +4,7 @@ use egui::Ui;
 
 use super::TAB;
 use crate::app::{MeasuredOn, State, Tab};
-use crate::features::attention::sentence_view;
-use crate::features::attention::view::AttentionPanel;
+use crate::features::attention::view::{AttentionPanel, sentence};
 use crate::gui::corpus_list::CorpusList;
 use crate::gui::widgets::{card, two_cards};
 use crate::gui::{Page, View};
@@ -27,7 +26,7 @@ impl Page for TranslatePanel {
     }
 
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        card(ui, |ui| sentence_view::show(ui, view));
+        card(ui, |ui| sentence::show(ui, view));
         two_cards(
             ui,
             0.52,

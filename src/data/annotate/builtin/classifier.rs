@@ -7,7 +7,7 @@ use rand::seq::SliceRandom;
 use rand::{RngCore, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use super::weights::{MOST_OUTPUTS, Perceptron, Weights};
 
@@ -37,10 +37,8 @@ struct Labels {
 
 impl Labels {
     fn of<const N: usize>(examples: &[Example<N>]) -> Result<Self> {
-        let names: Vec<_> =
-            examples.iter().map(|example| &*example.label).collect::<BTreeSet<_>>().into_iter().collect();
-        let all_parts: Vec<_> =
-            names.iter().flat_map(|name| name.split('|')).collect::<BTreeSet<_>>().into_iter().collect();
+        let names = Vec::from_iter(BTreeSet::from_iter(examples.iter().map(|example| &*example.label)));
+        let all_parts = Vec::from_iter(BTreeSet::from_iter(names.iter().flat_map(|name| name.split('|'))));
         ensure!(all_parts.len() <= MOST_OUTPUTS, "the treebank has more than {MOST_OUTPUTS} labels of one kind");
         let parts =
             |name: &&str| name.split('|').flat_map(|part| all_parts.binary_search(&part)).map(|at| at as u16).collect();
@@ -56,13 +54,23 @@ impl Labels {
         })
     }
 
-    /// The best label of a group, once `handicap` has been taken from the score of one of them.
+    /// Refuses numbers that point nowhere.
+    fn read<'de, D: Deserializer<'de>>(file: D) -> Result<Self, D::Error> {
+        let labels = Self::deserialize(file)?;
+        let is_whole = labels.outputs <= MOST_OUTPUTS
+            && labels.names.len() == labels.parts.len()
+            && labels.parts.iter().flatten().all(|&part| usize::from(part) < labels.outputs)
+            && labels.groups.values().flatten().all(|&label| (label as usize) < labels.names.len());
+        is_whole.then_some(labels).ok_or_else(|| serde::de::Error::custom("broken labels"))
+    }
+
+    /// The best label of a group, once `handicap` has been taken from the score of the `right` one.
     fn best<W: Copy + Into<i16>>(
         &self,
         weights: &Weights<W>,
         features: &[u32],
         group: u64,
-        handicap: (usize, i32),
+        (right, handicap): (usize, i32),
     ) -> Option<usize> {
         let candidates = self.groups.get(&group)?.iter().map(|&label| label as usize);
         if candidates.len() == 1 {
@@ -73,7 +81,7 @@ impl Labels {
         let scores = scores.as_flattened();
         candidates.max_by_key(|&label| {
             let sum: i32 = self.parts[label].iter().map(|&part| i32::from(scores[usize::from(part)])).sum();
-            sum - if label == handicap.0 { handicap.1 } else { 0 }
+            sum - if label == right { handicap } else { 0 }
         })
     }
 
@@ -81,27 +89,24 @@ impl Labels {
         let number = |example: &Example<N>| self.names.binary_search(&example.label).unwrap_or_default();
         let mut examples: Vec<_> = examples.map(|example| (example, number(example))).collect();
         let size = (examples.len() * self.outputs.clamp(8, 32)).clamp(1 << 16, LARGEST_TABLE);
-        let (mut perceptron, mut random, mut kept) = (Perceptron::new(size), ChaCha8Rng::seed_from_u64(0), Vec::new());
-
+        let mut perceptron = Perceptron::new(size);
+        let mut random = ChaCha8Rng::seed_from_u64(0);
+        let mut kept = Vec::new();
         for _ in 0..EPOCHS {
             examples.shuffle(&mut random);
             for &(example, right) in &examples {
                 let mut draws = [0; N];
                 random.fill_bytes(&mut draws);
                 kept.clear();
-                kept.extend(
-                    example
-                        .features
-                        .iter()
-                        .zip(draws)
-                        .filter(|drawn| f64::from(drawn.1) >= 256.0 * DROPOUT)
-                        .map(|drawn| *drawn.0),
-                );
+                let places = (0..N).filter(|&at| f64::from(draws[at]) >= 256.0 * DROPOUT);
+                kept.extend(places.map(|at| example.features[at]));
                 perceptron.next_example();
                 let guess = self.best(&perceptron.weights, &kept, example.group, (right, MARGIN * N as i32));
                 if let Some(wrong) = guess.filter(|&guess| guess != right) {
                     for (label, change) in [(right, 1), (wrong, -1)] {
-                        self.parts[label].iter().for_each(|&part| perceptron.update(&kept, part.into(), change));
+                        for &part in &self.parts[label] {
+                            perceptron.update(&kept, part.into(), change);
+                        }
                     }
                 }
             }
@@ -112,6 +117,7 @@ impl Labels {
 
 #[derive(Serialize, Deserialize)]
 pub struct Classifier {
+    #[serde(deserialize_with = "Labels::read")]
     labels: Labels,
     weights: Weights,
 }
@@ -124,33 +130,20 @@ impl Classifier {
 
     /// Also each example's label as guessed without its part of the data, so that a later stage learns from real mistakes.
     pub fn train_and_guess<const N: usize>(examples: &[Example<N>]) -> Result<(Self, Vec<String>)> {
-        let (labels, size) = (Labels::of(examples)?, examples.len().div_ceil(FOLDS).max(1));
+        let labels = Labels::of(examples)?;
+        let size = examples.len().div_ceil(FOLDS).max(1);
         let guess_fold = |(fold, held_out): (usize, &[Example<N>])| {
-            let rest = examples.iter().enumerate().filter(|(index, _)| index / size != fold).map(|numbered| numbered.1);
+            let rest = examples[..fold * size].iter().chain(&examples[fold * size + held_out.len()..]);
             let classifier = Self { weights: labels.learn(rest), labels: labels.clone() };
-            held_out
-                .iter()
-                .map(|example| classifier.label(&example.features, example.group).to_owned())
-                .collect::<Vec<_>>()
+            Vec::from_iter(held_out.iter().map(|example| classifier.label(&example.features, example.group).to_owned()))
         };
-        let (weights, guesses) = rayon::join(
-            || labels.learn(examples.iter()),
-            || examples.par_chunks(size).enumerate().flat_map(guess_fold).collect(),
-        );
+        let guess_all = || examples.par_chunks(size).enumerate().flat_map(guess_fold).collect();
+        let (weights, guesses) = rayon::join(|| labels.learn(examples.iter()), guess_all);
         Ok((Self { labels, weights }, guesses))
     }
 
     /// Empty for a group that was never seen.
     pub fn label(&self, features: &[u32], group: u64) -> &str {
         self.labels.best(&self.weights, features, group, (0, 0)).map_or("", |label| &self.labels.names[label])
-    }
-
-    pub fn is_whole(&self) -> bool {
-        let Labels { names, parts, outputs, groups } = &self.labels;
-        self.weights.is_whole()
-            && *outputs <= MOST_OUTPUTS
-            && names.len() == parts.len()
-            && parts.iter().flatten().all(|&part| usize::from(part) < *outputs)
-            && groups.values().flatten().all(|&label| (label as usize) < names.len())
     }
 }

@@ -6,8 +6,9 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::token::{Token, bucket};
+use super::token::{GoldTree, Token, bucket};
 use super::weights::{Perceptron, Weights, features};
+use crate::data::annotate::Word;
 
 const BEAM: usize = 8;
 const EPOCHS: usize = 12;
@@ -136,21 +137,17 @@ impl<'a> Search<'a> {
     fn advance<W: Copy + Into<i16>>(&mut self, weights: &Weights<W>, beam: &mut Vec<u32>) {
         let mut moves = Vec::with_capacity(3 * BEAM);
         for &number in &*beam {
-            let (state, scores) = (self.state(number), weights.scores::<4>(&self.features(number), 0));
+            let state = self.state(number);
+            let scores = weights.scores::<4>(&self.features(number), 0);
+            let can_shift = (state.next as usize) < self.tokens.len();
             let can_reduce = self.state(state.below).head != NONE;
-            let allowed = [
-                (Move::Shift, (state.next as usize) < self.tokens.len()),
-                (Move::Left, can_reduce),
-                (Move::Right, can_reduce),
-            ];
-            moves.extend(
-                allowed
-                    .into_iter()
-                    .filter(|way| way.1)
-                    .map(|(way, _)| (number, way, state.score.saturating_add(scores[way as usize].into()))),
-            );
+            for way in [Move::Shift, Move::Left, Move::Right] {
+                if (way == Move::Shift && can_shift) || (way != Move::Shift && can_reduce) {
+                    moves.push((number, way, state.score.saturating_add(scores[way as usize].into())));
+                }
+            }
         }
-        moves.sort_by_key(|way| std::cmp::Reverse(way.2));
+        moves.sort_by_key(|&(_, _, score)| std::cmp::Reverse(score));
         beam.clear();
         beam.extend(moves.into_iter().take(BEAM).map(|(number, way, score)| self.apply(number, way, score)));
     }
@@ -164,29 +161,29 @@ impl<'a> Search<'a> {
 
 /// The moves that build a tree. A crossing arc is hung from the nearest ancestor at which it does not cross.
 /// There are none for what is not one tree.
-fn moves_to(heads: &[Option<usize>]) -> Option<Vec<Move>> {
+fn moves_to(words: &[Word]) -> Option<Vec<Move>> {
     fn ancestors(heads: &[Option<usize>], word: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(heads[word], |&word| heads[word]).take(heads.len())
     }
-    let (mut heads, count) = (heads.to_vec(), heads.len());
-    if heads.iter().filter(|head| head.is_none()).count() != 1
-        || (0..count).any(|word| ancestors(&heads, word).count() == count)
-    {
+    let mut heads: Vec<_> = words.iter().map(|word| word.head).collect();
+    let count = heads.len();
+    let has_cycle = (0..count).any(|word| ancestors(&heads, word).count() == count);
+    if has_cycle || heads.iter().filter(|head| head.is_none()).count() != 1 {
         return None;
     }
     let crossing = |heads: &[Option<usize>]| {
         let crosses = |&(word, head): &(usize, usize)| {
             (word.min(head) + 1..word.max(head)).any(|inner| ancestors(heads, inner).all(|above| above != head))
         };
-        (0..count)
-            .filter_map(|word| Some((word, heads[word]?)))
-            .filter(crosses)
-            .min_by_key(|(word, head)| word.abs_diff(*head))
+        let arcs = (0..count).filter_map(|word| Some((word, heads[word]?)));
+        arcs.filter(crosses).min_by_key(|(word, head)| word.abs_diff(*head))
     };
     while let Some((word, head)) = crossing(&heads) {
         heads[word] = heads[head];
     }
-    let (mut moves, mut stack, mut next) = (Vec::new(), Vec::new(), 0);
+    let mut moves = Vec::new();
+    let mut stack = Vec::new();
+    let mut next = 0;
     while next < count || stack.len() > 1 {
         moves.push(match stack[..] {
             [.., under, top] if heads[under] == Some(top) => {
@@ -208,14 +205,15 @@ fn moves_to(heads: &[Option<usize>]) -> Option<Vec<Move>> {
 }
 
 fn learn(perceptron: &mut Perceptron, tokens: &[Token], moves: &[Move]) {
-    let (mut search, mut beam, mut right) = (Search::new(tokens), vec![0], 0);
+    let mut search = Search::new(tokens);
+    let mut beam = vec![0];
+    // The state that the right moves have reached.
+    let mut right = 0;
     let mut worst = None;
     for &way in moves {
         search.advance(&perceptron.weights, &mut beam);
-        let kept = beam
-            .iter()
-            .copied()
-            .find(|&number| (search.state(number).previous, search.state(number).made_by) == (right, way));
+        let is_right = |state: &State| state.previous == right && state.made_by == way;
+        let kept = beam.iter().copied().find(|&number| is_right(search.state(number)));
         right = kept.unwrap_or_else(|| {
             let score = perceptron.weights.scores::<4>(&search.features(right), 0)[way as usize];
             search.apply(right, way, search.state(right).score.saturating_add(score.into()))
@@ -238,12 +236,12 @@ fn learn(perceptron: &mut Perceptron, tokens: &[Token], moves: &[Move]) {
 pub struct HeadFinder(Weights);
 
 impl HeadFinder {
-    pub fn train(trees: &[(Vec<Token>, Vec<Option<usize>>)]) -> Self {
-        let examples: Vec<_> = trees.iter().filter_map(|(tokens, heads)| Some((tokens, moves_to(heads)?))).collect();
-        let words: usize = examples.iter().map(|example| example.0.len()).sum();
+    pub fn train(trees: &[GoldTree<'_>]) -> Self {
+        let examples = Vec::from_iter(trees.iter().filter_map(|tree| Some((&tree.tokens, moves_to(tree.words)?))));
+        let words: usize = examples.iter().map(|(tokens, _)| tokens.len()).sum();
         let run = |seed: u64| {
-            let (mut perceptron, mut random) =
-                (Perceptron::new((64 * words).clamp(1 << 16, LARGEST_TABLE)), ChaCha8Rng::seed_from_u64(seed));
+            let mut perceptron = Perceptron::new((64 * words).clamp(1 << 16, LARGEST_TABLE));
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
             let mut examples: Vec<_> = examples.iter().collect();
             for _ in 0..EPOCHS {
                 examples.shuffle(&mut random);
@@ -259,18 +257,16 @@ impl HeadFinder {
         Self(Perceptron::averaged(&(0..RUNS).into_par_iter().map(run).collect::<Vec<_>>()))
     }
 
-    pub fn heads(&self, tokens: &[Token]) -> Vec<Option<usize>> {
-        let (mut search, mut beam) = (Search::new(tokens), vec![0]);
-        (1..2 * tokens.len()).for_each(|_| search.advance(&self.0, &mut beam));
-        let mut heads = vec![None; tokens.len()];
+    /// For words that have no heads yet.
+    pub fn attach(&self, tokens: &[Token], words: &mut [Word]) {
+        let mut search = Search::new(tokens);
+        let mut beam = vec![0];
+        for _ in 1..2 * tokens.len() {
+            search.advance(&self.0, &mut beam);
+        }
         for state in search.path(beam[0]).filter(|state| state.made_by != Move::Shift) {
             let dependent = if state.made_by == Move::Left { state.left[0] } else { state.right[0] };
-            heads[dependent as usize] = Some(state.head as usize);
+            words[dependent as usize].head = Some(state.head as usize);
         }
-        heads
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.0.is_whole()
     }
 }

@@ -22,7 +22,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::quality::{self, Agreement};
-use super::{Category, Level, Sentence, TagSet, Treebank};
+use super::{Category, TagSet, Treebank};
 use crate::common::files::{hash_of, parse_versioned, write_whole};
 use pipeline::Pipeline;
 
@@ -59,26 +59,19 @@ pub struct BuiltIn {
 
 impl BuiltIn {
     pub fn train(language: &str, mut treebanks: Vec<Treebank>, tags_only: bool, report: &dyn Fn(&str)) -> Result<Self> {
-        let lacks_xpos = |treebank: &&Treebank| {
-            treebank.sentences.iter().flat_map(|sentence| &sentence.words).all(|word| word.xpos.is_empty())
-        };
-        if let Some(lacking) = treebanks.iter().find(lacks_xpos) {
+        if let Some(lacking) = treebanks.iter().find(|treebank| treebank.words().all(|word| word.xpos.is_empty())) {
             report(&format!("no XPOS tags, since {} has none", lacking.name));
-            treebanks
-                .iter_mut()
-                .flat_map(|treebank| &mut treebank.sentences)
-                .flat_map(|sentence| &mut sentence.words)
-                .for_each(|word| word.xpos.clear());
+            let sentences = treebanks.iter_mut().flat_map(|treebank| &mut treebank.sentences);
+            for word in sentences.flat_map(|sentence| &mut sentence.words) {
+                word.xpos.clear();
+            }
         }
         let sentences: Vec<_> = treebanks.iter().flat_map(|treebank| &treebank.sentences).collect();
-        let size = |treebank: &Treebank| {
-            (treebank.name.clone(), treebank.sentences.iter().map(|sentence| sentence.words.len()).sum())
-        };
         let card = Card {
             version: VERSION,
             language: language.to_owned(),
-            tags: TagSet::of(sentences.iter().flat_map(|sentence| &sentence.words)),
-            trained_on: treebanks.iter().map(size).collect(),
+            tags: TagSet::of(treebanks.iter().flat_map(Treebank::words)),
+            trained_on: treebanks.iter().map(|treebank| (treebank.name.clone(), treebank.words().count())).collect(),
             tests: Vec::new(),
             categories: BTreeMap::new(),
             weights_hash: String::new(),
@@ -87,34 +80,20 @@ impl BuiltIn {
     }
 
     /// Adds its scores to the card. Each level's categories are scored on the first treebank that has that level.
-    pub fn test(&mut self, Treebank { name, sentences, has_text }: &Treebank) {
+    pub fn test(&mut self, Treebank { name, sentences, has_text }: &Treebank) -> &Test {
         let from_words: Vec<_> = sentences.par_iter().map(|gold| self.annotate_words(gold.bare())).collect();
         let from_text =
             has_text.then(|| sentences.par_iter().map(|gold| self.annotate(&gold.text)).collect::<Vec<_>>());
         let mut categories = quality::by_category(sentences, &from_words, self.card.tags);
-        let levels = self.levels();
-        categories.retain(|new, _| {
-            levels.contains(&new.level) && self.card.categories.keys().all(|old| old.level != new.level)
-        });
+        let mut unscored = self.levels();
+        unscored.retain(|&level| self.card.categories.keys().all(|category| category.level != level));
+        categories.retain(|category, _| unscored.contains(&category.level));
         self.card.categories.extend(categories);
-        self.card.tests.push(Test {
+        self.card.tests.push_mut(Test {
             treebank: name.clone(),
             with_gold_tokens: quality::scores(sentences, &from_words),
             from_raw_text: from_text.map(|predicted| quality::scores(sentences, &predicted)),
-        });
-    }
-
-    pub fn levels(&self) -> Vec<Level> {
-        self.pipeline.levels()
-    }
-
-    pub fn annotate(&self, text: &str) -> Sentence {
-        self.annotate_words(self.pipeline.tokenizer.split(text))
-    }
-
-    /// For a sentence that is already cut into words.
-    pub fn annotate_words(&self, sentence: Sentence) -> Sentence {
-        self.pipeline.annotate(sentence)
+        })
     }
 
     pub fn write(&mut self, folder: &Path) -> Result<()> {
@@ -128,12 +107,13 @@ impl BuiltIn {
 
     /// `file` gives the bytes of one of its files.
     pub fn read<B: AsRef<[u8]>>(file: impl Fn(&str) -> Result<B>) -> Result<Self> {
-        let (card, weights): (Card, _) = (parse_versioned(file(CARD_FILE)?.as_ref(), VERSION)?, file(WEIGHTS_FILE)?);
+        let card: Card = parse_versioned(file(CARD_FILE)?.as_ref(), VERSION)?;
+        let weights = file(WEIGHTS_FILE)?;
         let damaged = || format!("its {WEIGHTS_FILE} is damaged, or belongs to another annotator");
         ensure!(hash_of(weights.as_ref()) == card.weights_hash, damaged());
         let mut bytes = Vec::new();
         GzDecoder::new(weights.as_ref()).take(LARGEST_WEIGHTS).read_to_end(&mut bytes).with_context(damaged)?;
-        let pipeline = postcard::from_bytes(&bytes).ok().filter(Pipeline::is_whole).with_context(damaged)?;
+        let pipeline = postcard::from_bytes(&bytes).ok().with_context(damaged)?;
         Ok(Self { card, pipeline })
     }
 }

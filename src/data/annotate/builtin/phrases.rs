@@ -1,6 +1,7 @@
 //! Builds a constituency tree over a dependency tree, by joining and labelling spans (after Cross and Huang 2016).
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -34,29 +35,25 @@ struct Builder<'a> {
     tokens: Vec<Token>,
     relations: Vec<u64>,
     depths: Vec<usize>,
-    /// Each word's subtree, from its first word to after its last.
-    extents: Vec<(usize, usize)>,
+    /// The words of each word's subtree.
+    extents: Vec<Range<usize>>,
     stack: Vec<Span>,
 }
 
 impl<'a> Builder<'a> {
     fn new(words: &'a [Word]) -> Self {
-        let heads: Vec<_> = words.iter().map(|word| word.head).collect();
-        let (mut depths, mut extents) =
-            (vec![0; words.len()], Vec::from_iter((0..words.len()).map(|word| (word, word + 1))));
-        let arcs = Vec::from_iter(Arcs::new(&heads).top_down.into_iter().filter_map(|word| Some((word, heads[word]?))));
-        arcs.iter().for_each(|&(word, head)| depths[word] = depths[head] + 1);
-        arcs.iter().rev().for_each(|&(word, head)| {
-            extents[head] = (extents[head].0.min(extents[word].0), extents[head].1.max(extents[word].1))
-        });
-        Self {
-            words,
-            tokens: tokens(words),
-            relations: words.iter().map(|word| hash(&word.relation)).collect(),
-            depths,
-            extents,
-            stack: Vec::new(),
+        let top_down = Arcs::new(words).top_down;
+        let arcs = top_down.iter().filter_map(|&word| Some((word, words[word].head?)));
+        let mut depths = vec![0; words.len()];
+        for (word, head) in arcs.clone() {
+            depths[word] = depths[head] + 1;
         }
+        let mut extents: Vec<_> = (0..words.len()).map(|word| word..word + 1).collect();
+        for (word, head) in arcs.rev() {
+            extents[head] = extents[head].start.min(extents[word].start)..extents[head].end.max(extents[word].end);
+        }
+        let relations = words.iter().map(|word| hash(&word.relation)).collect();
+        Self { words, tokens: tokens(words), relations, depths, extents, stack: Vec::new() }
     }
 
     /// How `word` stands to `head`, and the word through which it hangs from it or from the nearest ancestor of both.
@@ -64,26 +61,18 @@ impl<'a> Builder<'a> {
         if word >= self.words.len() {
             return (0, Token::default());
         }
-        let covers = |above: usize| (self.extents[above].0..self.extents[above].1).contains(&head);
+        let covers = |above: usize| self.extents[above].contains(&head);
+        let is_above_head = |other: usize| u64::from(self.words[head].head == Some(other));
         let mut below = word;
         for _ in 0..12 {
-            match self.words[below].head.filter(|_| !covers(below)) {
-                Some(above) if covers(above) => {
-                    let kin = if above == head {
-                        1
-                    } else {
-                        2 + u64::from(self.words[head].head == Some(above)) + 2 * u64::from(above > head)
-                    };
-                    return (mix(kin, self.relations[below]), self.tokens[below]);
-                }
-                Some(above) => below = above,
-                None => {
-                    return (
-                        mix(7 + u64::from(self.words[head].head == Some(word)), self.relations[head]),
-                        self.tokens[below],
-                    );
-                }
+            let Some(above) = self.words[below].head.filter(|_| !covers(below)) else {
+                return (mix(7 + is_above_head(word), self.relations[head]), self.tokens[below]);
+            };
+            if covers(above) {
+                let kin = if above == head { 1 } else { 2 + is_above_head(above) + 2 * u64::from(above > head) };
+                return (mix(kin, self.relations[below]), self.tokens[below]);
             }
+            below = above;
         }
         (1, Token::default())
     }
@@ -96,8 +85,8 @@ impl<'a> Builder<'a> {
         let (a, b, first, last, p, q) = (token(top.head), token(under.head), token(top.start), token(top.end - 1), token(top.end), token(top.end + 1));
         let (before, relation) = (token(top.start.wrapping_sub(1)), self.relations[top.head]);
         let ((left, left_word), (right, right_word)) = (self.link(top.start.wrapping_sub(1), top.head), self.link(top.end, top.head));
-        let (extent, above) = (self.extents[top.head], token(self.words[top.head].head.unwrap_or(usize::MAX)));
-        let whole = mix(u64::from(extent.0 >= top.start), u64::from(extent.1 <= top.end));
+        let (extent, above) = (&self.extents[top.head], token(self.words[top.head].head.unwrap_or(usize::MAX)));
+        let whole = mix(u64::from(extent.start >= top.start), u64::from(extent.end <= top.end));
         let ([one, other], size) = (top.parts, bucket(top.end - top.start));
         let (under_relation, under_start) = (self.relations.get(under.head).copied().unwrap_or_default(), token(under.start));
         features![
@@ -127,14 +116,14 @@ impl<'a> Builder<'a> {
                 _ => Span { start: next, end: next + 1, head: next, ..Span::default() },
             };
             self.stack.push(span);
-            let (named, top) = (label(span, self.features()), self.stack.len() - 1);
-            self.stack[top] = match named {
+            let top = self.stack.len() - 1;
+            self.stack[top] = match label(span, self.features()) {
                 // A span that is no phrase is known by how it starts.
                 0 if span.end - span.start > 1 => {
                     Span { label: mix(1, mix(span.core, self.tokens[span.start].class)), ..span }
                 }
                 0 => Span { label: self.tokens[span.start].tag, ..span },
-                _ => Span { label: named, core: named, ..span },
+                named => Span { label: named, core: named, ..span },
             };
         }
     }
@@ -152,25 +141,21 @@ pub struct PhraseBuilder {
 }
 
 impl PhraseBuilder {
-    pub fn train<'a>(trees: impl Iterator<Item = (&'a [Word], &'a Tree)>) -> Result<Self> {
-        let (mut joins, mut labels) = (Vec::new(), Vec::new());
+    pub fn train(trees: &[(Vec<Word>, &Tree)]) -> Result<Self> {
+        let mut joins = Vec::new();
+        let mut labels = Vec::new();
         for (words, Tree(phrases)) in trees {
             let is_over = |phrase: &Phrase, span: Span| phrase.words() == (span.start..span.end);
             let join = |top: Span, features| {
-                let around = phrases
-                    .iter()
-                    .rfind(|phrase| phrase.start <= top.start && phrase.end >= top.end && !is_over(phrase, top));
+                let covers = |phrase: &Phrase| phrase.start <= top.start && phrase.end >= top.end;
+                let around = phrases.iter().rfind(|phrase| covers(phrase) && !is_over(phrase, top));
                 let is_joined = around.map_or(0, |phrase| phrase.start) < top.start;
                 joins.push(Example { features, group: 0, label: if is_joined { JOIN } else { "" }.to_owned() });
                 is_joined
             };
             Builder::new(words).run(join, |span, features| {
-                let chain = phrases
-                    .iter()
-                    .filter(|phrase| is_over(phrase, span))
-                    .map(|phrase| &*phrase.label)
-                    .collect::<Vec<_>>()
-                    .join(" ");
+                let over = phrases.iter().filter(|phrase| is_over(phrase, span));
+                let chain = over.map(|phrase| &*phrase.label).collect::<Vec<_>>().join(" ");
                 let named = label_hash(&chain);
                 labels.push(Example { features, group: Self::group(span, words), label: chain });
                 named
@@ -178,7 +163,9 @@ impl PhraseBuilder {
         }
         // Rare chains would only slow every choice down.
         let mut counts = HashMap::<_, usize>::new();
-        labels.iter().for_each(|example| *counts.entry(example.label.clone()).or_default() += 1);
+        for example in &labels {
+            *counts.entry(example.label.clone()).or_default() += 1;
+        }
         let fewest = labels.len() / RAREST_CHAIN;
         labels.retain(|example| counts[&example.label] > fewest);
         let (joins, labels) = rayon::join(|| Classifier::train(&joins), || Classifier::train(&labels));
@@ -191,23 +178,14 @@ impl PhraseBuilder {
 
     pub fn tree(&self, words: &[Word]) -> Tree {
         let mut phrases = Vec::new();
-        Builder::new(words).run(
-            |_, features| self.joins.label(&features, 0) == JOIN,
-            |span, features| {
-                let chain = self.labels.label(&features, Self::group(span, words));
-                phrases.extend(chain.split_whitespace().map(|label| Phrase {
-                    start: span.start,
-                    end: span.end,
-                    label: label.to_owned(),
-                }));
-                label_hash(chain)
-            },
-        );
+        let joins = |_, features: [u32; 56]| self.joins.label(&features, 0) == JOIN;
+        Builder::new(words).run(joins, |span, features| {
+            let chain = self.labels.label(&features, Self::group(span, words));
+            let phrase = |label: &str| Phrase { start: span.start, end: span.end, label: label.to_owned() };
+            phrases.extend(chain.split_whitespace().map(phrase));
+            label_hash(chain)
+        });
         phrases.sort_by_key(|phrase| (phrase.start, std::cmp::Reverse(phrase.end)));
         Tree(phrases)
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.joins.is_whole() && self.labels.is_whole()
     }
 }

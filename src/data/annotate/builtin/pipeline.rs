@@ -6,17 +6,18 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use super::BuiltIn;
 use super::heads::HeadFinder;
 use super::phrases::PhraseBuilder;
 use super::relations::RelationNamer;
 use super::tagger::Tagger;
-use super::token::tokens;
+use super::token::{GoldTree, tokens};
 use super::tokenizer::Tokenizer;
 use crate::data::annotate::{Level, Sentence, Word};
 
 #[derive(Serialize, Deserialize)]
 pub struct Pipeline {
-    pub tokenizer: Tokenizer,
+    tokenizer: Tokenizer,
     tagger: Tagger,
     dependencies: Option<(HeadFinder, RelationNamer)>,
     phrases: Option<PhraseBuilder>,
@@ -25,36 +26,29 @@ pub struct Pipeline {
 impl Pipeline {
     /// Each stage learns from the sentences that have what it needs. `report` is told each one's name.
     pub fn train<'a>(sentences: &[&'a Sentence], tags_only: bool, report: &dyn Fn(&str)) -> Result<Self> {
-        let tagged: Vec<_> = sentences
-            .iter()
-            .copied()
-            .filter(|sentence| sentence.words.iter().all(|word| !word.upos.is_empty()))
-            .collect();
+        let mut tagged = sentences.to_vec();
+        tagged.retain(|sentence| sentence.words.iter().all(|word| !word.upos.is_empty()));
         ensure!(!tagged.is_empty(), "no sentence has a UPOS tag on every word: training needs a CoNLL-U treebank");
         report("words and tags");
         let (tokenizer, tagger) = rayon::join(|| Tokenizer::train(&tagged), || Tagger::train(&tagged));
         let (tagger, guessed) = tagger?;
         let mut pipeline = Self { tokenizer: tokenizer?, tagger, dependencies: None, phrases: None };
-        let parsed: Vec<_> = tagged.iter().zip(&guessed).filter(|(gold, _)| gold.has_dependencies()).collect();
-        if tags_only || parsed.is_empty() {
+        let parsed = tagged.iter().zip(&guessed).filter(|(gold, _)| !tags_only && gold.has_dependencies());
+        let trees: Vec<_> =
+            parsed.map(|(gold, guessed)| GoldTree { tokens: tokens(&guessed.words), words: &gold.words }).collect();
+        if trees.is_empty() {
             return Ok(pipeline);
         }
 
         report("dependencies");
-        let trees: Vec<(_, Vec<_>)> = parsed
-            .iter()
-            .map(|(gold, guessed)| (tokens(&guessed.words), gold.words.iter().map(|word| word.head).collect()))
-            .collect();
-        let named = trees.iter().zip(&parsed).map(|((tokens, heads), (gold, _))| {
-            (&tokens[..], &heads[..], gold.words.iter().map(|word| &*word.relation).collect())
-        });
-        let (finder, namer) = rayon::join(|| HeadFinder::train(&trees), || RelationNamer::train(named));
+        let (finder, namer) = rayon::join(|| HeadFinder::train(&trees), || RelationNamer::train(&trees));
         let namer = namer?;
 
         // The phrases are learnt over the tags and the dependencies that they will be given, not over the treebank's.
         let unseen_tags: HashMap<_, _> = guessed.iter().map(|sentence| (&sentence.text, &sentence.words)).collect();
         let as_parsed = |gold: &&'a Sentence| {
-            let (tree, mut words) = (gold.tree.as_ref()?, gold.bare().words);
+            let tree = gold.tree.as_ref()?;
+            let mut words = gold.bare().words;
             match unseen_tags.get(&gold.text).filter(|guessed| guessed.len() == words.len()) {
                 Some(guessed) => words.clone_from(guessed),
                 None => pipeline.tagger.tag(&mut words),
@@ -65,39 +59,35 @@ impl Pipeline {
         let examples: Vec<_> = sentences.par_iter().filter_map(as_parsed).collect();
         if !examples.is_empty() {
             report("phrases");
-            pipeline.phrases = Some(PhraseBuilder::train(examples.iter().map(|(words, tree)| (&words[..], *tree)))?);
+            pipeline.phrases = Some(PhraseBuilder::train(&examples)?);
         }
         Ok(Self { dependencies: Some((finder, namer)), ..pipeline })
     }
+}
 
+impl BuiltIn {
     pub fn levels(&self) -> Vec<Level> {
-        Level::ALL
-            .into_iter()
-            .take(1 + usize::from(self.dependencies.is_some()) + usize::from(self.phrases.is_some()))
-            .collect()
+        let Pipeline { dependencies, phrases, .. } = &self.pipeline;
+        Level::ALL[..1 + usize::from(dependencies.is_some()) + usize::from(phrases.is_some())].to_vec()
     }
 
-    /// For a sentence that has its words.
-    pub fn annotate(&self, mut sentence: Sentence) -> Sentence {
-        self.tagger.tag(&mut sentence.words);
-        self.dependencies.iter().for_each(|(finder, namer)| parse(finder, namer, &mut sentence.words));
-        sentence.tree = self.phrases.as_ref().map(|phrases| phrases.tree(&sentence.words));
-        sentence
+    pub fn annotate(&self, text: &str) -> Sentence {
+        self.annotate_words(self.pipeline.tokenizer.split(text))
     }
 
-    /// Whether one that was read from a file can run.
-    pub fn is_whole(&self) -> bool {
-        self.tokenizer.is_whole()
-            && self.tagger.is_whole()
-            && self.dependencies.iter().all(|(finder, namer)| finder.is_whole() && namer.is_whole())
-            && self.phrases.iter().all(PhraseBuilder::is_whole)
+    /// For a sentence that is already cut into words.
+    pub fn annotate_words(&self, mut sentence: Sentence) -> Sentence {
+        let Pipeline { tagger, dependencies, phrases, .. } = &self.pipeline;
+        tagger.tag(&mut sentence.words);
+        if let Some((finder, namer)) = dependencies {
+            parse(finder, namer, &mut sentence.words);
+        }
+        Sentence { tree: phrases.as_ref().map(|phrases| phrases.tree(&sentence.words)), ..sentence }
     }
 }
 
 fn parse(finder: &HeadFinder, namer: &RelationNamer, words: &mut [Word]) {
     let tokens = tokens(words);
-    let heads = finder.heads(&tokens);
-    for ((word, &head), relation) in words.iter_mut().zip(&heads).zip(namer.relations(&tokens, &heads)) {
-        (word.head, word.relation) = (head, relation.to_owned());
-    }
+    finder.attach(&tokens, words);
+    namer.name(&tokens, words);
 }

@@ -4,22 +4,24 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::classifier::{Classifier, Example};
-use super::token::{Token, bucket};
+use super::token::{GoldTree, Token, bucket};
 use super::weights::{features, hash, mix};
+use crate::data::annotate::Word;
 
 /// A tree with the look-ups that features need.
 pub struct Arcs<'a> {
-    pub heads: &'a [Option<usize>],
+    words: &'a [Word],
     /// In the order of the sentence.
-    pub dependents: Vec<Vec<usize>>,
+    dependents: Vec<Vec<usize>>,
     /// Every word after its head. Words on a cycle are missing.
     pub top_down: Vec<usize>,
 }
 
 impl<'a> Arcs<'a> {
-    pub fn new(heads: &'a [Option<usize>]) -> Self {
-        let (mut dependents, mut top_down) = (vec![Vec::new(); heads.len()], Vec::new());
-        for (word, head) in heads.iter().enumerate() {
+    pub fn new(words: &'a [Word]) -> Self {
+        let mut dependents = vec![Vec::new(); words.len()];
+        let mut top_down = Vec::new();
+        for (word, Word { head, .. }) in words.iter().enumerate() {
             head.map_or(&mut top_down, |head| &mut dependents[head]).push(word);
         }
         let mut done = 0;
@@ -27,7 +29,7 @@ impl<'a> Arcs<'a> {
             top_down.extend(&dependents[word]);
             done += 1;
         }
-        Self { heads, dependents, top_down }
+        Self { words, dependents, top_down }
     }
 
     /// Calls `name` with each word but the root, and takes back the hash of its relation.
@@ -37,10 +39,11 @@ impl<'a> Arcs<'a> {
         let token = |word: Option<usize>| word.and_then(|word| tokens.get(word)).copied().unwrap_or_default();
         let classes = |words: &[usize]| words.iter().take(12).fold(0, |set, &word| set | tokens[word].bit);
         for &word in self.top_down.iter().rev() {
-            let Some(head) = self.heads[word] else { continue };
+            let Some(head) = self.words[word].head else { continue };
             let (own, siblings) = (&self.dependents[word], &self.dependents[head]);
             let place = siblings.partition_point(|&sibling| sibling < word);
-            let (w, h, g, side) = (tokens[word], tokens[head], token(self.heads[head]), word < head);
+            // w is the word, h its head and g the head of that.
+            let (w, h, g, side) = (tokens[word], tokens[head], token(self.words[head].head), word < head);
             let (before, after) = (token(place.checked_sub(1).map(|place| siblings[place])), token(siblings.get(place + 1).copied()));
             let (earlier, later, named_next) = (classes(&siblings[..place]), classes(&siblings[place + 1..]), siblings.get(place + 1).map_or(0, |&next| relations[next]));
             let marker = own.iter().copied().find(|&own| [hash("case"), hash("mark")].contains(&relations[own]));
@@ -70,28 +73,27 @@ fn with_parts(relation: &str) -> String {
 }
 
 impl RelationNamer {
-    pub fn train<'a>(trees: impl Iterator<Item = (&'a [Token], &'a [Option<usize>], Vec<&'a str>)>) -> Result<Self> {
+    pub fn train(trees: &[GoldTree<'_>]) -> Result<Self> {
         let mut examples = Vec::new();
-        for (tokens, heads, relations) in trees {
-            Arcs::new(heads).walk(tokens, |word, features| {
-                examples.push(Example { features, group: 0, label: with_parts(relations[word]) });
-                hash(relations[word])
+        for GoldTree { tokens, words } in trees {
+            Arcs::new(words).walk(tokens, |word, features| {
+                examples.push(Example { features, group: 0, label: with_parts(&words[word].relation) });
+                hash(&words[word].relation)
             });
         }
         Classifier::train(&examples).map(Self)
     }
 
-    pub fn relations(&self, tokens: &[Token], heads: &[Option<usize>]) -> Vec<&str> {
+    /// For words that have their heads.
+    pub fn name(&self, tokens: &[Token], words: &mut [Word]) {
         let mut relations = vec!["root"; tokens.len()];
-        Arcs::new(heads).walk(tokens, |word, features| {
-            relations[word] =
-                self.0.label(&features, 0).rsplit('|').next().filter(|name| !name.is_empty()).unwrap_or("dep");
+        Arcs::new(words).walk(tokens, |word, features| {
+            let last_part = self.0.label(&features, 0).rsplit('|').next();
+            relations[word] = last_part.filter(|name| !name.is_empty()).unwrap_or("dep");
             hash(relations[word])
         });
-        relations
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.0.is_whole()
+        for (word, relation) in words.iter_mut().zip(relations) {
+            word.relation = relation.to_owned();
+        }
     }
 }

@@ -45,13 +45,12 @@ impl Lexicon {
     fn of<'a>(sentences: impl Iterator<Item = &'a &'a Sentence>) -> Self {
         let mut counts = BTreeMap::<_, BTreeMap<_, usize>>::new();
         for word in sentences.flat_map(|sentence| &sentence.words) {
-            let tag = if word.xpos.is_empty() { &word.upos } else { &word.xpos };
-            *counts.entry(hash(&spelling(&word.form)) as u32).or_default().entry(hash(tag)).or_default() += 1;
+            *counts.entry(hash(&spelling(&word.form)) as u32).or_default().entry(hash(word.tag())).or_default() += 1;
         }
         let entry = |tags: BTreeMap<u64, usize>| {
-            let (total, top) =
-                (tags.values().sum::<usize>(), tags.iter().max_by_key(|tag| tag.1).map_or(0, |tag| *tag.0));
-            let likely = tags.iter().filter(|tag| 20 * tag.1 >= total).fold(0, |sum, tag| mix(sum, *tag.0));
+            let total: usize = tags.values().sum();
+            let top = tags.keys().copied().max_by_key(|tag| tags[tag]).unwrap_or(0);
+            let likely = tags.keys().copied().filter(|tag| 20 * tags[tag] >= total).fold(0, mix);
             [(likely >> 32) as u32, (mix(top, total.min(3) as u64) >> 32) as u32]
         };
         Self(counts.into_iter().map(|(word, tags)| (word, entry(tags))).collect())
@@ -61,22 +60,13 @@ impl Lexicon {
         let look_up = |text: &str| self.0.get(&(hash(text) as u32)).copied().unwrap_or_default();
         let describe = |word: &Word| {
             let text = spelling(&word.form);
-            let starts = || text.char_indices().map(|letter| letter.0);
-
+            let starts = || text.char_indices().map(|(at, _)| at);
             let [likely, top] = look_up(&text);
             // The longest known start of an inflected word, and the longest known end of a compound.
-            let stem = starts()
-                .rev()
-                .take(5)
-                .filter(|&at| at > 2)
-                .map(|at| (look_up(&text[..at])[0], at))
-                .find(|stem| stem.0 != 0);
-            let last_part = starts()
-                .skip(2)
-                .take(24)
-                .take_while(|at| likely == 0 && at + 4 <= text.len())
-                .map(|at| look_up(&text[at..])[0])
-                .find(|&likely| likely != 0);
+            let known = |part: &str| Some(look_up(part)[0]).filter(|&likely| likely != 0);
+            let stem_at = |at: usize| Some(mix(known(&text[..at])?.into(), hash(&text[at..])));
+            let stem = starts().rev().take(5).filter(|&at| at > 2).find_map(stem_at);
+            let mut part_starts = starts().skip(2).take(24).take_while(|at| likely == 0 && at + 4 <= text.len());
             Form {
                 word: hash(&text),
                 shape: shape(&word.form),
@@ -84,8 +74,8 @@ impl Lexicon {
                 suffixes: std::array::from_fn(|length| hash(&text[starts().nth_back(length).unwrap_or(0)..])),
                 likely,
                 top,
-                stem: stem.map_or(0, |(likely, at)| mix(likely.into(), hash(&text[at..]))),
-                last_part: last_part.unwrap_or_default(),
+                stem: stem.unwrap_or_default(),
+                last_part: part_starts.find_map(|at| known(&text[at..])).unwrap_or_default(),
                 ..Form::default()
             }
         };
@@ -110,69 +100,29 @@ struct Form {
     is_verb: bool,
 }
 
+#[rustfmt::skip]
 fn features_at(forms: &[Form], at: usize, casing: u64) -> [u32; 59] {
     let near = |shift: isize| at.checked_add_signed(shift).and_then(|at| forms.get(at)).copied().unwrap_or_default();
+    // w is the word itself, after a and b and before c and d.
     let [a, b, w, c, d] = [-2, -1, 0, 1, 2].map(near);
-    let ([p1, p2, p3, p4], [s1, s2, s3, s4, s5]) = (w.prefixes, w.suffixes);
+    let [p1, p2, p3, p4] = w.prefixes;
+    let [s1, s2, s3, s4, s5] = w.suffixes;
     features![
-        [],
-        [w.word],
-        [w.word, w.shape],
-        [w.shape, at == 0],
-        [w.shape, casing],
-        [w.likely],
-        [w.top],
-        [w.likely, w.shape, at == 0],
-        [p1],
-        [p2],
-        [p3],
-        [p4],
-        [s1],
-        [s2],
-        [s3],
-        [s4],
-        [s5],
-        [s2, w.shape],
-        [w.stem],
+        // The word, its spelling, and what the lexicon has of it
+        [], [w.word], [w.word, w.shape], [w.shape, at == 0], [w.shape, casing], [w.likely], [w.top],
+        [w.likely, w.shape, at == 0], [p1], [p2], [p3], [p4], [s1], [s2], [s3], [s4], [s5], [s2, w.shape], [w.stem],
         [w.last_part],
-        [a.word],
-        [b.word],
-        [c.word],
-        [d.word],
-        [b.word, w.word],
-        [w.word, c.word],
-        [b.word, c.word],
-        [a.word, b.word],
-        [c.word, d.word],
-        [b.suffixes[1], s2],
-        [c.suffixes[1], s2],
-        [b.suffixes[2]],
-        [c.suffixes[2]],
-        [b.shape, w.shape],
-        [w.shape, c.shape],
-        [b.shape, w.shape, c.shape, w.likely == 0],
-        [b.likely],
-        [c.likely],
-        [d.likely],
-        [b.word, w.likely],
-        [w.likely, c.word],
-        [b.likely, w.likely],
+        // The words around it
+        [a.word], [b.word], [c.word], [d.word], [b.word, w.word], [w.word, c.word], [b.word, c.word], [a.word, b.word],
+        [c.word, d.word], [b.suffixes[1], s2], [c.suffixes[1], s2], [b.suffixes[2]], [c.suffixes[2]],
+        [b.shape, w.shape], [w.shape, c.shape], [b.shape, w.shape, c.shape, w.likely == 0],
+        // What the lexicon has of those
+        [b.likely], [c.likely], [d.likely], [b.word, w.likely], [w.likely, c.word], [b.likely, w.likely],
         [w.likely, c.likely],
-        [b.tag],
-        [c.tag],
-        [a.tag, b.tag],
-        [c.tag, d.tag],
-        [b.tag, c.tag],
-        [b.tag, w.word],
-        [w.word, c.tag],
-        [w.word, c.tag, d.tag],
-        [b.tag, w.likely, c.tag],
-        [a.tag, b.tag, w.likely],
-        [b.tag, s2],
-        [w.verbs[0], w.likely],
-        [w.verbs[1], w.word],
-        [w.verbs[0], w.word],
-        [w.verbs[0] == 0, w.verbs[1] == 0, w.likely],
+        // The tags of the pass before
+        [b.tag], [c.tag], [a.tag, b.tag], [c.tag, d.tag], [b.tag, c.tag], [b.tag, w.word], [w.word, c.tag],
+        [w.word, c.tag, d.tag], [b.tag, w.likely, c.tag], [a.tag, b.tag, w.likely], [b.tag, s2], [w.verbs[0], w.likely],
+        [w.verbs[1], w.word], [w.verbs[0], w.word], [w.verbs[0] == 0, w.verbs[1] == 0, w.likely],
         [near(-3).tag, a.tag, b.tag],
     ]
 }
@@ -201,11 +151,8 @@ fn tag_pair(word: &Word) -> String {
 fn certain_tags(gold: &[&Sentence]) -> BTreeMap<u64, String> {
     let mut counts = BTreeMap::<_, BTreeMap<_, usize>>::new();
     for word in gold.iter().flat_map(|sentence| &sentence.words) {
-        *counts
-            .entry(mix(hash(&spelling(&word.form)), shape(&word.form)))
-            .or_default()
-            .entry(tag_pair(word))
-            .or_default() += 1;
+        let tags = counts.entry(mix(hash(&spelling(&word.form)), shape(&word.form))).or_default();
+        *tags.entry(tag_pair(word)).or_default() += 1;
     }
     let certain = |(word, tags): (u64, BTreeMap<String, usize>)| {
         let total: usize = tags.values().sum();
@@ -216,7 +163,8 @@ fn certain_tags(gold: &[&Sentence]) -> BTreeMap<u64, String> {
 
 fn set_tags(word: &mut Word, pair: &str) {
     let (upos, xpos) = pair.split_once("| ").unwrap_or_default();
-    (word.upos, word.xpos) = (upos.to_owned(), xpos.to_owned());
+    word.upos = upos.to_owned();
+    word.xpos = xpos.to_owned();
 }
 
 #[derive(Serialize, Deserialize)]
@@ -241,29 +189,25 @@ impl Tagger {
         let mut examples = |guessed: &[Sentence], example: fn([u32; 59], &Word) -> Example<59>| {
             let features =
                 forms.iter_mut().zip(guessed).flat_map(|(forms, sentence)| sentence_features(forms, &sentence.words));
-            features
-                .zip(gold.iter().flat_map(|sentence| &sentence.words))
-                .map(|(features, word)| example(features, word))
-                .collect::<Vec<_>>()
+            let words = gold.iter().flat_map(|sentence| &sentence.words);
+            Vec::from_iter(features.zip(words).map(|(features, word)| example(features, word)))
         };
         let mut passes = Vec::new();
         for _ in 0..PASSES {
             let examples = examples(&guessed, |features, word| Example { features, group: 0, label: tag_pair(word) });
             let (pass, guesses) = Classifier::train_and_guess(&examples)?;
-            guessed
-                .iter_mut()
-                .flat_map(|sentence| &mut sentence.words)
-                .zip(guesses)
-                .for_each(|(word, pair)| set_tags(word, &pair));
+            for (word, pair) in guessed.iter_mut().flat_map(|sentence| &mut sentence.words).zip(guesses) {
+                set_tags(word, &pair);
+            }
             passes.push(pass);
         }
-        let feats = Classifier::train(&examples(&guessed, |features, word| Example {
-            features,
-            group: hash(&tag_pair(word)),
-            label: word.feats.clone(),
-        }))?;
+        let of_feats =
+            |features, word: &Word| Example { features, group: hash(&tag_pair(word)), label: word.feats.clone() };
+        let feats = Classifier::train(&examples(&guessed, of_feats))?;
         let tagger = Self { lexicon: Lexicon::of(gold.iter()), certain: certain_tags(gold), passes, feats };
-        forms.iter_mut().zip(&mut guessed).for_each(|(forms, sentence)| tagger.add_feats(forms, &mut sentence.words));
+        for (forms, sentence) in forms.iter_mut().zip(&mut guessed) {
+            tagger.add_feats(forms, &mut sentence.words);
+        }
         Ok((tagger, guessed))
     }
 
@@ -272,12 +216,8 @@ impl Tagger {
         for pass in &self.passes {
             let features = sentence_features(&mut forms, words);
             for ((word, form), features) in words.iter_mut().zip(&forms).zip(features) {
-                set_tags(
-                    word,
-                    self.certain
-                        .get(&mix(form.word, form.shape))
-                        .map_or_else(|| pass.label(&features, 0), String::as_str),
-                );
+                let certain = self.certain.get(&mix(form.word, form.shape));
+                set_tags(word, certain.map_or_else(|| pass.label(&features, 0), String::as_str));
             }
         }
         self.add_feats(&mut forms, words);
@@ -288,9 +228,5 @@ impl Tagger {
         for (word, features) in words.iter_mut().zip(features) {
             word.feats = self.feats.label(&features, hash(&tag_pair(word))).to_owned();
         }
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.passes.iter().chain([&self.feats]).all(Classifier::is_whole)
     }
 }

@@ -21,31 +21,29 @@ pub struct Token {
     pub verb_ahead: u64,
 }
 
-pub fn tokens(words: &[Word]) -> Vec<Token> {
-    let (mut verbs_before, mut marks_before) = (0, 0);
+/// What the dependency parsers learn from: a treebank's words, and their tokens with the tags that were guessed.
+pub struct GoldTree<'a> {
+    pub tokens: Vec<Token>,
+    pub words: &'a [Word],
+}
 
-    let describe = |word: &Word| {
-        let (text, class) = (spelling(&word.form), hash(&word.upos));
-        let tag = mix(class, hash(&word.xpos));
-        let form =
-            ["Case", "VerbForm", "PronType"].iter().fold(tag, |sum, key| mix(sum, word.feature(key).map_or(0, hash)));
-        let suffix = hash(&text[text.char_indices().nth_back(2).map_or(0, |letter| letter.0)..]);
-        let token = Token {
-            word: hash(&text),
-            tag,
-            class,
-            form,
-            suffix,
-            bit: 1 << (class >> 58),
-            verbs_before,
-            marks_before,
-            verb_ahead: 0,
-        };
-        verbs_before += u32::from(word.is_verb());
-        marks_before += u32::from(word.upos == "PUNCT");
-        token
-    };
-    let (mut tokens, mut ahead): (Vec<_>, _) = (words.iter().map(describe).collect(), 0);
+pub fn tokens(words: &[Word]) -> Vec<Token> {
+    let mut tokens = Vec::with_capacity(words.len());
+    let mut token = Token::default();
+    for word in words {
+        let text = spelling(&word.form);
+        token.word = hash(&text);
+        token.class = hash(&word.upos);
+        token.tag = mix(token.class, hash(&word.xpos));
+        let kinds = ["Case", "VerbForm", "PronType"].map(|key| word.feature(key).map_or(0, hash));
+        token.form = kinds.into_iter().fold(token.tag, mix);
+        token.suffix = hash(&text[text.char_indices().nth_back(2).map_or(0, |(at, _)| at)..]);
+        token.bit = 1 << (token.class >> 58);
+        tokens.push(token);
+        token.verbs_before += u32::from(word.is_verb());
+        token.marks_before += u32::from(word.upos == "PUNCT");
+    }
+    let mut ahead = 0;
     for (token, word) in tokens.iter_mut().zip(words).rev() {
         token.verb_ahead = ahead;
         if word.is_verb() {

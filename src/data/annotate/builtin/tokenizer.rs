@@ -25,73 +25,66 @@ pub struct Tokenizer {
     contractions: BTreeMap<String, Vec<String>>,
 }
 
+#[derive(Clone, Copy)]
+struct Letter {
+    start: usize,
+    hash: u64,
+    kind: char,
+}
+
+fn spelled<'a>(letters: impl Iterator<Item = &'a Letter>) -> u64 {
+    letters.fold(0, |sum, letter| mix(sum, letter.hash))
+}
+
 /// Calls `found` with each place in a chunk where a word could end, and its features.
 fn candidates(text: &str, chunk: Range<usize>, mut found: impl FnMut(usize, [u32; 19])) {
     if text[chunk.clone()].bytes().all(|byte| byte.is_ascii_alphabetic()) {
         return;
     }
     let describe = |(at, letter): (usize, &str)| {
-        (chunk.start + at, hash(&folded(letter)), letter.chars().next().map_or(' ', kind))
+        let kind = letter.chars().next().map_or(' ', kind);
+        Letter { start: chunk.start + at, hash: hash(&folded(letter)), kind }
     };
     let letters: Vec<_> = text[chunk.clone()].grapheme_indices(true).map(describe).collect();
-    let (next, apostrophe) = (text[chunk.end..].trim_start().chars().next().map_or('$', kind), hash("'"));
+    let next = text[chunk.end..].trim_start().chars().next().map_or('$', kind);
+    let outside = Letter { start: 0, hash: 0, kind: next };
+    let apostrophe = hash("'");
     for at in 1..letters.len() {
-        let near = |shift: isize| {
-            at.checked_add_signed(shift).and_then(|at| letters.get(at)).map_or((0, next), |letter| (letter.1, letter.2))
-        };
-        let [(a, _), (b, before_left), (c, left), (d, right), (e, after_right), (f, _)] =
-            [-3, -2, -1, 0, 1, 2].map(near);
+        let near = |shift| *at.checked_add_signed(shift).and_then(|at| letters.get(at)).unwrap_or(&outside);
+        // The cut would fall between c and d.
+        let [a, b, c, d, e, f] = [-3, -2, -1, 0, 1, 2].map(|shift| near(shift).hash);
+        let [before_left, left, right, after_right] = [-2, -1, 0, 1].map(|shift| near(shift).kind);
         if [left, right].iter().all(|kind| matches!(kind, 'x' | 'X')) && e != apostrophe {
             continue;
         }
-        let (before, after) = (letters[..at].iter().rev().take(REACH), letters[at..].iter().take(REACH));
-        let spelled =
-            |letters: &mut dyn Iterator<Item = &(usize, u64, char)>| letters.fold(0, |sum, letter| mix(sum, letter.1));
-        let is_letter = |letter: &&(usize, u64, char)| letter.2.is_alphanumeric();
-        let (whole_left, whole_right) = (spelled(&mut before.clone()), spelled(&mut after.clone()));
-        let word_left = mix(c, spelled(&mut before.skip(1).take_while(is_letter)));
-        let word_right = mix(d, spelled(&mut after.skip(1).take_while(is_letter)));
-        let is_address = letters[at.saturating_sub(80)..]
-            .iter()
-            .take(160)
-            .filter(|letter| matches!(letter.2, '@' | '/'))
-            .map(|letter| letter.1)
-            .take(2)
-            .fold(0, mix);
-        found(
-            letters[at].0,
-            features![
-                [],
-                [left, right],
-                [before_left, left, right, after_right],
-                [c, d],
-                [c, right],
-                [left, d],
-                [b, c, d],
-                [c, d, e],
-                [a, b, c, d],
-                [c, d, e, f],
-                [whole_left, d],
-                [c, whole_right],
-                [word_left, d],
-                [c, word_right],
-                [word_left, word_right],
-                [whole_right, next],
-                [whole_left, whole_right, next],
-                [is_address, left, right],
-                [at.min(4), before_left, left, d, after_right],
-            ],
-        );
+        let before = letters[..at].iter().rev().take(REACH);
+        let after = letters[at..].iter().take(REACH);
+        let is_in_word = |letter: &&Letter| letter.kind.is_alphanumeric();
+        let whole_left = spelled(before.clone());
+        let whole_right = spelled(after.clone());
+        let word_left = mix(c, spelled(before.skip(1).take_while(is_in_word)));
+        let word_right = mix(d, spelled(after.skip(1).take_while(is_in_word)));
+        let around = letters[at.saturating_sub(80)..].iter().take(160);
+        let is_address = spelled(around.filter(|letter| matches!(letter.kind, '@' | '/')).take(2));
+        #[rustfmt::skip]
+        found(letters[at].start, features![
+            [], [left, right], [before_left, left, right, after_right], [c, d], [c, right], [left, d],
+            [b, c, d], [c, d, e], [a, b, c, d], [c, d, e, f], [whole_left, d], [c, whole_right],
+            [word_left, d], [c, word_right], [word_left, word_right], [whole_right, next],
+            [whole_left, whole_right, next], [is_address, left, right], [at.min(4), before_left, left, d, after_right],
+        ]);
     }
 }
 
 impl Tokenizer {
     pub fn train(sentences: &[&Sentence]) -> Result<Self> {
-        let (mut examples, mut readings) = (Vec::new(), BTreeMap::<_, BTreeMap<Vec<String>, usize>>::new());
+        let mut examples = Vec::new();
+        let mut readings = BTreeMap::<_, BTreeMap<Vec<String>, usize>>::new();
         for (number, Sentence { text, words, .. }) in sentences.iter().enumerate() {
             // A line may have several sentences, so every other one is seen with the next after it.
             let next = sentences.get(number + 1).filter(|_| number % 2 == 0).map_or("", |next| &next.text);
-            let (mut starts, line) = (Vec::new(), format!("{text} {next}"));
+            let line = format!("{text} {next}");
+            let mut starts = Vec::new();
             for chunk in chunks(text) {
                 starts.push(chunk.start);
                 candidates(&line, chunk, |at, features| {
@@ -102,16 +95,13 @@ impl Tokenizer {
             }
             for token in words.chunk_by(|a, b| a.span == b.span || starts.binary_search(&b.span.start).is_err()) {
                 let written = folded(&text[token[0].span.start..token[token.len() - 1].span.end]);
-                *readings
-                    .entry(written)
-                    .or_default()
-                    .entry(token.iter().map(|word| folded(&word.form)).collect())
-                    .or_default() += 1;
+                let reading = token.iter().map(|word| folded(&word.form)).collect();
+                *readings.entry(written).or_default().entry(reading).or_default() += 1;
             }
         }
         // A contraction that was seen once is likelier a missing space.
         let usual = |(token, readings): (String, BTreeMap<Vec<String>, usize>)| {
-            let (words, count) = readings.into_iter().max_by_key(|reading| reading.1)?;
+            let (words, count) = readings.into_iter().max_by_key(|&(_, count)| count)?;
             (words.len() > 1 && count > 1).then_some((token, words))
         };
         Ok(Self { cuts: Classifier::train(&examples)?, contractions: readings.into_iter().filter_map(usual).collect() })
@@ -140,9 +130,5 @@ impl Tokenizer {
             part.form = text[part.span.clone()].to_owned();
         }
         words.extend(parts);
-    }
-
-    pub fn is_whole(&self) -> bool {
-        self.cuts.is_whole()
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A feature's hash points into one table, where its weights for all outputs lie side by side.
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// A feature never points into this many last places, so that its weights fit.
 pub const MOST_OUTPUTS: usize = 4096;
@@ -30,8 +31,15 @@ macro_rules! features {
 }
 pub(super) use features;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 pub struct Weights<W = i8>(Vec<W>);
+
+impl<'de> Deserialize<'de> for Weights {
+    fn deserialize<D: Deserializer<'de>>(file: D) -> Result<Self, D::Error> {
+        let weights = Vec::deserialize(file)?;
+        if weights.len() > MOST_OUTPUTS { Ok(Self(weights)) } else { Err(Error::custom("too few weights")) }
+    }
+}
 
 impl<W: Copy + Into<i16>> Weights<W> {
     #[inline(always)]
@@ -49,11 +57,6 @@ impl<W: Copy + Into<i16>> Weights<W> {
         }
         sums
     }
-
-    /// One that was read from a file may not be.
-    pub fn is_whole(&self) -> bool {
-        self.0.len() > MOST_OUTPUTS
-    }
 }
 
 pub struct Perceptron {
@@ -65,11 +68,8 @@ pub struct Perceptron {
 
 impl Perceptron {
     pub fn new(size: usize) -> Self {
-        Self {
-            weights: Weights(vec![0; size + MOST_OUTPUTS + 1]),
-            history: vec![0.0; size + MOST_OUTPUTS + 1],
-            time: 0.0,
-        }
+        let length = size + MOST_OUTPUTS + 1;
+        Self { weights: Weights(vec![0; length]), history: vec![0.0; length], time: 0.0 }
     }
 
     pub fn next_example(&mut self) {

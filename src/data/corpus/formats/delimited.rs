@@ -228,11 +228,9 @@ fn separator_of(sample: &[Line]) -> Result<&'static str> {
         let (records, has_quotes_in_order) = sampled(sample, separator);
         let widths = || records.iter().map(|record| record.row.cells.len());
         let width = usual_width(widths());
+        let is_header = |record: &Record| record.row.cells.len() > 1 && names_columns(&record.row.cells);
         let fit = Fit {
-            gives_header: records
-                .iter()
-                .take(5)
-                .any(|record| record.row.cells.len() > 1 && names_columns(&record.row.cells)),
+            gives_header: records.iter().take(5).any(is_header),
             has_quotes_in_order,
             rows_cut_alike: widths().filter(|&other| other == width).count(),
             has_quoted_cells: records.iter().any(|record| record.is_quoted.contains(&true)),
@@ -240,9 +238,9 @@ fn separator_of(sample: &[Line]) -> Result<&'static str> {
         (width > 1 || fit.gives_header).then_some((fit, separator))
     };
     let mut fits: Vec<_> = CSV_SEPARATORS.into_iter().filter_map(fit).collect();
-    fits.sort_by_key(|fit| std::cmp::Reverse(fit.0));
+    fits.sort_by_key(|&(fit, _)| std::cmp::Reverse(fit));
     match fits[..] {
-        [] => Ok(["|"].into_iter().find(|bar| fit(bar).is_some_and(|fit| fit.0.gives_header)).unwrap_or(",")),
+        [] => Ok(if fit("|").is_some_and(|(fit, _)| fit.gives_header) { "|" } else { "," }),
         [(best, ";"), (next, _), ..] if best == next => {
             bail!("both \",\" and \";\" could be what separates its columns: add a header, such as source;target")
         }

@@ -26,8 +26,8 @@ fn parse(line: &str) -> Option<(&str, usize, &str)> {
 pub(super) fn starts(text: &str) -> bool {
     let is_log_probability = |score: &str| score.trim().parse::<f64>().is_ok_and(|score| score <= 0.0);
     let has_scored_line = |letter| {
-        let mut found = text.split(['\n', '\r']).filter_map(parse).filter(|line| line.0 == letter);
-        found.any(|line| line.2.split('\t').next().is_some_and(is_log_probability))
+        let mut found = text.split(['\n', '\r']).filter_map(parse).filter(|(own, ..)| *own == letter);
+        found.any(|(.., rest)| rest.split('\t').next().is_some_and(is_log_probability))
     };
     has_scored_line("H") || has_scored_line("D")
 }
@@ -38,7 +38,7 @@ pub(super) fn read(lines: Lines, table: &mut Table<'_>) -> Result<()> {
         let line = line?;
         let Some((letter, number, rest)) = parse(&line.text) else { continue };
         let sentence = sentences.entry(number).or_default();
-        let after_score = rest.split_once('\t').map_or("", |parts| parts.1);
+        let after_score = rest.split_once('\t').map_or("", |(_, text)| text);
         let (place, text) = match letter {
             "S" => (&mut sentence.source, rest),
             "T" => (&mut sentence.reference, rest),

@@ -114,9 +114,9 @@ pub(super) fn push_object(object: &Object, table: &mut Table<'_>) -> Result<()> 
     let fields = by_language.as_ref().or(translation).unwrap_or(object);
     let is_id = |name: &str| ["id", "idx", "uid"].contains(&name) && fields.len() > 2 && translation.is_none();
     // Plain fields come first, so that nested ones do not change their numbers.
-    let (plain, nested): (Vec<_>, Vec<_>) = fields.iter().partition(|field| field.1.is_string());
+    let (plain, nested): (Vec<_>, Vec<_>) = fields.iter().partition(|(_, value)| value.is_string());
     let mut cells = Vec::new();
-    for (name, value) in plain.into_iter().chain(nested).filter(|field| !is_id(field.0)) {
+    for (name, value) in plain.into_iter().chain(nested).filter(|(name, _)| !is_id(name)) {
         collect_texts(name, value, table, &mut cells);
     }
     table.push_record(cells, None)

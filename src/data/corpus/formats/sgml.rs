@@ -120,7 +120,7 @@ impl Sets {
             self.rows.push((key, Vec::new()));
         }
         let (key, cells) = &mut self.rows[place];
-        ensure!(cells.iter().all(|cell| cell.0 != column), "it has {key} twice");
+        ensure!(cells.iter().all(|(filled, _)| *filled != column), "it has {key} twice");
         let written = tag.name("text").map_or("", |text| text.as_str());
         let resolved = |entity: &Captures<'_>| unescape(&entity[0]).unwrap_or(entity[0].into()).into_owned();
         cells.push((column, ENTITY.replace_all(written, resolved).into_owned()));

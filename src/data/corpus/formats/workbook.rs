@@ -64,8 +64,9 @@ fn sheet_to_read(workbook: &mut Workbook, table: &mut Table<'_>) -> Result<Optio
             _ => filled.push((Likeness::OneColumn, sheet.name)),
         }
     }
-    let best = filled.iter().map(|sheet| sheet.0).max();
-    let likeliest: Vec<_> = filled.iter().filter(|sheet| Some(sheet.0) == best).map(|sheet| sheet.1.as_str()).collect();
+    let best = filled.iter().map(|(likeness, _)| *likeness).max();
+    let likeliest =
+        Vec::from_iter(filled.iter().filter(|(likeness, _)| Some(*likeness) == best).map(|(_, name)| &**name));
     match likeliest[..] {
         [] => Ok(None),
         [name] => {
@@ -106,8 +107,7 @@ fn read_rows(workbook: &mut Workbook, sheet: &str, most: usize, mut take: impl F
                 taken += 1;
             }
         }
-        row.cells.resize(row.cells.len().max(column + 1), String::new());
-        row.cells[column] = text;
+        row.set(column, text);
     }
     if taken < most && !row.cells.is_empty() { take(row) } else { Ok(()) }
 }

@@ -22,13 +22,10 @@ impl Subcommand for Flags {
     const WRITES_FOLDER: bool = true;
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
-        inputs.open(library)?.run(|opened| run(opened, self, inputs))
+        inputs.open(library)?.run(|Opened { setup, corpus, mask, .. }| {
+            let folder = inputs.out.as_deref().context("name the new model's folder with --out")?;
+            let report = pruned_model::export(setup, corpus, mask, self.remove, folder, &Uninterrupted)?;
+            crate::cli::print(serde_json::to_string_pretty(&report)?)
+        })
     }
-}
-
-fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
-    let folder = inputs.out.as_deref().context("name the new model's folder with --out")?;
-    let report =
-        pruned_model::export(&opened.setup, &opened.corpus, &opened.mask, flags.remove, folder, &Uninterrupted)?;
-    crate::cli::print(serde_json::to_string_pretty(&report)?)
 }

@@ -6,7 +6,9 @@ pub(super) mod sweep;
 
 use super::{Results, Sweep};
 use crate::analysis::basis::Basis;
+use crate::analysis::result_files;
 use crate::cli::inputs::Inputs;
+use crate::common::files::file_name;
 use crate::common::output::OutputFolder;
 
 /// What `--out` has of this run already, unless `--no-cache` forbids reading it.
@@ -20,7 +22,13 @@ pub fn earlier_results(basis: &Basis, inputs: &Inputs) -> Results {
 
 /// Takes in what the folder has of this run, warns of damaged files, and names those of other runs.
 fn take_up(results: &mut Results, folder: &OutputFolder) -> Vec<String> {
-    let unused = results.take_up(folder.path());
-    unused.unreadable.iter().for_each(|error| say!("warning: {error:#}; it is not used"));
-    unused.of_other_runs
+    let mut of_other_runs = Vec::new();
+    for file in result_files::at(folder.path()) {
+        match Results::read(&file).map(|part| results.absorb(part)) {
+            Ok(true) => {}
+            Ok(false) => of_other_runs.push(file_name(&file)),
+            Err(error) => say!("warning: {error:#}; it is not used"),
+        }
+    }
+    of_other_runs
 }

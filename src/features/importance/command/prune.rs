@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use super::earlier_results;
@@ -50,10 +50,6 @@ impl Subcommand for Flags {
 }
 
 fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
-    ensure!(
-        !(flags.same_split && flags.budget.is_some()),
-        "a budget must be checked on sentences that the ranking never saw: leave out --same-split"
-    );
     let folder = inputs.folder.as_ref();
     reserve(folder, flags.budget.map(|_| "budget"), flags.budget.is_none().then_some("curves"))?;
     let basis = opened.basis();
@@ -71,12 +67,11 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
             }
             _ => {}
         };
+        let purpose = Purpose::Pruning;
         let counts = flags.counts.clone();
         match flags.budget {
             Some(budget) => SearchRequest { basis, ranked_on, budget }.run(context, &mut results, tell),
-            None => {
-                CurvesRequest { basis, purpose: Purpose::Pruning, ranked_on, counts }.run(context, &mut results, tell)
-            }
+            None => CurvesRequest { basis, purpose, ranked_on, counts }.run(context, &mut results, tell),
         }
     })?;
 

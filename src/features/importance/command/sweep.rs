@@ -1,6 +1,6 @@
 //! `headscope sweep`
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use clap::Parser;
 
 use super::{earlier_results, take_up};
@@ -66,11 +66,14 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
             return Ok(());
         }
     }
-    folder.into_iter().try_for_each(|folder| results.write(folder.path(), "sweep"))?;
+    if let Some(folder) = folder {
+        results.write(folder.path(), "sweep")?;
+    }
     let findings = Findings { sweep: &results.sweep, summary: &Summary::of(&results.sweep, RESAMPLES) };
-    let headline = Column::all().find(|&column| findings.summary.sentences(column) > 0);
-    ensure!(headline.is_some(), "none of the sentences of {} could be measured", experiment.corpus.name);
-    headline.into_iter().for_each(|column| say!("{}", findings.basis(column)));
+    let Some(headline) = findings.summary.columns().next() else {
+        bail!("none of the sentences of {} could be measured", experiment.corpus.name)
+    };
+    say!("{}", findings.basis(headline));
     replace(figure_names(|_| true), &findings.figures(flags.grid.options()), inputs.paper(), folder)
 }
 

@@ -5,27 +5,30 @@ use crate::analysis::figures::provenance::{self, Score};
 use crate::common::wording::{counted, decimal, grouped};
 use crate::data::metrics::Scores;
 use crate::engine::heads::HeadMask;
-use crate::features::importance::{Curves, FEWEST_CHECKED, NEW_SENTENCES, Order, Point, Search, Verdict};
+use crate::features::importance::{Curves, FEWEST_CHECKED, NEW_SENTENCES, Order, Search, Verdict};
 use crate::plot::{Cell, Chart, Datum, Figure, Ink, Provenance, Series, SeriesKind, Table, Target};
 
 /// A line for each ranked order, and the random ones as a band. `value` gives the height of a point by its place.
 pub fn order_series(experiment: &Experiment, curves: &Curves, unit: &str, value: impl Fn(usize) -> f64) -> Vec<Series> {
-    let valued: Vec<_> = curves.points.iter().enumerate().map(|(place, point)| (point, value(place))).collect();
-    let datum = |&(point, y): &(&Point, f64), which: &str| Datum {
-        x: point.heads.len() as f64,
-        y,
-        description: format!("{} masked, {which}: {unit} {}", counted(point.heads.len(), "head"), decimal(y, 2)),
-        target: Some(Target::to(experiment.base.with(point.heads.iter().copied()))),
-        ..Datum::default()
+    let points = &curves.points;
+    let heights: Vec<_> = (0..points.len()).map(value).collect();
+    let masked = |place: usize| points[place].heads.len();
+    let datum = |place: usize, which: &str| {
+        let y = heights[place];
+        let description = format!("{} masked, {which}: {unit} {}", counted(masked(place), "head"), decimal(y, 2));
+        let target = Some(Target::to(points[place].mask(experiment)));
+        Datum { x: masked(place) as f64, y, description, target, ..Datum::default() }
     };
     let line = |name: &str, order, ink| {
-        let data = valued.iter().filter(|point| point.0.order == order).map(|point| datum(point, &name.to_lowercase()));
-        Series { name: name.to_owned(), kind: SeriesKind::Line, ink, data: data.collect() }
+        let places = (0..points.len()).filter(|&place| points[place].order == order);
+        let data = places.map(|place| datum(place, &name.to_lowercase())).collect();
+        Series { name: name.to_owned(), kind: SeriesKind::Line, ink, data }
     };
-    let mut random: Vec<_> = valued.iter().filter(|point| matches!(point.0.order, Order::Random(_))).collect();
-    random.sort_by(|a, b| a.0.heads.len().cmp(&b.0.heads.len()).then(a.1.total_cmp(&b.1)));
-    let draws = random.chunk_by(|a, b| a.0.heads.len() == b.0.heads.len());
-    let band = draws.clone().map(|draws| Datum { low: draws[0].1, target: None, ..datum(draws[draws.len() - 1], "") });
+    let mut random: Vec<_> = (0..points.len()).filter(|&at| matches!(points[at].order, Order::Random(_))).collect();
+    random.sort_by(|&a, &b| masked(a).cmp(&masked(b)).then(heights[a].total_cmp(&heights[b])));
+    let draws = random.chunk_by(|&a, &b| masked(a) == masked(b));
+    let span = |draws: &[usize]| Datum { low: heights[draws[0]], target: None, ..datum(draws[draws.len() - 1], "") };
+    let band = draws.clone().map(span);
     let middle = draws.map(|draws| datum(draws[draws.len() / 2], "the median random draw"));
     vec![
         Series { name: String::new(), kind: SeriesKind::Band, ink: Ink::Grey, data: band.collect() },
@@ -51,15 +54,15 @@ fn split_provenance(experiment: &Experiment, split: &str) -> Provenance {
 
 /// Zhou et al., Fig. 2.
 pub fn curves(experiment: &Experiment, curves: &Curves) -> Figure {
-    let mask = |point: &Point| experiment.base.with(point.heads.iter().copied());
     let series = order_series(experiment, curves, "BLEU", |point| curves.points[point].scores.bleu);
-    let (mut table, points) = (Table::default(), curves.points.iter());
+    let points = curves.points.iter();
+    let mut table = Table::default();
     table.add_column("order", points.clone().map(|point| Cell::text(point.order.code())));
     table.add_column("masked", points.clone().map(|point| Cell::Count(point.heads.len())));
     table.add_column("seed", points.clone().map(|point| seed_cell(point.order)));
     table.add_column("bleu", points.clone().map(|point| Cell::Number(point.scores.bleu)));
     table.add_column("chrf", points.clone().map(|point| Cell::Number(point.scores.chrf)));
-    table.add_column("heads", points.map(|point| Cell::Long(mask(point).to_string())));
+    table.add_column("heads", points.map(|point| Cell::Long(point.mask(experiment).to_string())));
 
     let draws = curves.points.iter().filter(|point| matches!(point.order, Order::Random(_)) && point.heads.is_empty());
     let note =
@@ -71,17 +74,18 @@ pub fn curves(experiment: &Experiment, curves: &Curves) -> Figure {
 
 pub fn search(experiment: &Experiment, search: &Search) -> Figure {
     let Search { budget, split, mask, searched, held_out, .. } = search;
-    let (mut table, rows) = (Table::default(), [searched, held_out]);
+    let rows = [searched, held_out];
+    let mut table = Table::default();
     table.add_column("sentences", ["ranking", "scoring"].map(Cell::text));
     table.add_column("budget", [*budget; 2].map(Cell::Number));
     table.add_column("masked", [mask.len(); 2].map(Cell::Count));
-    table.add_column("baseline_bleu", rows.map(|scores| Cell::Number(scores[0].bleu)));
-    table.add_column("bleu", rows.map(|scores| Cell::Number(scores[1].bleu)));
-    table.add_column("baseline_chrf", rows.map(|scores| Cell::Number(scores[0].chrf)));
-    table.add_column("chrf", rows.map(|scores| Cell::Number(scores[1].chrf)));
+    table.add_column("baseline_bleu", rows.map(|[before, _]| Cell::Number(before.bleu)));
+    table.add_column("bleu", rows.map(|[_, after]| Cell::Number(after.bleu)));
+    table.add_column("baseline_chrf", rows.map(|[before, _]| Cell::Number(before.chrf)));
+    table.add_column("chrf", rows.map(|[_, after]| Cell::Number(after.chrf)));
     table.add_column("heads", [mask, mask].map(HeadMask::to_string).map(Cell::Long));
-    let bound = if let Verdict::Within { bound } = search.verdict { Some(bound) } else { None };
-    table.add_column("loss_bound", [Cell::Blank, bound.map_or(Cell::Blank, Cell::Number)]);
+    let bound = if let Verdict::Within { bound } = search.verdict { Cell::Number(bound) } else { Cell::Blank };
+    table.add_column("loss_bound", [Cell::Blank, bound]);
     let title = match search.verdict {
         Verdict::Within { .. } => format!("The largest mask found within {budget} BLEU"),
         Verdict::Unchecked => format!("A mask fitted to {budget} BLEU on its ranking sentences"),

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::split::{RankedOn, Split};
-use super::sweep::{Order, Ranking};
+use super::{Order, RankedOn, Ranking, Split};
 use crate::analysis::experiment::Experiment;
 use crate::analysis::mask_plan::{MaskPlan, Outputs};
 use crate::analysis::run_context::RunContext;
@@ -58,6 +57,12 @@ pub struct Point {
     pub scores: Scores,
 }
 
+impl Point {
+    pub fn mask(&self, experiment: &Experiment) -> HeadMask {
+        experiment.base.with(self.heads.iter().copied())
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Curves {
     /// Which sentences did what, for a caption.
@@ -101,7 +106,7 @@ impl Curves {
         purpose: Purpose,
         mut on_block: impl FnMut(&Self),
     ) -> Result<()> {
-        let masks = self.points.iter().map(|point| experiment.base.with(point.heads.iter().copied())).collect();
+        let masks = self.points.iter().map(|point| point.mask(experiment)).collect();
         score_masks(context, "Pruning", experiment, rows, masks, |scores, block| {
             for (point, scores) in self.points.iter_mut().zip(scores) {
                 point.scores = *scores;

@@ -6,7 +6,7 @@
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use crate::data::metrics::Counts;
+use crate::data::metrics::{Counts, Scores};
 
 /// A bound is for a new test set of at least this many sentences.
 pub const NEW_SENTENCES: usize = 1500;
@@ -21,6 +21,7 @@ const MISFIT: f64 = 2.0;
 pub struct Loss {
     pub heads: usize,
     pub bleu: f64,
+    pub scores_left: Scores,
     /// In each resample. They are the same resamples for every mask.
     resampled: Vec<f64>,
     sentences: usize,
@@ -41,6 +42,7 @@ impl Loss {
         Self {
             heads,
             bleu: loss(&all_rows),
+            scores_left: after.iter().sum::<Counts>().scores(),
             resampled: (0..RESAMPLES).map(|_| loss(&draw())).collect(),
             sentences,
             one_sentence: bleu(before, &all_rows) / sentences as f64,

@@ -1,10 +1,19 @@
 //! The measuring, which knows of no window and no flags.
 
-pub mod budget;
-pub mod curves;
-pub mod loss_bound;
-pub mod passes;
-pub mod roles;
-pub mod split;
-pub mod summary;
-pub mod sweep;
+mod budget;
+mod curves;
+mod loss_bound;
+mod passes;
+mod roles;
+mod split;
+mod summary;
+mod sweep;
+
+pub use budget::{Search, Verdict};
+pub use curves::{Curves, Point, Purpose};
+pub use loss_bound::{Loss, NEW_SENTENCES};
+pub use passes::Pass;
+pub use roles::HeadRole;
+pub use split::{FEWEST_CHECKED, RankCorpus, RankedOn, Split};
+pub use summary::{Ablation, Column, Summary};
+pub use sweep::{Order, Ranking, Sweep};

@@ -1,6 +1,6 @@
 //! The passes over a corpus that give each sentence a list of numbers.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -39,17 +39,13 @@ impl Pass {
         }
     }
 
-    pub fn needs_references(self) -> bool {
+    fn needs_references(self) -> bool {
         matches!(self, Self::Loss | Self::Gradient)
     }
 
     pub fn ensure_possible(self, experiment: &Experiment) -> Result<()> {
-        let corpus = &experiment.corpus;
-        anyhow::ensure!(
-            !self.needs_references() || corpus.has_references(),
-            "{} has no references, which this measure needs",
-            corpus.name
-        );
+        let is_possible = !self.needs_references() || experiment.corpus.has_references();
+        ensure!(is_possible, "{} has no references, which this measure needs", experiment.corpus.name);
         Ok(())
     }
 
@@ -68,6 +64,7 @@ impl Pass {
 pub(super) struct Measurer<'a> {
     context: RunContext<'a>,
     pass: Pass,
+    /// The baseline's is first.
     masks: Vec<HeadMask>,
     /// A second copy of the weights, loaded only when a gradient is not in the store.
     differentiable: Option<Network>,
@@ -81,67 +78,62 @@ impl<'a> Measurer<'a> {
         Self { context, pass, masks: experiment.masks(), differentiable: None }
     }
 
+    /// From the store where it has them.
     pub fn measure(&mut self, pairs: &[&Pair]) -> Result<Vec<Vec<f32>>> {
-        let (RunContext { setup, store, .. }, name, base) =
-            (self.context, format!("{:?}", self.pass), self.masks[0].to_string());
-        let references: Vec<_> =
-            pairs.iter().map(|pair| pair.references.first().filter(|_| self.pass.needs_references())).collect();
-        let key =
-            |index: usize| [name.as_str(), &base, &pairs[index].source, references[index].map_or("", String::as_str)];
-        let mut numbers: Vec<Vec<f32>> =
-            (0..pairs.len()).map(|index| store.get(setup, &key(index)).unwrap_or_default()).collect();
+        let RunContext { setup, store, .. } = self.context;
+        let name = format!("{:?}", self.pass);
+        let base = self.masks[0].to_string();
+        let needs_references = self.pass.needs_references();
+        let reference = |index: usize| pairs[index].references.first().filter(|_| needs_references).map(String::as_str);
+        let key = |index: usize| [&name, &base, pairs[index].source.as_str(), reference(index).unwrap_or("")];
         let tokens = |index: usize| {
             let source = source_tokens(setup, &pairs[index].source).ok().filter(|source| !source.is_empty())?;
-            let target = if self.pass.needs_references() {
-                setup.model.target(references[index]?).ok()?.ids()
-            } else {
-                Vec::new()
-            };
+            let target = if needs_references { setup.model.target(reference(index)?).ok()?.ids() } else { Vec::new() };
             Some((index, (source, target)))
         };
-        let (missing, tokens): (Vec<_>, Vec<Tokens>) =
+        let stored = |index| store.get(setup, &key(index)).unwrap_or_default();
+        let mut numbers: Vec<Vec<f32>> = (0..pairs.len()).map(stored).collect();
+        let (missing, sentences): (Vec<_>, Vec<Tokens>) =
             (0..pairs.len()).filter(|&index| numbers[index].is_empty()).filter_map(tokens).unzip();
-        let mut found: Vec<_> = missing.into_iter().zip(self.compute(&tokens)?).collect();
+        let measured = match self.pass {
+            _ if sentences.is_empty() => Vec::new(),
+            Pass::Gradient => self.gradients(&sentences)?,
+            Pass::Roles => self.roles(&sentences)?,
+            Pass::Loss | Pass::Translations => self.losses(&sentences)?,
+        };
+        let mut found: Vec<_> = missing.into_iter().zip(measured).collect();
         // A reference with a banned token, such as `<pad>`, has no finite loss.
         found.retain(|(_, measured)| measured.iter().all(|number| number.is_finite()));
         found.par_iter().try_for_each(|(index, measured)| store.put(setup, &key(*index), measured))?;
-        found.into_iter().for_each(|(index, measured)| numbers[index] = measured);
-        Ok(numbers)
-    }
-
-    fn compute(&mut self, sentences: &[Tokens]) -> Result<Vec<Vec<f32>>> {
-        match self.pass {
-            _ if sentences.is_empty() => Ok(Vec::new()),
-            Pass::Gradient => self.gradients(sentences),
-            Pass::Roles => self.roles(sentences),
-            Pass::Loss | Pass::Translations => self.losses(sentences),
+        for (index, measured) in found {
+            numbers[index] = measured;
         }
+        Ok(numbers)
     }
 
     fn gradients(&mut self, sentences: &[Tokens]) -> Result<Vec<Vec<f32>>> {
         let RunContext { setup, control, .. } = self.context;
         let network = self.differentiable.take().map_or_else(|| setup.model.differentiable_network(), Ok)?;
-        let (network, base) = (&*self.differentiable.insert(network), &self.masks[0]);
-        let gradients = |(source, target): &Tokens| network.gate_gradients(source, target, base, control);
+        let network = &*self.differentiable.insert(network);
+        let gradients = |(source, target): &Tokens| network.gate_gradients(source, target, &self.masks[0], control);
         network.batching.map(sentences, |sentences| sentences.iter().map(gradients).collect())
     }
 
     fn roles(&self, sentences: &[Tokens]) -> Result<Vec<Vec<f32>>> {
-        let (RunContext { setup, control, .. }, base, model) =
-            (self.context, &self.masks[0], &self.context.setup.model);
-        let requests: Vec<_> = sentences.iter().map(|sentence| ToTranslate::new(&sentence.0, base)).collect();
+        let RunContext { setup, control, .. } = self.context;
+        let base = &self.masks[0];
+        let requests: Vec<_> = sentences.iter().map(|(source, _)| ToTranslate::new(source, base)).collect();
         let outputs = setup.translate(&requests, control)?;
-        let pairs: Vec<_> =
-            sentences.iter().zip(&outputs).map(|(sentence, output)| [&sentence.0[..], output]).collect();
-        model.network.batching.map(&pairs, |pairs| {
-            let recordings = model.network.record(pairs, base, Capture::Attention, control)?;
-            recordings.iter().map(|recording| roles::measure(model, recording)).collect()
+        let pairs: Vec<_> = sentences.iter().zip(&outputs).map(|((source, _), output)| [&source[..], output]).collect();
+        setup.model.network.batching.map(&pairs, |pairs| {
+            let recordings = setup.model.network.record(pairs, base, Capture::Attention, control)?;
+            recordings.iter().map(|recording| roles::measure(&setup.model, recording)).collect()
         })
     }
 
     fn losses(&self, sentences: &[Tokens]) -> Result<Vec<Vec<f32>>> {
-        let (model, control) = (&self.context.setup.model, self.context.control);
-        let base = |(source, target): &Tokens| model.base(source, target, &self.masks[0], control);
+        let RunContext { setup, control, .. } = self.context;
+        let base = |(source, target): &Tokens| setup.model.base(source, target, &self.masks[0], control);
         let bases: Vec<_> = sentences.par_iter().map(base).collect::<Result<_>>()?;
         let requests = sentences.iter().zip(&bases).flat_map(|((source, target), base)| {
             self.masks.iter().map(|mask| ToTranslate::new(source, mask).with_base(base.as_ref()).scoring(target))
@@ -149,6 +141,6 @@ impl<'a> Measurer<'a> {
         let numbers = |by_mask: &[Vec<f32>]| {
             by_mask.iter().map(|log_probs| -log_probs.iter().sum::<f32>()).chain([by_mask[0].len() as f32]).collect()
         };
-        Ok(model.score(&Vec::from_iter(requests), control)?.chunks(self.masks.len()).map(numbers).collect())
+        Ok(setup.model.score(&Vec::from_iter(requests), control)?.chunks(self.masks.len()).map(numbers).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! Which sentences rank the heads, and which score the curves. Using the same for both flatters pruning.
+//! Which sentences rank the heads, and which score the masks. Using the same for both flatters pruning.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,15 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::analysis::experiment::Experiment;
 use crate::analysis::run_context::shuffled;
 use crate::common::wording::{counted, grouped};
-use crate::data::corpus::CorpusSource;
 
-pub const SPLIT_SEED: u64 = 2024;
+/// With fewer sentences to check a budget on, the bootstrap misses the rare ones that a mask ruins.
+pub const FEWEST_CHECKED: usize = 100;
+/// More would hardly narrow a bound, since the new text's own noise is then most of it.
+const MOST_CHECKED: usize = 4000;
+/// For a budget, a tenth of the corpus ranks the heads, within these limits. Gradients settle on few sentences.
+const FEWEST_RANKED: usize = 64;
+const MOST_RANKED: usize = 256;
+const SPLIT_SEED: u64 = 2024;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,13 +47,6 @@ pub struct RankCorpus {
 /// Serde would refuse a path that is not UTF-8, and the results would be lost.
 fn as_text<S: Serializer>(file: &Path, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(&file.display())
-}
-
-impl RankCorpus {
-    pub fn source(&self) -> CorpusSource {
-        let Self { file, columns, limit } = self.clone();
-        CorpusSource { file: Some(file), columns, limit, ..CorpusSource::default() }
-    }
 }
 
 pub struct Split {
@@ -88,14 +87,35 @@ impl Split {
         let ranked = sources(ranked_on, &rank_rows);
         let shared = scored_on.pairs(&score_rows).into_iter().filter(|pair| ranked.contains(&pair.source)).count();
         let overlap = if shared > 0 { format!(", of which {shared} were also ranked on") } else { String::new() };
-        let description = format!(
-            "Ranked on {} of {} and scored on {}{overlap}.",
-            counted(rank_rows.len(), "sentence"),
-            ranked_on.corpus.name,
-            grouped(score_rows.len())
-        );
+        let ranked = counted_in(ranked_on, &rank_rows);
+        let description = format!("Ranked on {ranked} and scored on {}{overlap}.", grouped(score_rows.len()));
         Ok(Self { rank_rows, score_rows, description })
     }
+
+    /// No source is there twice, since a repeat is no new evidence. The description tells of the ranking alone.
+    pub fn for_budget<'a>(rank_corpus: Option<&'a Experiment>, experiment: &'a Experiment) -> Result<Self> {
+        let mut seen = HashSet::new();
+        let mut unseen_rows = |experiment: &'a Experiment| {
+            let mut rows = shuffled(experiment.rows_with_references(), SPLIT_SEED);
+            rows.retain(|&row| seen.insert(&experiment.corpus.pairs[row].source));
+            rows
+        };
+        let ranked_on = rank_corpus.unwrap_or(experiment);
+        let mut rank_rows = unseen_rows(ranked_on);
+        let ranked = (rank_rows.len() / 10).clamp(FEWEST_RANKED, MOST_RANKED).min(rank_rows.len() / 2);
+        let mut score_rows = if rank_corpus.is_some() { unseen_rows(experiment) } else { rank_rows.split_off(ranked) };
+        score_rows.truncate(MOST_CHECKED);
+        ensure!(
+            !rank_rows.is_empty() && !score_rows.is_empty(),
+            "a budget needs sentences with a reference to rank on, and at least {FEWEST_CHECKED} others to check on"
+        );
+        let description = format!("Ranked by gradient on {}", counted_in(ranked_on, &rank_rows));
+        Ok(Self { rank_rows, score_rows, description })
+    }
+}
+
+fn counted_in(experiment: &Experiment, rows: &[usize]) -> String {
+    format!("{} of {}", counted(rows.len(), "sentence"), experiment.corpus.name)
 }
 
 fn scorable(experiment: &Experiment) -> Result<Vec<usize>> {

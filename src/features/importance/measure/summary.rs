@@ -1,12 +1,12 @@
-//! A sweep's sentences added up, head by head.
+//! A sweep's sentences added up into columns, each of one number for every head.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::passes::Pass;
-use super::roles::{HeadRole, NUMBERS_PER_HEAD};
-use super::sweep::{Ranking, Sweep};
+use super::roles::NUMBERS_PER_HEAD;
+use super::{HeadRole, Pass, Ranking, Sweep};
+use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::provenance::Score;
 use crate::data::metrics::bootstrap::{Estimate, compare};
 use crate::data::metrics::{Counts, Scores};
@@ -17,7 +17,6 @@ const FEWEST_TO_TEST: usize = 30;
 /// A ranking means little unless one head in this many stands out from the noise.
 const HEADS_PER_SIGNIFICANT: usize = 20;
 
-/// One number for each head.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Column {
     Bleu,
@@ -30,9 +29,8 @@ pub enum Column {
 
 impl Column {
     pub fn all() -> impl Iterator<Item = Self> {
-        [Self::Bleu, Self::Chrf, Self::Changed, Self::Loss, Self::Gradient]
-            .into_iter()
-            .chain(HeadRole::ALL.map(Self::Role))
+        let importances = [Self::Bleu, Self::Chrf, Self::Changed, Self::Loss, Self::Gradient];
+        importances.into_iter().chain(HeadRole::ALL.map(Self::Role))
     }
 
     pub fn pass(self) -> Pass {
@@ -57,150 +55,130 @@ impl Column {
     }
 }
 
-/// What masking each head alone does to a measure.
+#[derive(Clone, Default)]
+pub struct Summary(BTreeMap<Column, Totals>);
+
+#[derive(Clone)]
+struct Totals {
+    values: BTreeMap<HeadId, f64>,
+    sentences: usize,
+    ablation: Option<Ablation>,
+}
+
+/// For a column whose values are changes, each caused by masking one head.
 #[derive(Clone)]
 pub struct Ablation {
     pub baseline: f64,
+    /// Empty if there are too few sentences to tell a change from noise.
     pub estimates: BTreeMap<HeadId, Estimate>,
-    pub sentences: usize,
-    tested: usize,
-}
-
-impl Ablation {
-    /// Whether a change can be told from noise at all.
-    pub fn is_tested(&self) -> bool {
-        self.sentences >= FEWEST_TO_TEST
-    }
-
-    pub fn significant(&self) -> Vec<HeadId> {
-        self.estimates
-            .iter()
-            .filter(|(_, estimate)| self.is_tested() && estimate.is_significant())
-            .map(|(&head, _)| head)
-            .collect()
-    }
-
-    pub fn can_rank(&self) -> bool {
-        self.significant().len() >= self.tested.max(1).div_ceil(HEADS_PER_SIGNIFICANT)
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Summary {
-    pub ablations: BTreeMap<Column, Ablation>,
-    /// The other columns, each with the number of sentences behind it.
-    pub means: BTreeMap<Column, (BTreeMap<HeadId, f64>, usize)>,
+    pub significant: Vec<HeadId>,
+    pub can_rank: bool,
 }
 
 impl Summary {
     pub fn of(sweep: &Sweep, resamples: usize) -> Self {
         let mut summary = Self::default();
-        Pass::ALL.into_iter().for_each(|pass| summary.update(sweep, pass, resamples));
+        for pass in Pass::ALL {
+            summary.update(sweep, pass, resamples);
+        }
         summary
     }
 
     /// A head is missing where the column does not apply to it.
     pub fn values(&self, column: Column) -> BTreeMap<HeadId, f64> {
-        let changes = self
-            .ablations
-            .get(&column)
-            .map(|ablation| ablation.estimates.iter().map(|(&head, estimate)| (head, estimate.change)).collect());
-        changes.or_else(|| Some(self.means.get(&column)?.0.clone())).unwrap_or_default()
+        self.0.get(&column).map(|totals| totals.values.clone()).unwrap_or_default()
     }
 
     pub fn sentences(&self, column: Column) -> usize {
-        self.ablations
-            .get(&column)
-            .map(|ablation| ablation.sentences)
-            .or_else(|| Some(self.means.get(&column)?.1))
-            .unwrap_or(0)
+        self.0.get(&column).map_or(0, |totals| totals.sentences)
+    }
+
+    pub fn ablation(&self, column: Column) -> Option<&Ablation> {
+        self.0.get(&column)?.ablation.as_ref()
+    }
+
+    /// Those that have any sentence.
+    pub fn columns(&self) -> impl Iterator<Item = Column> {
+        self.0.keys().copied()
     }
 
     /// By the changes in score, which order the heads as the scores do.
-    pub fn ranking(&self, sweep: &Sweep) -> Ranking {
-        let changes = self.values(Column::Bleu).into_iter().zip(self.values(Column::Chrf).into_values());
-        Ranking(
-            changes
-                .filter(|((head, _), _)| !sweep.experiment.base.contains(*head))
-                .map(|((head, bleu), chrf)| (head, Scores { bleu, chrf }))
-                .collect(),
-        )
+    pub fn ranking(&self, experiment: &Experiment) -> Ranking {
+        let [bleu, chrf] = [Column::Bleu, Column::Chrf].map(|column| self.values(column));
+        let scores = |(_, head)| Some((head, Scores { bleu: *bleu.get(&head)?, chrf: chrf[&head] }));
+        Ranking(experiment.heads_in_use().filter_map(scores).collect())
     }
 
     pub fn update(&mut self, sweep: &Sweep, pass: Pass, resamples: usize) {
-        let heads = sweep.experiment.heads();
-        // The baseline's mask, then those of the heads in use: only these are tested.
-        let tried: Vec<_> =
-            (0..=heads.len()).filter(|&mask| mask == 0 || !sweep.experiment.base.contains(heads[mask - 1])).collect();
-        let (masks, token_count) = (tried.len(), heads.len() + 1);
-        let mut ablate = |column, baseline, sentences, estimates: Vec<Estimate>| {
-            if sentences > 0 {
-                let unchanged =
-                    heads.iter().map(|&head| (head, Estimate { p: 1.0, corrected_p: 1.0, ..Estimate::default() }));
-                let estimates = unchanged.chain(tried[1..].iter().map(|mask| heads[mask - 1]).zip(estimates)).collect();
-                self.ablations.insert(column, Ablation { baseline, sentences, tested: masks - 1, estimates });
-            }
-        };
+        let experiment = &sweep.experiment;
         let ratio = |[sum, count]: [f64; 2]| [sum / count];
-        let rows: Vec<_> = sweep
-            .numbers
-            .get(&pass)
-            .into_iter()
-            .flat_map(BTreeMap::values)
-            .filter(|numbers| !numbers.is_empty())
-            .collect();
-        let total = |place: usize| rows.iter().map(|numbers| f64::from(numbers[place])).sum::<f64>();
-        let in_use = heads.iter().copied().enumerate().filter(|&(_, head)| !sweep.experiment.base.contains(head));
+        let rows = sweep.measured_rows(pass);
+        let mut insert_means = |column, mean: &dyn Fn(usize) -> f64| {
+            let means = experiment.heads_in_use().map(|(place, head)| (head, mean(place)));
+            let values = means.filter(|(_, mean)| mean.is_finite()).collect();
+            self.0.insert(column, Totals { values, sentences: rows.len(), ablation: None });
+        };
         match pass {
-            Pass::Translations if sweep.done(pass) > 0 => {
-                let rows: Vec<_> = sweep.translations.values().filter(|outputs| outputs.is_translated()).collect();
-                let [changed] = compare(
-                    [masks, rows.len()],
-                    resamples,
-                    |mask, row| [f64::from(rows[row].is_changed(tried[mask])), 1.0],
-                    ratio,
-                );
-                ablate(Column::Changed, 0.0, rows.len(), changed);
+            Pass::Translations => {
+                let mut rows: Vec<_> = sweep.translations.values().filter(|row| row.is_translated()).collect();
+                let changes = |mask, row: usize| [f64::from(rows[row].is_changed(mask)), 1.0];
+                self.0.extend(ablate(experiment, [Column::Changed], rows.len(), resamples, changes, ratio));
 
-                let rows: Vec<_> = rows.into_iter().filter(|outputs| outputs.is_scored()).collect();
-                let both = |sums| {
+                rows.retain(|row| row.is_scored());
+                let counts = |mask, row: usize| rows[row].counts(mask).0;
+                let scores = |sums| {
                     let Scores { bleu, chrf } = Counts(sums).scores();
                     [bleu, chrf]
                 };
-                let [bleu, chrf] =
-                    compare([masks, rows.len()], resamples, |mask, row| rows[row].counts(tried[mask]).0, both);
-                let baseline = rows.iter().map(|outputs| outputs.counts(0)).sum::<Counts>().scores();
-                ablate(Column::Bleu, baseline.bleu, rows.len(), bleu);
-                ablate(Column::Chrf, baseline.chrf, rows.len(), chrf);
+                self.0.extend(ablate(experiment, [Column::Bleu, Column::Chrf], rows.len(), resamples, counts, scores));
             }
             _ if rows.is_empty() => {}
-            Pass::Translations => {}
             Pass::Loss => {
-                let [loss] = compare(
-                    [masks, rows.len()],
-                    resamples,
-                    |mask, row| [rows[row][tried[mask]].into(), rows[row][token_count].into()],
-                    ratio,
-                );
-                ablate(Column::Loss, total(0) / total(token_count), rows.len(), loss);
+                let tokens = rows[0].len() - 1;
+                let losses = |mask: usize, row: usize| [rows[row][mask], rows[row][tokens]].map(f64::from);
+                self.0.extend(ablate(experiment, [Column::Loss], rows.len(), resamples, losses, ratio));
             }
-            Pass::Gradient => {
-                let mean = |place: usize| {
-                    rows.iter().map(|numbers| f64::from(numbers[place].abs())).sum::<f64>() / rows.len() as f64
-                };
-                self.means
-                    .insert(Column::Gradient, (in_use.map(|(place, head)| (head, mean(place))).collect(), rows.len()));
-            }
+            Pass::Gradient => insert_means(Column::Gradient, &|place| {
+                rows.iter().map(|row| f64::from(row[place].abs())).sum::<f64>() / rows.len() as f64
+            }),
             Pass::Roles => {
+                let total = |place: usize| rows.iter().map(|row| f64::from(row[place])).sum::<f64>();
                 for role in HeadRole::ALL {
-                    let places =
-                        in_use.clone().map(|(place, head)| (head, place * NUMBERS_PER_HEAD + 2 * role as usize));
-                    let means = places
-                        .map(|(head, place)| (head, total(place) / total(place + 1)))
-                        .filter(|mean| mean.1.is_finite());
-                    self.means.insert(Column::Role(role), (means.collect(), rows.len()));
+                    let sum_at = |place| place * NUMBERS_PER_HEAD + 2 * role as usize;
+                    insert_means(Column::Role(role), &|place| total(sum_at(place)) / total(sum_at(place) + 1));
                 }
             }
         }
     }
+}
+
+/// Tests each head in use against the baseline. `counts` are of a mask and a sentence, and `scores` of their sums.
+fn ablate<const COUNTS: usize, const COLUMNS: usize>(
+    experiment: &Experiment,
+    columns: [Column; COLUMNS],
+    sentences: usize,
+    resamples: usize,
+    counts: impl Fn(usize, usize) -> [f64; COUNTS] + Sync,
+    scores: impl Fn([f64; COUNTS]) -> [f64; COLUMNS] + Sync,
+) -> Vec<(Column, Totals)> {
+    if sentences == 0 {
+        return Vec::new();
+    }
+    let (masks, heads): (Vec<_>, Vec<_>) = experiment.heads_in_use().map(|(place, head)| (place + 1, head)).unzip();
+    let masks = [vec![0], masks].concat();
+    let tests = compare([masks.len(), sentences], resamples, |system, row| counts(masks[system], row), &scores);
+    let baselines = scores(std::array::from_fn(|count| (0..sentences).map(|row| counts(0, row)[count]).sum()));
+    let totals = tests.into_iter().zip(baselines).map(|(tested, baseline)| {
+        let mut estimates: BTreeMap<_, _> = heads.iter().copied().zip(tested).collect();
+        let unchanged = |head| (head, Estimate { p: 1.0, corrected_p: 1.0, ..Estimate::default() });
+        estimates.extend(experiment.base.iter().map(unchanged));
+        let values = estimates.iter().map(|(&head, estimate)| (head, estimate.change)).collect();
+        if sentences < FEWEST_TO_TEST {
+            estimates.clear();
+        }
+        let significant: Vec<_> = estimates.keys().copied().filter(|head| estimates[head].is_significant()).collect();
+        let can_rank = significant.len() >= heads.len().max(1).div_ceil(HEADS_PER_SIGNIFICANT);
+        Totals { values, sentences, ablation: Some(Ablation { baseline, estimates, significant, can_rank }) }
+    });
+    columns.into_iter().zip(totals).collect()
 }

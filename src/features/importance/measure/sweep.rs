@@ -21,7 +21,8 @@ pub struct Sweep {
     pub experiment: Arc<Experiment>,
     /// By row. Mask 0 is the baseline, and mask `n + 1` adds the grid's head `n`.
     pub(crate) translations: BTreeMap<usize, Arc<Outputs>>,
-    pub(super) numbers: BTreeMap<Pass, BTreeMap<usize, Arc<[f32]>>>,
+    /// Of the other passes, by row.
+    numbers: BTreeMap<Pass, BTreeMap<usize, Arc<[f32]>>>,
 }
 
 /// The heads that are in use, in grid order, each with the scores that masking it leaves.
@@ -66,18 +67,10 @@ impl Sweep {
         Self { experiment: Arc::new(experiment), translations: BTreeMap::new(), numbers: BTreeMap::new() }
     }
 
-    pub fn has(&self, pass: Pass, row: usize) -> bool {
-        match pass {
-            Pass::Translations => self.translations.contains_key(&row),
-            _ => self.numbers.get(&pass).is_some_and(|rows| rows.contains_key(&row)),
-        }
-    }
-
     pub fn done(&self, pass: Pass) -> usize {
-        if pass == Pass::Translations {
-            self.translations.len()
-        } else {
-            self.numbers.get(&pass).map_or(0, BTreeMap::len)
+        match pass {
+            Pass::Translations => self.translations.len(),
+            _ => self.numbers.get(&pass).map_or(0, BTreeMap::len),
         }
     }
 
@@ -95,30 +88,40 @@ impl Sweep {
     ) -> Result<()> {
         let experiment = self.experiment.clone();
         pass.ensure_possible(&experiment)?;
-        let missing: Vec<_> = rows.iter().copied().filter(|&row| !self.has(pass, row)).collect();
-        let (plan, mut measurer) =
-            (MaskPlan::new(experiment.masks(), experiment.run.layout), Measurer::new(context, &experiment, pass));
+        let mut missing = rows.to_vec();
+        missing.retain(|row| match pass {
+            Pass::Translations => !self.translations.contains_key(row),
+            _ => self.numbers.get(&pass).is_none_or(|done| !done.contains_key(row)),
+        });
+        let plan = MaskPlan::new(experiment.masks(), experiment.run.layout);
+        let mut measurer = Measurer::new(context, &experiment, pass);
         context.in_blocks(pass.stage(), &missing, |block| {
-            let (rows, pairs) = (block.iter().copied(), experiment.pairs(block));
-            match pass {
-                Pass::Translations => self
-                    .translations
-                    .extend(rows.zip(plan.translate(context, &pairs, experiment.tokenize)?.into_iter().map(Arc::new))),
-                _ => self
-                    .numbers
-                    .entry(pass)
-                    .or_default()
-                    .extend(rows.zip(measurer.measure(&pairs)?.into_iter().map(Arc::from))),
+            let rows = block.iter().copied();
+            let pairs = experiment.pairs(block);
+            if pass == Pass::Translations {
+                let outputs = plan.translate(context, &pairs, experiment.tokenize)?;
+                self.translations.extend(rows.zip(outputs.into_iter().map(Arc::new)));
+            } else {
+                let numbers = measurer.measure(&pairs)?;
+                self.numbers.entry(pass).or_default().extend(rows.zip(numbers.into_iter().map(Arc::from)));
             }
             on_block(self);
             Ok(())
         })
     }
 
-    /// Takes in the rows of another sweep of the same experiment.
-    pub fn absorb(&mut self, other: &Self) {
-        self.translations.extend(other.translations.clone());
-        other.numbers.iter().for_each(|(&pass, rows)| self.numbers.entry(pass).or_default().extend(rows.clone()));
+    /// The numbers of each row that `pass` could measure.
+    pub fn measured_rows(&self, pass: Pass) -> Vec<&[f32]> {
+        let rows = self.numbers.get(&pass).into_iter().flat_map(BTreeMap::values);
+        rows.map(Arc::as_ref).filter(|numbers| !numbers.is_empty()).collect()
+    }
+
+    /// Fills its gaps from another sweep of the same experiment.
+    pub fn absorb(&mut self, other: Self) {
+        fill_gaps(&mut self.translations, other.translations);
+        for (pass, rows) in other.numbers {
+            fill_gaps(self.numbers.entry(pass).or_default(), rows);
+        }
     }
 
     /// Checks a sweep that was read from a file, and scores its translations.
@@ -130,10 +133,8 @@ impl Sweep {
         let mut rows = self.translations.keys().chain(self.numbers.values().flat_map(BTreeMap::keys));
         ensure!(rows.all(|&row| row < corpus.pairs.len()), "it has results for a row that its corpus lacks");
         for (pass, rows) in &self.numbers {
-            ensure!(
-                rows.values().all(|numbers| [0, pass.width(heads)].contains(&numbers.len())),
-                "a sentence lacks some of its numbers"
-            );
+            let is_whole = rows.values().all(|numbers| numbers.is_empty() || numbers.len() == pass.width(heads));
+            ensure!(is_whole, "a sentence lacks some of its numbers");
         }
         let score = |(row, outputs): (usize, Arc<Outputs>)| {
             Ok((row, Arc::new(Arc::unwrap_or_clone(outputs).scored(heads + 1, &corpus.pairs[row], *tokenize)?)))
@@ -144,8 +145,8 @@ impl Sweep {
 
     /// The baseline's scores on `rows`, and the ranking there.
     pub fn rank(&self, rows: &[usize]) -> (Scores, Ranking) {
-        let scored: Vec<_> =
-            rows.iter().filter_map(|row| self.translations.get(row)).filter(|outputs| outputs.is_scored()).collect();
+        let mut scored: Vec<_> = rows.iter().filter_map(|row| self.translations.get(row)).collect();
+        scored.retain(|outputs| outputs.is_scored());
         let scores = |mask: usize| scored.iter().map(|outputs| outputs.counts(mask)).sum::<Counts>().scores();
         (scores(0), Ranking(self.experiment.heads_in_use().map(|(place, head)| (head, scores(place + 1))).collect()))
     }
@@ -153,8 +154,13 @@ impl Sweep {
     /// The rows whose translation changes when `head` is masked, each with its text before and after.
     pub fn changes(&self, head: HeadId) -> impl Iterator<Item = (usize, [&str; 2])> {
         let mask = self.experiment.run.layout.heads().position(|other| other == head).map_or(0, |place| place + 1);
-        let changed =
-            self.translations.iter().filter(move |(_, outputs)| outputs.is_translated() && outputs.is_changed(mask));
+        let translated = self.translations.iter().filter(|(_, outputs)| outputs.is_translated());
+        let changed = translated.filter(move |(_, outputs)| outputs.is_changed(mask));
         changed.map(move |(&row, outputs)| (row, [outputs.text(0), outputs.text(mask)]))
     }
+}
+
+fn fill_gaps<T>(rows: &mut BTreeMap<usize, T>, mut others: BTreeMap<usize, T>) {
+    others.append(rows);
+    *rows = others;
 }

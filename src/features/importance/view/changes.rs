@@ -4,9 +4,9 @@ use egui::{Label, ScrollArea, Ui};
 
 use crate::app::{Action, MaskAction};
 use crate::common::wording::{counted, percent, signed};
-use crate::features::importance::Column;
-use crate::features::importance::Importance;
+use crate::features::importance::changes::Change;
 use crate::features::importance::figures::column_text;
+use crate::features::importance::{Column, Importance};
 use crate::gui::View;
 use crate::gui::heads::{interval_text, significance_text};
 use crate::gui::list_row::{self, ListRow, marked};
@@ -14,56 +14,36 @@ use crate::gui::widgets::{centred_note, faint, strong};
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;
-    let (Some(studied), Some(head)) = (
-        state.feature::<Importance>().studied(state).filter(|studied| studied.summary.sentences(Column::Changed) > 0),
-        state.pinned,
-    ) else {
+    let importance = state.feature::<Importance>();
+    let swept = importance.studied(state).filter(|studied| studied.summary.sentences(Column::Changed) > 0);
+    let Some((studied, head)) = swept.zip(state.pinned) else {
         return centred_note(ui, "After the sweep, a head shows the sentences that it changes");
     };
-    let changes = state.feature::<Importance>().changes(state).unwrap_or_default();
+    let changes = importance.changes(state);
+    let title = changes.map(|changes| format!("Masking {head} changes {}", counted(changes.len(), "sentence")));
     ui.spacing_mut().item_spacing.y = 3.0;
-    ui.label(strong(
-        state.feature::<Importance>().changes(state).map_or(head.to_string(), |changes| {
-            format!("Masking {head} changes {}", counted(changes.len(), "sentence"))
-        }),
-    ));
-    if let Some(ablation) = studied.summary.ablations.get(&Column::Bleu) {
-        let estimate = &ablation.estimates[&head];
-        let test = if ablation.is_tested() {
-            format!("; {}; {}", interval_text(estimate, 2), significance_text(estimate))
-        } else {
-            String::new()
-        };
-        ui.add(
-            Label::new(faint(format!("{} {}{test}", column_text(Column::Bleu).name, signed(estimate.change, 2))))
-                .wrap(),
-        );
+    ui.label(strong(title.unwrap_or(head.to_string())));
+    if let Some(ablation) = studied.summary.ablation(Column::Bleu) {
+        let change = studied.summary.values(Column::Bleu)[&head];
+        let mut text = format!("{} {}", column_text(Column::Bleu).name, signed(change, 2));
+        if let Some(estimate) = ablation.estimates.get(&head) {
+            text += &format!("; {}; {}", interval_text(estimate, 2), significance_text(estimate));
+        }
+        ui.add(Label::new(faint(text)).wrap());
     }
     ui.add_space(3.0);
     ui.spacing_mut().item_spacing.y = 0.0;
-    let (corpus, base) = (&studied.experiment().corpus, &studied.experiment().base);
-    ScrollArea::vertical().id_salt(head).auto_shrink(false).show_rows(
-        ui,
-        list_row::height(2),
-        changes.len(),
-        |ui, places| {
-            for change in &changes[places] {
-                let lines = [0, 1].map(|side| marked(ui, &change.texts[side].0, &change.texts[side].1, side == 0));
-                let row = ListRow {
-                    corpus,
-                    index: change.row,
-                    badge: percent(change.share.into()),
-                    lines: lines.into(),
-                    is_selected: false,
-                };
-                if row.show(ui, "Changed row").clicked() && state.model.is_some() {
-                    view.actions.extend([
-                        Action::SelectRow(change.row),
-                        Action::Mask(MaskAction::Set(base.with([head]))),
-                        Action::ShowSentence,
-                    ]);
-                }
+    let changes = changes.unwrap_or_default();
+    let corpus = &studied.experiment().corpus;
+    let list = ScrollArea::vertical().id_salt(head).auto_shrink(false);
+    list.show_rows(ui, list_row::height(2), changes.len(), |ui, places| {
+        for Change { row, before, after, diff } in &changes[places] {
+            let lines = vec![marked(ui, before, &diff.removed, true), marked(ui, after, &diff.added, false)];
+            let listed = ListRow { corpus, index: *row, badge: percent(diff.share.into()), lines, is_selected: false };
+            if listed.show(ui, "Changed row").clicked() && state.model.is_some() {
+                let mask = MaskAction::Set(studied.experiment().base.with([head]));
+                view.actions.extend([Action::SelectRow(*row), Action::Mask(mask), Action::ShowSentence]);
             }
-        },
-    );
+        }
+    });
 }

@@ -25,11 +25,8 @@ impl FeatureDialog for ExportModelDialog {
         let Some(table) = view.state.table() else { return ui.close() };
         ui.heading(format!("Export the model without {}", counted(table.mask.len(), "head")));
         ui.radio_value(&mut self.removes, false, "Zero their weights, so that transformers can load it too");
-        ui.radio_value(
-            &mut self.removes,
-            true,
-            "Delete their weights: it is smaller and faster, but only Headscope loads it",
-        );
+        let deleting = "Delete their weights: it is smaller and faster, but only Headscope loads it";
+        ui.radio_value(&mut self.removes, true, deleting);
         let entry = self.folder.show(ui, "Folder to write", "a new folder", is_new, || FileDialog::new().pick_folder());
         if let Some(folder) = confirmed(ui, "Save", self.folder.path(), entry == Entry::Entered, |_| {}) {
             view.act(Action::Export(export(table.clone(), self.removes, folder)));
@@ -42,11 +39,8 @@ fn export(table: Arc<Table>, removes: bool, folder: PathBuf) -> Export {
     let write = move |control: &dyn Control| {
         let report = pruned_model::export(&table.setup, &table.corpus, &table.mask, removes, &folder, control)?;
         let change = if removes {
-            format!(
-                "{} parameters fewer, measured at {:.2} times the speed",
-                grouped(report.parameters_saved),
-                report.speed_up
-            )
+            let saved = grouped(report.parameters_saved);
+            format!("{saved} parameters fewer, measured at {:.2} times the speed", report.speed_up)
         } else {
             format!("the weights of {} are zero", counted(table.mask.len(), "head"))
         };

@@ -5,19 +5,16 @@ mod export_dialog;
 
 use std::sync::Arc;
 
-use egui::{Button, DragValue, Label, Ui};
+use egui::{Button, DragValue, Label, RichText, Ui};
 
 use self::export_dialog::ExportModelDialog;
-use super::Order;
-use super::{Importance, Study, cancel_studies, start};
+use super::{Column, Importance, Order, Pass, Studied, Study, Verdict, cancel_studies, start};
 use crate::app::{Action, Colouring, MaskAction, State, Tab};
-use crate::features::importance::{Column, Pass, Verdict};
 use crate::gui::corpus_list::CorpusList;
 use crate::gui::dialogs::Dialog;
 use crate::gui::status_bar::long_run;
 use crate::gui::theme::Palette;
-use crate::gui::widgets::primary_button;
-use crate::gui::widgets::{card, centred_note, choice, filling_card, from_right, two_cards};
+use crate::gui::widgets::{card, centred_note, choice, filling_card, from_right, primary_button, strong, two_cards};
 use crate::gui::{View, chart};
 use crate::plot::Figure;
 
@@ -71,47 +68,38 @@ impl crate::gui::Page for ImportancePanel {
     }
 
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        card(ui, |ui| self.header(ui, view));
-        let studied = view.state.feature::<Importance>().studied(view.state);
-        let mut clicked = None;
-        let mut chart_or = |ui: &mut Ui, figure: Option<&Figure>, note: &str| match figure {
-            Some(figure) => clicked = clicked.take().or(chart::show(ui, figure)),
-            None => {
-                centred_note(ui, if view.state.has_references() { note } else { "This needs a corpus with references" })
-            }
-        };
+        let studied = view.state.feature::<Importance>().studied(view.state).map(Arc::as_ref);
+        card(ui, |ui| self.header(ui, view, studied));
         match self.page {
-            Page::Sentences => {
-                two_cards(
-                    ui,
-                    0.52,
-                    |ui, is_left| if is_left { changes::show(ui, view) } else { self.corpus.show(ui, view) },
-                )
-            }
+            Page::Sentences => two_cards(ui, 0.52, |ui, is_left| match is_left {
+                true => changes::show(ui, view),
+                false => self.corpus.show(ui, view),
+            }),
             Page::Layers => filling_card(ui, |ui| {
                 let size = egui::vec2(ui.available_width(), ui.available_height() / 2.0 - 6.0);
-                for figure in
-                    studied.map_or([None, None], |studied| studied.layer_charts.each_ref().map(Option::as_deref))
-                {
-                    ui.allocate_ui(size, |ui| chart_or(ui, figure, "Sweep the heads to see this"));
+                for place in 0..2 {
+                    let figure = studied.and_then(|studied| studied.layer_charts[place].as_deref());
+                    ui.allocate_ui(size, |ui| self.chart(ui, view, figure, "Sweep the heads to see this"));
                 }
             }),
-            Page::Pruning => filling_card(ui, |ui| {
-                chart_or(
-                    ui,
-                    studied.and_then(|studied| studied.curves_chart.as_deref()),
-                    "Draw the curves to see how many heads can go",
-                );
-            }),
-            Page::Gradient => filling_card(ui, |ui| {
-                chart_or(
-                    ui,
-                    studied.and_then(|studied| studied.gradient_chart.as_deref()),
-                    "This needs the sweep and the gradients",
-                );
-            }),
+            Page::Pruning => {
+                let figure = studied.and_then(|studied| studied.curves_chart.as_deref());
+                filling_card(ui, |ui| self.chart(ui, view, figure, "Draw the curves to see how many heads can go"));
+            }
+            Page::Gradient => {
+                let figure = studied.and_then(|studied| studied.gradient_chart.as_deref());
+                filling_card(ui, |ui| self.chart(ui, view, figure, "This needs the sweep and the gradients"));
+            }
         }
-        match clicked {
+    }
+}
+
+impl ImportancePanel {
+    /// The `note` stands in for a missing figure.
+    fn chart(&mut self, ui: &mut Ui, view: &mut View<'_>, figure: Option<&Figure>, note: &str) {
+        let note = if view.state.has_references() { note } else { "This needs a corpus with references" };
+        let Some(figure) = figure else { return centred_note(ui, note) };
+        match chart::show(ui, figure) {
             Some(target) if let Some(mask) = target.get() => view.act(Action::Mask(MaskAction::Set(mask))),
             Some(target) if let Some(head) = target.get() => {
                 view.act(Action::Pin(head));
@@ -120,101 +108,74 @@ impl crate::gui::Page for ImportancePanel {
             _ => {}
         }
     }
-}
 
-impl ImportancePanel {
-    fn header(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+    fn header(&mut self, ui: &mut Ui, view: &mut View<'_>, studied: Option<&Studied>) {
         let state = view.state;
-        let is_finished = |pass| {
-            state.feature::<Importance>().studied(state).is_some_and(|studied| studied.results.sweep.is_finished(pass))
-        };
+        let importance = state.feature::<Importance>();
+        let has_references = state.has_references();
+        let lacks = |pass| !importance.has_finished(state, pass);
         ui.horizontal(|ui| {
             choice(ui, &mut self.page, &PAGES);
             from_right(ui, |ui| match self.page {
                 Page::Pruning => {
-                    study_button(
-                        ui,
-                        view,
-                        None,
-                        "Draw the curves",
-                        &[Study::Curves { same_split: self.same_split }],
-                        state.has_references(),
-                    );
+                    let curves = Study::Curves { same_split: self.same_split };
+                    study_button(ui, view, None, "Draw the curves", &[curves], has_references);
                     choice(ui, &mut self.same_split, &SPLITS);
                 }
-                Page::Gradient if !is_finished(Pass::Gradient) || !is_finished(Pass::Translations) => {
-                    study_button(
-                        ui,
-                        view,
-                        None,
-                        "Compare the rankings",
-                        &[Pass::Gradient, Pass::Translations].map(Study::Pass),
-                        state.has_references(),
-                    );
+                Page::Gradient if lacks(Pass::Gradient) || lacks(Pass::Translations) => {
+                    let both = [Pass::Gradient, Pass::Translations].map(Study::Pass);
+                    study_button(ui, view, None, "Compare the rankings", &both, has_references);
                 }
-                _ if !is_finished(Pass::Translations) => {
+                _ if lacks(Pass::Translations) => {
                     study_button(ui, view, None, "Sweep all heads", &[Study::Pass(Pass::Translations)], true)
                 }
-                _ => self.extremes(ui, view),
+                _ => self.extremes(ui, view, studied),
             });
         });
-        if self.page == Page::Pruning {
-            return self.search(ui, view);
+        if let Some(note) = importance.baseline_note(state) {
+            let hint = "New passes add to these results. Unmask one of these heads to start from the full model.";
+            ui.add(Label::new(strong(note)).truncate()).on_hover_text(hint);
         }
-        let column = if state.has_references() { Column::Bleu } else { Column::Changed };
-        let basis = state
-            .feature::<Importance>()
-            .studied(state)
-            .filter(|studied| studied.summary.sentences(column) > 0)
-            .map(|studied| studied.findings().basis(column));
-        ui.add(
-            Label::new(basis.unwrap_or_else(|| {
-                "The sweep translates the corpus once for each head, with that head masked.".to_owned()
-            }))
-            .truncate(),
-        );
+        if self.page == Page::Pruning {
+            return self.search(ui, view, studied);
+        }
+        let column = if has_references { Column::Bleu } else { Column::Changed };
+        let basis = match studied.filter(|studied| studied.summary.sentences(column) > 0) {
+            Some(studied) => studied.findings().basis(column),
+            None => "The sweep translates the corpus once for each head, with that head masked.".to_owned(),
+        };
+        ui.add(Label::new(basis).truncate());
     }
 
     /// From right to left.
-    fn extremes(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        let Some(studied) = view
-            .state
-            .feature::<Importance>()
-            .studied(view.state)
-            .filter(|_| view.state.model.is_some() && view.state.has_references())
-        else {
+    fn extremes(&mut self, ui: &mut Ui, view: &mut View<'_>, studied: Option<&Studied>) {
+        let Some(studied) = studied.filter(|_| view.state.model.is_some() && view.state.has_references()) else {
             return;
         };
-        let ranking = studied.summary.ranking(&studied.results.sweep);
+        let ranking = studied.summary.ranking(studied.experiment());
         for (name, order) in [("least important", Order::Unimportant), ("most important", Order::Important)] {
             if ui.button(name).clicked() {
-                view.act(Action::Mask(MaskAction::Set(
-                    studied.experiment().base.with(ranking.order(order).into_iter().take(self.extreme_count)),
-                )));
+                let heads = ranking.order(order).into_iter().take(self.extreme_count);
+                view.act(Action::Mask(MaskAction::Set(studied.experiment().base.with(heads))));
             }
         }
-        ui.add(DragValue::new(&mut self.extreme_count).range(1..=ranking.0.len().max(1)))
-            .accessible_name("Heads to mask");
+        let count = DragValue::new(&mut self.extreme_count).range(1..=ranking.0.len().max(1));
+        ui.add(count).accessible_name("Heads to mask");
         ui.label("Mask the");
     }
 
-    fn search(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+    fn search(&mut self, ui: &mut Ui, view: &mut View<'_>, studied: Option<&Studied>) {
         let state = view.state;
         ui.horizontal(|ui| {
             ui.label("The largest mask within");
-            ui.add(DragValue::new(&mut self.budget).range(0.0..=100.0).speed(0.05).suffix(" BLEU"))
-                .accessible_name("BLEU budget");
-            let task = Study::Search { budget: self.budget };
-            if ui
-                .add_enabled(
-                    state.feature::<Importance>().can_start(state, task) && state.has_references(),
-                    Button::new("Search"),
-                )
-                .accessible_name("Search for the mask")
-                .on_hover_text("Rank the heads on some sentences, and always check the budget on the others")
-                .clicked()
-            {
-                view.act(start(task, None));
+            let budget = DragValue::new(&mut self.budget).range(0.0..=100.0).speed(0.05).suffix(" BLEU");
+            ui.add(budget).accessible_name("BLEU budget");
+            let study = Study::Search { budget: self.budget };
+            let can_search = state.feature::<Importance>().can_start(state, study) && state.has_references();
+            let search = ui.add_enabled(can_search, Button::new("Search")).accessible_name("Search for the mask");
+            let hint = "Rank the heads on some sentences, and always check the budget on the others";
+            if search.on_hover_text(hint).clicked() {
+                view.act(start(study, None));
             }
             from_right(ui, |ui| {
                 let export = ui.add_enabled(!state.mask.get().is_empty(), Button::new("Export the pruned model…"));
@@ -223,35 +184,31 @@ impl ImportancePanel {
                 }
             });
         });
-        if let Some((search, table)) = state
-            .feature::<Importance>()
-            .studied(state)
-            .and_then(|studied| studied.results.search.as_ref().zip(studied.search_table.as_ref()))
-        {
-            ui.horizontal(|ui| {
-                let apply = ui.add_enabled(state.model.is_some() && search.has_mask(), Button::new("Apply"));
-                if apply.on_hover_text(search.mask.to_string()).clicked() {
-                    view.act(Action::Mask(MaskAction::Set(search.mask.clone())));
-                }
-                let is_promised = matches!(search.verdict, Verdict::Within { .. });
-                let colour = if is_promised { Palette::of(ui).ink } else { Palette::of(ui).warning };
-                ui.add(Label::new(egui::RichText::new(&table.note).color(colour)).wrap()).on_hover_text(&search.split);
-            });
-        }
+        let Some(Studied { results, search_table: Some(table), .. }) = studied else { return };
+        let Some(search) = &results.search else { return };
+        ui.horizontal(|ui| {
+            let apply = ui.add_enabled(state.model.is_some() && search.has_mask(), Button::new("Apply"));
+            if apply.on_hover_text(search.mask.to_string()).clicked() {
+                view.act(Action::Mask(MaskAction::Set(search.mask.clone())));
+            }
+            let is_promised = matches!(search.verdict, Verdict::Within { .. });
+            let colour = if is_promised { Palette::of(ui).ink } else { Palette::of(ui).warning };
+            ui.add(Label::new(RichText::new(&table.note).color(colour)).wrap()).on_hover_text(&search.split);
+        });
     }
 }
 
-/// The last of its tasks runs first. A sweep colours the grid by `colouring`, if there is one.
+/// The last of its studies runs first. A sweep colours the grid by `colouring`, if there is one.
 pub fn study_button(
     ui: &mut Ui,
     view: &mut View<'_>,
     colouring: Option<Arc<dyn Colouring>>,
     name: &str,
-    tasks: &[Study],
+    studies: &[Study],
     is_possible: bool,
 ) {
-    let can_start = view.state.feature::<Importance>().can_start(view.state, tasks[0]);
+    let can_start = view.state.feature::<Importance>().can_start(view.state, studies[0]);
     if ui.add_enabled(is_possible && can_start, primary_button(ui, name)).clicked() {
-        view.actions.extend(tasks.iter().map(|&task| start(task, colouring.clone())));
+        view.actions.extend(studies.iter().map(|&study| start(study, colouring.clone())));
     }
 }

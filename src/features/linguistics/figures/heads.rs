@@ -2,25 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use super::{Report, caveat, name_columns, slug};
+use super::{CategoryTable, Report, caveat, slug};
 use crate::analysis::figures::{GridOptions, Measure};
 use crate::common::wording::{counted, decimal, grouped, signed};
 use crate::data::annotate::{Category, Level};
-use crate::engine::heads::HeadId;
 use crate::features::importance::figures::head_points;
-use crate::features::linguistics::{Correlation, Counted};
+use crate::features::linguistics::measure::{Count, Counted};
 use crate::plot::{Cell, Chart, Figure, Panels, Scale, Table};
+
+fn sentences(found: &Counted) -> String {
+    counted(found.by_head[0].sentences, "sentence")
+}
 
 /// Without `found`, nothing has been counted yet.
 pub fn category_measure(category: &Category, found: Option<&Counted>) -> Measure {
     let values = found.map(|found| found.changes(category)).unwrap_or_default();
     let basis = found.map(|found| {
-        let (baseline, sentences) = (found.baseline(category), counted(found.by_head[0].sentences, "sentence"));
-        format!(
-            " The references of {sentences} have {}, and the baseline gets {}.",
-            grouped(baseline.total),
-            grouped(baseline.correct)
-        )
+        let Count { total, correct, .. } = found.baseline(category);
+        let [total, correct] = [total, correct].map(grouped);
+        format!(" The references of {} have {total}, and the baseline gets {correct}.", sentences(found))
     });
     Measure {
         name: format!("heads-{}", slug(category)),
@@ -36,83 +36,62 @@ pub fn category_measure(category: &Category, found: Option<&Counted>) -> Measure
 
 impl Report<'_> {
     pub fn grid(&self, category: &Category, options: GridOptions) -> Figure {
-        category_measure(category, Some(self.counted)).figure(
-            self.counted.experiment().run.layout,
-            self.provenance(),
-            options,
-        )
+        let layout = self.counted.experiment().run.layout;
+        category_measure(category, Some(self.counted)).figure(layout, self.provenance(), options)
     }
 
     fn basis(&self) -> String {
-        format!("Each head is masked alone, on {}.", counted(self.counted.by_head[0].sentences, "sentence"))
+        format!("Each head is masked alone, on {}.", sentences(self.counted))
     }
 
     /// Zhou et al., Table 3.
-    pub fn correlations(&self) -> Figure {
-        let (mut table, bleu) = (name_columns(self.categories.iter()), self.counted.bleu_changes());
-        let found: Vec<_> = self.categories.iter().map(|category| self.counted.correlation(&bleu, category)).collect();
-        let mut add = |name, of: fn(Correlation) -> f64| {
-            table.add_column(name, found.iter().map(|found| found.map(of).map_or(Cell::Blank, Cell::Number)))
-        };
-        add("pearson", |found| found.pearson);
-        add("spearman", |found| found.spearman);
-        add("kl_norm", |found| found.kl_norm);
-        add("kl_softmax", |found| found.kl_softmax);
-        self.scored(self.figure(
-            "correlation".to_owned(),
-            "Importance against each category".to_owned(),
-            self.basis(),
-            table,
-        ))
+    pub(super) fn correlations(&self) -> Figure {
+        let found = CategoryTable::new(self.categories, |category| [self.counted.correlation(category)])
+            .numbers("pearson", |_, found| found.map(|found| found.pearson))
+            .numbers("spearman", |_, found| found.map(|found| found.spearman))
+            .numbers("kl_norm", |_, found| found.map(|found| found.kl_norm))
+            .numbers("kl_softmax", |_, found| found.map(|found| found.kl_softmax));
+        self.scored(self.figure("correlation", "Importance against each category", &self.basis(), found.table))
     }
 
-    fn scatter_table(&self, bleu: &BTreeMap<HeadId, f64>, categories: &[Category]) -> Table {
-        let rows: Vec<_> = categories
-            .iter()
-            .flat_map(|category| self.counted.changes(category).into_iter().map(move |change| (category, change)))
-            .collect();
-        let mut table = name_columns(rows.iter().map(|row| row.0));
-        table.add_column("head", rows.iter().map(|(_, (head, _))| Cell::text(head.to_string())));
-        table.add_column("delta_bleu", rows.iter().map(|(_, (head, _))| Cell::Number(bleu[head])));
-        table.add_column("delta_accuracy", rows.iter().map(|(_, (_, change))| Cell::Number(*change)));
-        table
+    fn scatter_table(&self, categories: &[Category]) -> Table {
+        CategoryTable::new(categories, |category| self.counted.changes(category))
+            .column("head", |_, (head, _)| Cell::text(head.to_string()))
+            .numbers("delta_bleu", |_, (head, _)| self.counted.bleu_changes[head])
+            .numbers("delta_accuracy", |_, &(_, change)| change)
+            .table
     }
 
-    /// With its Pearson correlation, as text.
-    fn scatter_chart(&self, bleu: &BTreeMap<HeadId, f64>, category: &Category) -> Option<(String, Chart)> {
-        let points: BTreeMap<_, _> =
-            self.counted.changes(category).into_iter().map(|(head, change)| (head, (bleu[&head], change))).collect();
-        let chart = Chart {
+    fn scatter_chart(&self, category: &Category) -> Option<Chart> {
+        let point = |(head, change)| (head, (self.counted.bleu_changes[&head], change));
+        let points: BTreeMap<_, _> = self.counted.changes(category).into_iter().map(point).collect();
+        (!points.is_empty()).then(|| Chart {
             x_title: "Change in BLEU".to_owned(),
             y_title: "Change in accuracy, in points".to_owned(),
             categories: Vec::new(),
             series: head_points(&points, |x, y| format!("BLEU {}, accuracy {}", signed(x, 2), signed(y, 2))),
-            table: self.scatter_table(bleu, std::slice::from_ref(category)),
-        };
-        let pearson =
-            self.counted.correlation(bleu, category).map_or("undefined".to_owned(), |found| decimal(found.pearson, 2));
-        (!points.is_empty()).then_some((pearson, chart))
+            table: self.scatter_table(std::slice::from_ref(category)),
+        })
     }
 
-    pub fn scatter(&self, category: &Category) -> Option<Figure> {
-        let (pearson, chart) = self.scatter_chart(&self.counted.bleu_changes(), category)?;
-        let (title, note) = (
-            format!("Importance against {}", category.described()),
-            format!("Pearson's r is {pearson}. {}", self.basis()),
-        );
-        Some(self.scored(self.figure(format!("correlation-{}", slug(category)), title, note, chart)))
+    fn pearson(&self, category: &Category) -> String {
+        self.counted.correlation(category).map_or("undefined".to_owned(), |found| decimal(found.pearson, 2))
+    }
+
+    pub(super) fn scatter(&self, category: &Category) -> Option<Figure> {
+        let name = format!("correlation-{}", slug(category));
+        let title = format!("Importance against {}", category.described());
+        let note = format!("Pearson's r is {}. {}", self.pearson(category), self.basis());
+        Some(self.scored(self.figure(&name, &title, &note, self.scatter_chart(category)?)))
     }
 
     pub(super) fn scatter_panels(&self, level: Level) -> Option<Figure> {
-        let (bleu, categories) = (self.counted.bleu_changes(), self.of_level(level));
-        let panel = |category: &Category| {
-            self.scatter_chart(&bleu, category)
-                .map(|(pearson, chart)| (format!("{}, r = {pearson}", category.name), chart))
-        };
-        let panels =
-            Panels::new(categories.iter().filter_map(panel).collect(), self.scatter_table(&bleu, &categories))?;
-        let (title, note) =
-            (format!("{} against importance", level.name()), format!("{}{}", self.basis(), caveat(level)));
-        Some(self.scored(self.figure(format!("correlation-{}", level.code()), title, note, panels)))
+        let categories = self.of_level(level);
+        let heading = |category: &Category| format!("{}, r = {}", category.name, self.pearson(category));
+        let charts = categories.iter().filter_map(|category| Some((heading(category), self.scatter_chart(category)?)));
+        let panels = Panels::new(charts.collect(), self.scatter_table(&categories))?;
+        let name = format!("correlation-{}", level.code());
+        let title = format!("{} against importance", level.name());
+        Some(self.scored(self.figure(&name, &title, &(self.basis() + caveat(level)), panels)))
     }
 }

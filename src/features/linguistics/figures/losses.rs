@@ -1,10 +1,11 @@
 //! What each category loses to a mask.
 
-use super::{Report, caveat, name_columns};
-use crate::analysis::figures::provenance;
+use super::curves::CurvesReport;
+use super::{CategoryTable, caveat};
+use crate::analysis::figures::provenance::mask_in;
 use crate::common::wording::{counted, decimal};
 use crate::data::annotate::{Category, Level};
-use crate::features::linguistics::{Count, Linguist, Tally};
+use crate::features::linguistics::measure::{Count, Linguist, Tally};
 use crate::plot::{Cell, Figure, Provenance, Table};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -26,82 +27,64 @@ impl LossMeasure {
     ];
 
     pub fn table_name(self, level: Level) -> String {
-        match self {
-            Self::Points => format!("loss-{}", level.code()),
-            _ => format!("loss-{}-{}", level.code(), Self::ALL[self as usize].1.to_lowercase()),
-        }
+        let (_, name, _) = Self::ALL[self as usize];
+        let ending = if self == Self::Points { String::new() } else { format!("-{}", name.to_lowercase()) };
+        format!("loss-{}{ending}", level.code())
     }
 
-    fn level(self, count: Count) -> f64 {
+    fn percent(self, count: Count) -> f64 {
         match self {
             Self::Points | Self::Relative => count.accuracy(),
             Self::Precision => count.precision(),
-            Self::Unclipped => count.unclipped_accuracy(),
+            Self::Unclipped => 100.0 * count.unclipped as f64 / count.total as f64,
         }
     }
 
     pub(super) fn lost(self, before: Count, after: Count) -> f64 {
-        (self.level(before) - self.level(after)) / if self == Self::Relative { self.level(before) / 100.0 } else { 1.0 }
+        let points = self.percent(before) - self.percent(after);
+        if self == Self::Relative { points / (self.percent(before) / 100.0) } else { points }
     }
 }
 
-impl Report<'_> {
+impl CurvesReport<'_> {
     /// Zhou et al., Tables 6 to 8. The last row has the outputs' length over the references'.
     pub fn losses(&self, level: Level, measure: LossMeasure) -> Option<Figure> {
-        let (curves, categories) = (self.curves()?, Some(self.of_level(level)).filter(|found| !found.is_empty())?);
+        let categories = self.report.of_level(level);
+        let names = categories.iter().map(|category| Cell::text(category.name.clone()));
         let mut table = Table::default();
-        table.add_column(
-            "category",
-            categories.iter().map(|category| category.name.clone()).chain(["length ratio".to_owned()]).map(Cell::text),
-        );
-        for point in Self::important_points(curves) {
-            let value = |category: &Category| {
-                let (before, after) = (self.count(category, 0), self.count(category, point));
-                if point == 0 { measure.level(before) } else { measure.lost(before, after) }
+        table.add_column("category", names.chain([Cell::text("length ratio")]));
+        for point in self.important_points() {
+            let value = |category| match point {
+                0 => measure.percent(self.count(category, 0)),
+                _ => self.lost(measure, category, point),
             };
-            let name = if point == 0 { "baseline".to_owned() } else { curves.points[point].heads.len().to_string() };
-            table.add_column(
-                &name,
-                categories.iter().map(value).chain([self.counted.by_point[point].length_ratio()]).map(Cell::Number),
-            );
+            let name = if point == 0 { "baseline" } else { &self.curves.points[point].heads.len().to_string() };
+            let length_ratio = self.report.counted.by_point[point].length_ratio();
+            table.add_column(name, categories.iter().map(value).chain([length_ratio]).map(Cell::Number));
         }
-        let meaning = LossMeasure::ALL[measure as usize].2;
-        let text = [
-            measure.table_name(level),
-            format!("{}: loss to the most important heads", level.name()),
-            format!("{meaning} Each column is a number of heads masked.{}", caveat(level)),
-        ];
-        Some(self.curves_figure(curves, text, table))
+        let (_, _, meaning) = LossMeasure::ALL[measure as usize];
+        let title = format!("{}: loss to the most important heads", level.name());
+        let note = format!("{meaning} Each column is a number of heads masked.{}", caveat(level));
+        (!categories.is_empty()).then(|| self.figure(&measure.table_name(level), &title, &note, table))
     }
 }
 
-/// The full model against one mask.
-pub fn under_mask(
-    linguist: &Linguist,
-    categories: &[Category],
-    [full, masked]: [&Tally; 2],
-    provenance: Provenance,
-) -> Figure {
-    let mut table = name_columns(categories.iter());
-    let mut add = |name, cell: &dyn Fn(&Category, Count, Count) -> Cell<'static>| {
-        table.add_column(
-            name,
-            categories
-                .iter()
-                .map(|category| cell(category, linguist.count(full, category), linguist.count(masked, category))),
-        );
-    };
-    add("total", &|_, before, _| Cell::Count(before.total));
-    add("full_accuracy", &|_, before, _| Cell::Number(before.accuracy()));
-    add("accuracy", &|_, _, after| Cell::Number(after.accuracy()));
-    add("loss", &|_, before, after| Cell::Number(LossMeasure::Points.lost(before, after)));
-    add("relative_loss", &|_, before, after| Cell::Number(LossMeasure::Relative.lost(before, after)));
-    add("precision", &|_, _, after| Cell::Number(after.precision()));
-    add("annotator_f1", &|category, _, _| linguist.annotator.accuracy(category).map_or(Cell::Blank, Cell::Number));
-    add("length_ratio", &|_, _, _| Cell::Number(masked.length_ratio()));
-    let caveat = categories.iter().map(|category| caveat(category.level)).max().unwrap_or_default();
-    let title =
-        if provenance::mask_in(&provenance).is_empty() { "Accuracy by category" } else { "What the mask loses" };
+/// The tallies are of the full model, and of the mask that `provenance` names.
+pub fn under_mask(linguist: &Linguist, rows: &[Category], tallies: &[Tally; 2], provenance: Provenance) -> Figure {
+    let [_, masked] = tallies;
+    let counts = |category| tallies.each_ref().map(|tally| linguist.count(tally, category));
+    let table = CategoryTable::new(rows, |category| [counts(category)])
+        .column("total", |_, [before, _]| Cell::Count(before.total))
+        .numbers("full_accuracy", |_, [before, _]| before.accuracy())
+        .numbers("accuracy", |_, [_, after]| after.accuracy())
+        .numbers("loss", |_, &[before, after]| LossMeasure::Points.lost(before, after))
+        .numbers("relative_loss", |_, &[before, after]| LossMeasure::Relative.lost(before, after))
+        .numbers("precision", |_, [_, after]| after.precision())
+        .numbers("annotator_f1", |category, _| linguist.annotator.accuracy(category))
+        .numbers("length_ratio", |_, _| masked.length_ratio())
+        .table;
+    let caveat = rows.iter().map(|category| caveat(category.level)).max().unwrap_or_default();
+    let title = if mask_in(&provenance).is_empty() { "Accuracy by category" } else { "What the mask loses" };
     let sentences = counted(masked.sentences, "sentence");
     let note = format!("In percent, over {sentences}; length ratio {}.{caveat}", decimal(masked.length_ratio(), 2));
     let provenance = provenance.with("annotator", linguist.annotator.name.clone());

@@ -9,12 +9,12 @@ pub use curves::CategoryMask;
 pub use heads::category_measure;
 pub use losses::{LossMeasure, under_mask};
 
+use super::measure::Counted;
 use crate::analysis::figures::{GridOptions, provenance};
 use crate::data::annotate::{Category, Level};
-use crate::features::linguistics::Counted;
 use crate::plot::{Cell, Figure, Picture, Provenance, Table};
 
-/// Builds the figures of some categories.
+/// Builds a sweep's figures of some categories.
 #[derive(Clone, Copy)]
 pub struct Report<'a> {
     pub counted: &'a Counted,
@@ -28,31 +28,74 @@ pub fn caveat(level: Level) -> &'static str {
 
 /// For a file's name. Some systems would take `nn` for `NN`, but the levels differ in case as well.
 pub fn slug(category: &Category) -> String {
-    let letter = |letter: char| {
-        if letter.is_ascii_alphanumeric() || letter == '-' {
-            letter.to_string()
-        } else {
-            format!("_{:x}", letter as u32)
-        }
-    };
-    format!("{}-{}", category.level.code(), category.name.chars().map(letter).collect::<String>())
+    let is_safe = |letter: char| letter.is_ascii_alphanumeric() || letter == '-';
+    let escape = |letter: char| if is_safe(letter) { letter.to_string() } else { format!("_{:x}", letter as u32) };
+    format!("{}-{}", category.level.code(), category.name.chars().map(escape).collect::<String>())
 }
 
-fn name_columns<'a>(categories: impl Iterator<Item = &'a Category> + Clone) -> Table {
-    let mut table = Table::default();
-    table.add_column("level", categories.clone().map(|category| Cell::text(category.level.code())));
-    table.add_column("category", categories.map(|category| Cell::text(category.name.clone())));
-    table
+/// A table with a row for each `R`, which is about a category.
+struct CategoryTable<'a, R> {
+    rows: Vec<(&'a Category, R)>,
+    table: Table,
+}
+
+impl<'a, R> CategoryTable<'a, R> {
+    /// It starts with the columns that name the category.
+    fn new<I: IntoIterator<Item = R>>(categories: &'a [Category], rows_of: impl Fn(&'a Category) -> I) -> Self {
+        let rows = categories.iter().flat_map(|category| rows_of(category).into_iter().map(move |row| (category, row)));
+        Self { rows: rows.collect(), table: Table::default() }
+            .column("level", |category, _| Cell::text(category.level.code()))
+            .column("category", |category, _| Cell::text(category.name.clone()))
+    }
+
+    fn column(mut self, name: &str, cell: impl Fn(&Category, &R) -> Cell<'static>) -> Self {
+        self.table.add_column(name, self.rows.iter().map(|(category, row)| cell(category, row)));
+        self
+    }
+
+    /// Blank where there is none.
+    fn numbers<N: Into<Option<f64>>>(self, name: &str, number: impl Fn(&Category, &R) -> N) -> Self {
+        self.column(name, |category, row| number(category, row).into().map_or(Cell::Blank, Cell::Number))
+    }
 }
 
 impl Report<'_> {
+    /// All but the grids. The accuracy table comes first, and a `focus` adds its own charts and its level's `loss`.
+    pub fn tables_and_charts(&self, focus: Option<&Category>, loss: LossMeasure) -> Vec<Figure> {
+        let curves = self.curves();
+        let accuracy = curves.map(|curves| curves.accuracy_table());
+        let mut figures = vec![accuracy, Some(self.counts()), Some(self.correlations()), self.examples()];
+        for level in Level::ALL {
+            if let Some(curves) = curves {
+                figures.extend([
+                    curves.panels(level),
+                    curves.important(level),
+                    curves.losses(level, LossMeasure::Points),
+                ]);
+            }
+            figures.push(self.scatter_panels(level));
+        }
+        if let Some(focus) = focus {
+            figures.extend([curves.and_then(|curves| curves.of_category(focus)), self.scatter(focus)]);
+            figures
+                .extend(curves.filter(|_| loss != LossMeasure::Points).map(|curves| curves.losses(focus.level, loss)));
+        }
+        figures.into_iter().flatten().collect()
+    }
+
+    /// One for each category that the references have.
+    pub fn grids(&self, options: GridOptions) -> impl Iterator<Item = Figure> {
+        let found = self.categories.iter().filter(|category| self.counted.baseline(category).total > 0);
+        found.map(move |category| self.grid(category, options))
+    }
+
     fn provenance(&self) -> Provenance {
         provenance::of_experiment(self.counted.experiment(), None)
             .with("annotator", self.counted.linguist.annotator.name.clone())
     }
 
-    fn figure(&self, name: String, title: String, note: String, picture: impl Picture) -> Figure {
-        Figure { name, title, note, provenance: self.provenance(), picture: Box::new(picture) }
+    fn figure(&self, name: &str, title: &str, note: &str, picture: impl Picture) -> Figure {
+        Figure::new(name, title, note, self.provenance(), picture)
     }
 
     /// A figure that also shows BLEU.
@@ -65,54 +108,24 @@ impl Report<'_> {
         self.categories.iter().filter(|category| category.level == level).cloned().collect()
     }
 
-    /// The accuracy table comes first.
-    pub fn tables_and_charts(&self) -> Vec<Figure> {
-        let tables = [self.accuracy_table(), Some(self.counts()), Some(self.correlations()), self.examples()];
-        let by_level = Level::ALL.into_iter().flat_map(|level| {
-            [
-                self.curve_panels(level),
-                self.important_curves(level),
-                self.losses(level, LossMeasure::Points),
-                self.scatter_panels(level),
-            ]
-        });
-        tables.into_iter().chain(by_level).flatten().collect()
-    }
-
-    /// Its tables and charts, and then a grid for each category.
-    pub fn figures(&self, options: GridOptions) -> Vec<Figure> {
-        let found = self.categories.iter().filter(|category| self.counted.baseline(category).total > 0);
-        self.tables_and_charts().into_iter().chain(found.map(|category| self.grid(category, options))).collect()
-    }
-
     /// Zhou et al., Table 4.
-    pub fn counts(&self) -> Figure {
-        let (mut table, all) = (name_columns(self.categories.iter()), self.categories.iter());
-        table.add_column("count", all.clone().map(|category| Cell::Count(self.counted.baseline(category).total)));
-        table.add_column(
-            "annotator_f1",
-            all.map(|category| self.counted.linguist.annotator.accuracy(category).map_or(Cell::Blank, Cell::Number)),
-        );
-        self.figure("category-counts".to_owned(), "Categories in the references".to_owned(), String::new(), table)
+    fn counts(&self) -> Figure {
+        let counts = CategoryTable::new(self.categories, |category| [self.counted.baseline(category)])
+            .column("count", |_, count| Cell::Count(count.total))
+            .numbers("annotator_f1", |category, _| self.counted.linguist.annotator.accuracy(category));
+        self.figure("category-counts", "Categories in the references", "", counts.table)
     }
 
     /// Zhou et al., Table 5.
-    pub fn examples(&self) -> Option<Figure> {
-        let (mut table, examples) =
-            (Table::default(), Some(&self.counted.examples).filter(|examples| !examples.is_empty())?);
-        let lines = examples.iter().flat_map(|example| {
-            let names = [
-                "Reference".to_owned(),
-                "Baseline".to_owned(),
-                format!("{} most important masked", example.masked),
-                format!("{} least important masked", example.masked),
-            ];
-            names.into_iter().zip(example.texts.clone()).map(|(name, text)| (example.row + 1, name, text))
-        });
-        table.add_column("row", lines.clone().map(|line| Cell::Count(line.0)));
-        table.add_column("translation", lines.clone().map(|line| Cell::text(line.1)));
-        table.add_column("text", lines.map(|line| Cell::text(line.2)));
-        let note = "Chosen as those where the two orders differ most, so they are not typical.".to_owned();
-        Some(self.figure("examples".to_owned(), "Example sentences".to_owned(), note, table))
+    fn examples(&self) -> Option<Figure> {
+        let examples = &self.counted.examples;
+        let masked = |end| Some(format!("{} {end} important masked", examples.first()?.important_heads.len()));
+        let names = ["Reference".to_owned(), "Baseline".to_owned(), masked("most")?, masked("least")?];
+        let mut table = Table::default();
+        table.add_column("row", examples.iter().flat_map(|example| vec![Cell::Count(example.row + 1); names.len()]));
+        table.add_column("translation", examples.iter().flat_map(|_| names.clone()).map(Cell::text));
+        table.add_column("text", examples.iter().flat_map(|example| example.texts.clone()).map(Cell::text));
+        let note = "Chosen as those where the two orders differ most, so they are not typical.";
+        Some(self.figure("examples", "Example sentences", note, table))
     }
 }

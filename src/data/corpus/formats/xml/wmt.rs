@@ -52,19 +52,19 @@ fn push(document: &Element, table: &mut Table<'_>) -> Result<()> {
     let Some(first) = versions.first() else { return Ok(()) };
     let mut cells_by_id = HashMap::<_, Vec<_>>::new();
     for version in &versions {
-        for (id, text) in version.segments.iter().filter(|segment| !segment.1.is_empty()) {
+        for (id, text) in version.segments.iter().filter(|(_, text)| !text.is_empty()) {
             cells_by_id.entry(*id).or_default().push((version, text));
         }
     }
     let has_references = versions.iter().any(|version| version.role == Role::Reference);
-    let ids: HashSet<_> = first.segments.iter().map(|segment| segment.0).collect();
+    let ids: HashSet<_> = first.segments.iter().map(|(id, _)| id).collect();
     let name = document.attribute("id").unwrap_or_default();
     ensure!(ids.len() == first.segments.len(), "the segments of document \"{name}\" need an id each");
     for (id, _) in &first.segments {
         let cells = cells_by_id.remove(id).unwrap_or_default();
         if document.attribute("testsuite").is_some() {
             table.leave_out("of test suites")?;
-        } else if has_references && !cells.iter().any(|cell| cell.0.role == Role::Reference) {
+        } else if has_references && !cells.iter().any(|(version, _)| version.role == Role::Reference) {
             table.leave_out("with no reference")?;
         } else {
             let cells = cells.into_iter().map(|(version, text)| (version.column, text.clone()));

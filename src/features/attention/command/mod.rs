@@ -1,0 +1,162 @@
+//! `headscope trace`
+
+mod line;
+
+use std::io::{BufWriter, Write};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use super::figures::Traces;
+use super::request::{AttentionRequest, AttentionView, Side};
+use crate::analysis::attention::Reading;
+use crate::analysis::figures::{MapsForm, Measure, write_tensors};
+use crate::analysis::trace::Trace;
+use crate::app::Toggles;
+use crate::cli::grid_flags::GridFlags;
+use crate::cli::inputs::{Inputs, Opened};
+use crate::cli::{Subcommand, output, rows};
+use crate::common::by_address::ByAddress;
+use crate::common::control::Uninterrupted;
+use crate::common::output::OutputFolder;
+use crate::engine::checkpoint::Library;
+use crate::engine::heads::{HeadId, HeadMask};
+use crate::features::explain::why::Rivals;
+use crate::features::explain::{EffectRequest, Measured};
+use crate::plot::{Format, Paper, export};
+use line::Line;
+
+const ALL_HEADS_FILE: &str = "attention-all.safetensors";
+
+/// Print tokens, log-probabilities and attention as JSON lines, and with --out write each row's figures
+#[derive(Parser)]
+#[command(name = "trace")]
+#[command(next_help_heading = "Figures, written with --out")]
+pub struct Flags {
+    /// The head to picture [default: the first of the last cross layer]
+    #[arg(long)]
+    head: Option<HeadId>,
+    /// Also write every head's weights, as attention-all.safetensors
+    #[arg(long, requires = "out")]
+    all_heads: bool,
+    /// Merge tokens into words
+    #[arg(long)]
+    words: bool,
+    /// Weight attention by the length of the vector that it carries
+    #[arg(long)]
+    norm_weighted: bool,
+    /// Leave out </s>, the start token and any prefix
+    #[arg(long)]
+    hide_special: bool,
+    /// Whose attention to picture
+    #[arg(long, value_enum, default_value_t)]
+    side: Side,
+    /// Colour the grid by each head's effect on this word of the translation
+    #[arg(long)]
+    word: Option<String>,
+    /// Which of that word's occurrences
+    #[arg(long, value_name = "N", default_value = "1", requires = "word")]
+    occurrence: std::num::NonZeroUsize,
+    /// Add a grid of the heads that favour translation A over this one, B
+    #[arg(long, value_name = "TEXT")]
+    compare: Option<String>,
+    /// Translation A [default: the full model's, whatever the mask]
+    #[arg(long, value_name = "TEXT", requires = "compare")]
+    compare_a: Option<String>,
+    /// Compare at the first token that differs, not over the sentence
+    #[arg(long, requires = "compare")]
+    at_first_difference: bool,
+    #[command(flatten)]
+    grid: GridFlags,
+}
+
+impl Subcommand for Flags {
+    const WRITES_FOLDER: bool = true;
+
+    fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
+        inputs.open(library)?.run(|opened| self.trace_rows(opened, inputs))
+    }
+}
+
+impl Flags {
+    fn trace_rows(&self, opened: &Opened, inputs: &Inputs) -> Result<()> {
+        let Opened { setup, corpus, mask, .. } = opened;
+        let head = self.head.unwrap_or(setup.model.layout().first_pinned());
+        setup.model.layout().check(head)?;
+        let mut out = BufWriter::new(std::io::stdout().lock());
+        rows::for_each_translation(opened, |row, tokens| {
+            let pair = &corpus.pairs[row];
+            if tokens.is_empty() {
+                serde_json::to_writer(&mut out, &Line::untranslated(&pair.source))?;
+            } else {
+                let trace = Trace::new(setup, setup.source(&pair.source)?, tokens, mask, &Uninterrupted)?;
+                serde_json::to_writer(&mut out, &Line::new(&trace)?)?;
+                if let Some(folder) = &inputs.folder {
+                    let traces = with_full_model(trace, corpus.row_name(row))?;
+                    let reference = pair.references.first().map_or("", String::as_str);
+                    self.write(
+                        &traces,
+                        head,
+                        reference,
+                        inputs.paper(),
+                        &folder.subfolder(&format!("row-{}", row + 1))?,
+                    )?;
+                }
+            }
+            writeln!(out)?;
+            Ok(out.flush()?)
+        })
+    }
+
+    fn write(&self, traces: &Traces, head: HeadId, reference: &str, paper: Paper, folder: &OutputFolder) -> Result<()> {
+        let layout = traces.masked.setup.model.layout();
+        let mut figures = vec![traces.diff(reference)];
+        for measure in self.measures(traces)? {
+            figures.push(measure.figure(layout, traces.provenance(&traces.masked), self.grid.options()));
+        }
+        let reading =
+            Reading { by_word: self.words, is_norm_weighted: self.norm_weighted, hides_special: self.hide_special };
+        let request = |form| AttentionRequest { head, view: AttentionView { form, side: self.side, reading } };
+        for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer] {
+            figures.push(traces.attention(request(form), &Uninterrupted)?);
+        }
+        output::deliver(&figures, paper, Some(folder))?;
+
+        // This one has no CSV, which would take a gigabyte for one long sentence.
+        let all = traces.attention(request(MapsForm::AllHeads), &Uninterrupted)?;
+        export::save_as(&all.name, &Format::OF_PICTURE, &all, paper, folder)?;
+        folder.remove_stale(&Format::Csv.file_name(&all.name))?;
+        match all.picture().filter(|_| self.all_heads) {
+            Some(maps) => folder.write(ALL_HEADS_FILE, |out| write_tensors(maps, &all.provenance, out)),
+            None => folder.remove_stale(ALL_HEADS_FILE),
+        }
+    }
+
+    /// The grid of the sentence or of a word, and then that of any comparison.
+    fn measures(&self, Traces { full, masked, .. }: &Traces) -> Result<Vec<Measure>> {
+        let full_text = &full.target.text;
+        let of_word = self.word.clone().map(|label| EffectRequest::Word { label, occurrence: self.occurrence });
+        let mut requests = vec![of_word.unwrap_or(EffectRequest::Sentence)];
+        let mut contrast = None;
+        if let Some(b) = &self.compare {
+            let rivals = Rivals { a: self.compare_a.clone(), b: b.trim().to_owned() };
+            contrast = rivals.contrast(full, masked.mask(), &Uninterrupted)?;
+            let a = rivals.a.as_ref().unwrap_or(full_text);
+            ensure!(contrast.is_some(), "--compare gives translation A itself: {a}");
+            requests.push(EffectRequest::Contrast { rivals, is_at_fork: self.at_first_difference });
+        }
+        let toggles = &Toggles::measure(masked, &Uninterrupted, |_| {})?;
+        let measured = Measured { translation: &masked.target, full_text, toggles, contrast: contrast.as_ref() };
+        requests.iter().map(|request| request.measure(&measured)).collect()
+    }
+}
+
+fn with_full_model(masked: Trace, origin: String) -> Result<Traces> {
+    let masked = Arc::new(masked);
+    let full = match masked.mask().is_empty() {
+        true => masked.clone(),
+        false => Trace::translating(&masked.setup, &masked.source.text, HeadMask::NONE, &Uninterrupted)?.into(),
+    };
+    Ok(Traces { full: ByAddress(full), masked: ByAddress(masked), origin })
+}

@@ -1,0 +1,105 @@
+//! The figures of one sentence, as both the window and the command make them.
+
+mod diff;
+
+use anyhow::Result;
+
+use super::request::{AttentionRequest, AttentionView, Side};
+use crate::analysis::attention::{HeadMap, layer_differences, layer_maps};
+use crate::analysis::figures::{Maps, MapsForm, provenance};
+use crate::analysis::trace::Trace;
+use crate::common::by_address::ByAddress;
+use crate::common::control::Control;
+use crate::common::wording::{excerpt, percent};
+use crate::engine::heads::HeadMask;
+use crate::plot::{Figure, Provenance, Scale};
+pub use diff::Diff;
+
+/// One sentence under the full model and under the mask, which may be empty.
+#[derive(Clone, PartialEq)]
+pub struct Traces {
+    pub full: ByAddress<Trace>,
+    pub masked: ByAddress<Trace>,
+    /// Where the sentence comes from.
+    pub origin: String,
+}
+
+impl Traces {
+    pub(super) fn provenance(&self, trace: &Trace) -> Provenance {
+        provenance::of_setup(&trace.setup, &self.origin, trace.mask())
+    }
+
+    pub fn diff(&self, reference: &str) -> Figure {
+        let masked = (!self.masked.mask().is_empty()).then(|| self.masked.target.shown_words());
+        let title = if masked.is_some() { "Translation with and without the mask" } else { "Translation" };
+        let is_capped = |trace: &Trace| trace.setup.model.is_capped(&trace.recording.target);
+        let mut notes = Vec::new();
+        notes.extend(masked.is_some().then_some("Lost words are struck through, and new ones underlined."));
+        notes.extend((is_capped(&self.full) || is_capped(&self.masked)).then_some("Output stopped at the length cap."));
+        let source = self.full.source.text.clone();
+        let diff = Diff { source, reference: reference.to_owned(), full: self.full.target.shown_words(), masked };
+        Figure::new("translation", title, &notes.join(" "), self.provenance(&self.masked), diff)
+    }
+
+    pub fn attention(
+        &self,
+        AttentionRequest { head, view }: AttentionRequest,
+        control: &dyn Control,
+    ) -> Result<Figure> {
+        let AttentionView { form, side, reading } = view;
+        let side = if self.masked.mask().is_empty() { Side::Full } else { side };
+        let is_difference = side == Side::Difference;
+        let trace = if side == Side::Full { &self.full } else { &self.masked };
+        let target = &trace.recording.target;
+        let force_full = || Trace::new(&trace.setup, trace.source.clone(), target, HeadMask::NONE, control);
+        let forced = (is_difference && self.full.recording.target != *target).then(force_full).transpose()?;
+
+        let mut heads = Vec::new();
+        let layout = trace.setup.model.layout();
+        for layer in layout.layers().filter(|&layer| form == MapsForm::AllHeads || layer == head.layer) {
+            control.proceed()?;
+            heads.extend(match side {
+                Side::Difference => layer_differences(trace, forced.as_ref().unwrap_or(&self.full), layer, reading)?,
+                _ => layer_maps(trace, layer, reading)?,
+            });
+        }
+        heads.retain(|map| matches!(form, MapsForm::Layer | MapsForm::AllHeads) || map.head == head);
+
+        let largest = heads.iter().map(|map| map.values.largest_magnitude()).fold(0.0, f32::max);
+        let is_share = !is_difference && !reading.is_norm_weighted && !reading.hides_special;
+        let scale = if is_share { Scale::SHARE } else { Scale::covering(largest.into(), is_difference) };
+        let measure = if reading.is_norm_weighted { "Norm-weighted attention" } else { "Attention weight" };
+        let unit = format!("{measure}{}", if is_difference { ", masked − full" } else { "" });
+        let layer = format!("{}, layer {}", head.layer.kind.attention_name(), head.layer.index);
+        let (name, title) = match form {
+            MapsForm::Heatmap => (format!("attention-{head}"), format!("{layer}, head {}", head.index)),
+            MapsForm::Lines => (format!("lines-{head}"), format!("{layer}, head {}", head.index)),
+            MapsForm::Layer => (format!("attention-{}", head.layer), layer),
+            MapsForm::AllHeads => ("attention-all".to_owned(), "Attention of every head".to_owned()),
+        };
+        let note = attention_note(trace, &heads, AttentionView { side, ..view });
+        Ok(Figure::new(&name, &title, &note, self.provenance(trace), Maps::new(form, heads, scale, unit)))
+    }
+}
+
+fn attention_note(trace: &Trace, heads: &[HeadMap], view: AttentionView) -> String {
+    let mut notes = Vec::new();
+    if view.form == MapsForm::AllHeads {
+        let [source, target] = [&trace.source, &trace.target].map(|side| excerpt(&side.text));
+        notes.push(format!("{source} → {target} In each panel, rows attend to columns."));
+    }
+    if view.side == Side::Difference {
+        notes.push("Both models are forced through the masked translation.".to_owned());
+    }
+    if heads.iter().any(|map| map.is_masked) {
+        let which = if heads.len() == 1 { "This head is masked: its" } else { "Hatched heads are masked: their" };
+        notes.push(format!("{which} weights are not used."));
+    }
+    if view.reading.hides_special {
+        let share = percent(heads.iter().map(|map| f64::from(map.hidden_share)).sum::<f64>() / heads.len() as f64);
+        let whose = if view.side == Side::Difference { "the masked model's" } else { "the" };
+        let on_average = if heads.len() > 1 { " on average" } else { "" };
+        notes.push(format!("Hidden special tokens take {share} of {whose} attention{on_average}."));
+    }
+    notes.join(" ")
+}

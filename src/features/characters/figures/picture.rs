@@ -1,0 +1,59 @@
+//! One sentence's cross-attention, character by character.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{ALL_MASKED, ESTIMATE, Shown};
+use crate::analysis::attention::{Axis, HeadMap, Unit};
+use crate::analysis::figures::{Maps, MapsForm, provenance};
+use crate::analysis::matrix::Matrix;
+use crate::analysis::trace::Trace;
+use crate::features::characters::PictureRequest;
+use crate::features::characters::measure::{Class, ScopeInUse, Units};
+use crate::plot::{Figure, Scale};
+
+pub fn picture(request: &PictureRequest, trace: &Trace) -> Result<Shown> {
+    let model = &request.setup.model;
+    let scopes = ScopeInUse::all(model, &request.mask);
+    let Some(scope) = scopes.iter().find(|in_use| in_use.scope == request.scope) else { return Ok(Err(ALL_MASKED)) };
+    let map = character_map(trace, scope, &model.network.cross_attention(&trace.recording, request.is_norm_weighted)?);
+    let scale = Scale::covering(map.values.largest_magnitude().into(), false);
+    let unit = if request.is_norm_weighted { "Share of norm-weighted attention" } else { "Attention weight" };
+    let title = format!("Attention by character in {}", model.checkpoint.name);
+    let caveat = if model.word_ends.reads_characters { "" } else { ESTIMATE };
+    let note = format!("{}. {caveat}", request.scope.description(model.layout()));
+    let provenance = provenance::of_setup(&request.setup, &request.origin, &request.mask);
+    let maps = Maps::new(MapsForm::Heatmap, vec![map], scale, unit.to_owned());
+    Ok(Ok(Figure::new("character-attention", &title, note.trim(), provenance, maps).into()))
+}
+
+/// `weights` are steps x cross heads x source tokens.
+fn character_map(trace: &Trace, in_use: &ScopeInUse, weights: &[f32]) -> HeadMap {
+    let source = Units::new(&trace.source);
+    let target = Units::new(&trace.target);
+    let steps: Vec<_> = weights.chunks(weights.len() / trace.target.tokens.len()).collect();
+    let mut token_buffer = vec![0.0; trace.source.tokens.len()];
+    let mut unit_buffer = vec![0.0; source.all.len()];
+    let mut values = Matrix::zeros(target.all.len(), source.all.len());
+    // A character of the translation has the mean row of the steps that wrote it.
+    for (unit, row) in values.rows_mut().enumerate() {
+        let own: Vec<_> = target.parts.iter().filter(|part| part.unit == unit).map(|part| steps[part.token]).collect();
+        for step in &own {
+            let on_units = source.spread(in_use.mean_row(step, &mut token_buffer), &mut unit_buffer);
+            for (cell, weight) in row.iter_mut().zip(on_units) {
+                *cell += weight / own.len() as f32;
+            }
+        }
+    }
+    let name = in_use.scope.to_string();
+    let head = trace.setup.model.layout().first_pinned();
+    let queries = axis("Translation, being predicted", &target);
+    HeadMap { name, head, queries, keys: axis("Source", &source), values, is_masked: false, hidden_share: 0.0 }
+}
+
+fn axis(title: &'static str, units: &Units) -> Arc<Axis> {
+    let classes = units.all.iter().map(|unit| &unit.class).enumerate();
+    let units = classes.map(|(index, class)| Unit::character(class.label(), index, *class == Class::Separator));
+    Arc::new(Axis { title, units: units.collect() })
+}

@@ -1,0 +1,93 @@
+//! Which cross heads a statistic is of.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::{Context, Result};
+
+use crate::engine::decode::Translator;
+use crate::engine::heads::{HeadId, HeadKind, HeadLayout, HeadMask, LayerId};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Head(HeadId),
+    Layer(LayerId),
+    All,
+}
+
+impl Scope {
+    pub fn contains(self, head: HeadId) -> bool {
+        head.layer.kind == HeadKind::Cross && [Self::All, Self::Layer(head.layer), Self::Head(head)].contains(&self)
+    }
+
+    /// For a caption: any average is named as one.
+    pub fn description(self, layout: HeadLayout) -> String {
+        match self {
+            _ if layout.heads().count() == 1 => "The one attention head".to_owned(),
+            Self::Head(head) => format!("Head {head}"),
+            Self::Layer(layer) => format!("The mean of the heads in use in {layer}"),
+            Self::All => "The mean of all cross heads in use".to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Head(head) => head.fmt(f),
+            Self::Layer(layer) => layer.fmt(f),
+            Self::All => f.write_str("all"),
+        }
+    }
+}
+
+impl FromStr for Scope {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let cross = |text: &str| text.parse::<HeadId>().ok().filter(|head| head.layer.kind == HeadKind::Cross);
+        let scope =
+            cross(text).map(Self::Head).or_else(|| cross(&format!("{text}.0")).map(|head| Self::Layer(head.layer)));
+        scope
+            .or(text.eq_ignore_ascii_case("all").then_some(Self::All))
+            .context("write all, a layer such as cross.5, or a head such as cross.5.1")
+    }
+}
+
+/// A scope with its heads that are in use, by their numbers among the cross heads.
+#[derive(Clone)]
+pub struct ScopeInUse {
+    pub scope: Scope,
+    heads: Vec<usize>,
+}
+
+impl ScopeInUse {
+    /// Every scope that has a head in use. [`Scope::All`] comes first.
+    pub fn all(model: &Translator, mask: &HeadMask) -> Vec<Self> {
+        let unused = model.with_removed(mask);
+        let cross: Vec<_> = model.layout().heads().filter(|&head| Scope::All.contains(head)).collect();
+        let layers = model.layout().layers_of(HeadKind::Cross).map(Scope::Layer);
+        let scopes = [Scope::All].into_iter().chain(layers).chain(cross.iter().copied().map(Scope::Head));
+        let in_use = |scope: Scope| {
+            let is_member = |&number: &usize| scope.contains(cross[number]) && !unused.contains(cross[number]);
+            Self { scope, heads: (0..cross.len()).filter(is_member).collect() }
+        };
+        scopes.map(in_use).filter(|in_use| !in_use.heads.is_empty()).collect()
+    }
+
+    /// The mean of its heads' rows, out of one step's rows for all cross heads. `buffer` is as long as a row.
+    pub fn mean_row<'a>(&self, step: &'a [f32], buffer: &'a mut [f32]) -> &'a [f32] {
+        let keys = buffer.len();
+        if let [head] = self.heads[..] {
+            return &step[head * keys..][..keys];
+        }
+        buffer.fill(0.0);
+        let share = 1.0 / self.heads.len() as f32;
+        for head in &self.heads {
+            for (mean, weight) in buffer.iter_mut().zip(&step[head * keys..]) {
+                *mean += share * weight;
+            }
+        }
+        buffer
+    }
+}

@@ -1,0 +1,110 @@
+//! The charts of a sweep: importance by layer, and against the gradients. A click on a mark leads to a head.
+
+use std::collections::BTreeMap;
+
+use super::{Findings, column_text};
+use crate::analysis::figures::provenance::{self, Score};
+use crate::common::wording::{decimal, signed};
+use crate::data::metrics::spearman;
+use crate::engine::heads::{HeadId, HeadKind, LayerId};
+use crate::features::importance::{Column, Order};
+use crate::plot::{Cell, Chart, Datum, Figure, Ink, Series, SeriesKind, Table, Target};
+
+/// Zhou et al. count this many of 144 heads as the most, and as the least, important.
+const EXTREME_SHARE: f64 = 30.0 / 144.0;
+
+fn mark(x: f64, y: f64, description: String, head: Option<&HeadId>) -> Datum {
+    Datum { x, y, description, target: head.copied().map(Target::to), ..Datum::default() }
+}
+
+/// A scatter plot's series, one for each kind of head.
+pub fn head_points(points: &BTreeMap<HeadId, (f64, f64)>, describe: impl Fn(f64, f64) -> String) -> Vec<Series> {
+    let series = HeadKind::ALL.into_iter().zip([Ink::Blue, Ink::Grey, Ink::Orange]).map(|(kind, ink)| {
+        let of_kind = points.iter().filter(|(head, _)| head.layer.kind == kind);
+        let data = of_kind.map(|(head, &(x, y))| mark(x, y, format!("{head}: {}", describe(x, y)), Some(head)));
+        Series { name: kind.name().to_owned(), kind: SeriesKind::Points, ink, data: data.collect() }
+    });
+    series.filter(|series| !series.data.is_empty()).collect()
+}
+
+impl Findings<'_> {
+    /// Zhou et al., Fig. 3.
+    pub fn layer_sums(&self) -> Option<Figure> {
+        let values = Some(self.summary.values(Column::Bleu)).filter(|values| !values.is_empty())?;
+        let layout = self.sweep.experiment.run.layout;
+        let ranked = self.summary.ranking(&self.sweep.experiment).order(Order::Important);
+        let sum_of = |layer| layout.heads_of(layer).map(|head| values[&head]).sum::<f64>();
+        let bars = |name: &str, ink| Series { name: name.to_owned(), kind: SeriesKind::Bars(0.72), ink, data: vec![] };
+        let mut losses = bars("A loss", Ink::Orange);
+        let mut gains = bars("A gain", Ink::Blue);
+        for (x, layer) in layout.layers().enumerate() {
+            let sum = sum_of(layer);
+            let description = format!("{layer}: its heads sum to {} BLEU", signed(sum, 2));
+            let series = if sum <= 0.0 { &mut losses } else { &mut gains };
+            series.data.push(mark(x as f64, sum.abs(), description, ranked.iter().find(|head| head.layer == layer)));
+        }
+        let mut table = Table::default();
+        table.add_column("summed_delta_bleu", layout.layers().map(|layer| Cell::Number(sum_of(layer))));
+        table.add_column("absolute", layout.layers().map(|layer| Cell::Number(sum_of(layer).abs())));
+        let chart = self.layer_chart("|Summed change in BLEU|", vec![losses, gains], table);
+        Some(self.figure("layers", "Importance by layer", "Each head is masked alone. ", chart))
+    }
+
+    /// Zhou et al., Fig. 4.
+    pub fn layer_extremes(&self) -> Option<Figure> {
+        let ranking = Some(self.summary.ranking(&self.sweep.experiment)).filter(|ranking| !ranking.0.is_empty())?;
+        let count = (EXTREME_SHARE * ranking.0.len() as f64).round() as usize;
+        let mut table = Table::default();
+        let sides = [("most", Order::Important, Ink::Orange, -0.2), ("least", Order::Unimportant, Ink::Blue, 0.2)];
+        let series = sides.map(|(side, order, ink, shift)| {
+            let chosen = &ranking.order(order)[..count];
+            let bars = self.sweep.experiment.run.layout.layers().enumerate().map(|(x, layer)| {
+                let heads: Vec<_> = chosen.iter().copied().filter(|head| head.layer == layer).collect();
+                let description = format!("{layer} has {} of the {count} {side} important", heads.len());
+                mark(x as f64 + shift, heads.len() as f64, description, heads.first())
+            });
+            let data: Vec<_> = bars.collect();
+            table.add_column(&format!("{side}_important"), data.iter().map(|bar| Cell::Count(bar.y as usize)));
+            Series { name: format!("The {count} {side} important"), kind: SeriesKind::Bars(0.4), ink, data }
+        });
+        let chart = self.layer_chart("Heads", series.into(), table);
+        Some(self.figure("layer-counts", "Where the most and least important heads lie", "", chart))
+    }
+
+    pub fn gradient_scatter(&self) -> Option<Figure> {
+        let [changes, gradients] = [Column::Bleu, Column::Gradient].map(|column| self.summary.values(column));
+        if changes.is_empty() || gradients.is_empty() || !self.sweep.is_finished(Column::Gradient.pass()) {
+            return None;
+        }
+        let points = gradients.iter().map(|(head, &gradient)| (*head, (gradient, changes[head]))).collect();
+        let series = head_points(&points, |x, y| format!("gradient {}, BLEU {}", decimal(x, 3), signed(y, 2)));
+        let heads = gradients.keys();
+        let layer_length = |layer: LayerId| {
+            heads.clone().filter(|head| head.layer == layer).map(|head| gradients[head].powi(2)).sum::<f64>().sqrt()
+        };
+        let normalised = heads.clone().map(|head| gradients[head] / layer_length(head.layer));
+        let mut table = Table::default();
+        table.add_column("head", heads.clone().map(|head| Cell::text(head.to_string())));
+        table.add_column("gradient", gradients.values().copied().map(Cell::Number));
+        table.add_column("gradient_normalised_by_layer", normalised.map(Cell::Number));
+        table.add_column("delta_bleu", heads.clone().map(|head| Cell::Number(changes[head])));
+        let (sizes, losses): (Vec<_>, Vec<_>) = heads.map(|head| (gradients[head], -changes[head])).unzip();
+        let agreement = spearman(&sizes, &losses).map_or("undefined".to_owned(), |correlation| decimal(correlation, 2));
+        let [x_title, y_title] = [Column::Gradient, Column::Bleu].map(|column| column_text(column).unit.to_owned());
+        let chart = Chart { x_title, y_title, categories: Vec::new(), series, table };
+        let note = format!("Spearman's correlation of the two rankings is {agreement}. ");
+        Some(self.figure("gradient-against-ablation", "Gradient importance against ablation", &note, chart))
+    }
+
+    fn layer_chart(&self, y_title: &str, series: Vec<Series>, mut table: Table) -> Chart {
+        let categories: Vec<_> = self.sweep.experiment.run.layout.layers().map(|layer| layer.to_string()).collect();
+        table.insert_column(0, "layer", categories.iter().cloned().map(Cell::text));
+        Chart { x_title: "Layer".to_owned(), y_title: y_title.to_owned(), categories, series, table }
+    }
+
+    /// What BLEU rests on follows the `note`.
+    fn figure(&self, name: &str, title: &str, note: &str, chart: Chart) -> Figure {
+        let provenance = provenance::of_experiment(&self.sweep.experiment, Some(Score::Bleu));
+        Figure::new(name, title, &format!("{note}{}", self.basis(Column::Bleu)), provenance, chart)
+    }
+}

@@ -1,0 +1,63 @@
+//! The page "This mask": what each category loses, and the sentences where the chosen one does.
+
+use egui::{Label, ScrollArea, Ui};
+
+use super::{CATEGORY, LinguisticsPanel, Page, choose, loss_scale};
+use crate::app::Action;
+use crate::common::wording::{counted, grouped};
+use crate::features::linguistics::jobs::UnderMask;
+use crate::gui::View;
+use crate::gui::list_row::{self, ListRow, marked, plain};
+use crate::gui::table::{self, Shown};
+use crate::gui::theme::Palette;
+use crate::gui::widgets::{faint, long_list, strong};
+
+const COLUMNS: [Shown<'_>; 6] = [
+    CATEGORY,
+    Shown::new("total", "Count", "How many the references have (Zhou et al., Table 4)"),
+    Shown::new("full_accuracy", "Full", "Accuracy: the share of them that the full model's translations have"),
+    Shown::new("loss", "Net loss", "Percentage points of that accuracy that the mask loses, after what it gains"),
+    Shown::new("precision", "Prec.", "Precision: the share of those in the translations that the references have"),
+    Shown::new("annotator_f1", "Annot.", "The annotator's F1 for the category, on its test treebank"),
+];
+
+pub fn categories(ui: &mut Ui, view: &mut View<'_>, UnderMask { table, figure, categories, category, .. }: &UnderMask) {
+    let scale = loss_scale(figure, categories.len(), |name| name == "loss");
+    let mut columns = COLUMNS.map(|column| Shown { scale: scale.filter(|_| column.name == "loss"), ..column }).to_vec();
+    columns.retain(|column| column.name != "loss" || !table.mask.is_empty());
+    let selected = categories.iter().position(|other| other == category);
+    if let Some((row, _)) = table::show(ui, figure, &columns, categories.len(), selected) {
+        choose(view, &categories[row]);
+    }
+}
+
+impl LinguisticsPanel {
+    pub(super) fn lost_in_sentences(&mut self, ui: &mut Ui, view: &mut View<'_>, found: &UnderMask) {
+        let UnderMask { table, losses, category, .. } = found;
+        let is_masked = !table.mask.is_empty();
+        let verb = if is_masked { "Lost" } else { "Missed" };
+        let lost = grouped(losses.iter().map(|loss| loss.count).sum());
+        let lines = if is_masked { "the full model and the masked one" } else { "and the translation" };
+        let note = format!("In {}: the reference, {lines}.", counted(losses.len(), "sentence"));
+        ui.spacing_mut().item_spacing.y = 3.0;
+        ui.add(Label::new(strong(format!("{verb} {}: {lost}", category.described()))).truncate());
+        ui.add(Label::new(faint(note)).truncate());
+        ui.spacing_mut().item_spacing.y = 0.0;
+        let height = list_row::height(2 + usize::from(is_masked));
+        long_list(ui, ScrollArea::vertical().id_salt(category), height, losses.len(), |ui, places| {
+            for loss in &losses[places] {
+                let full = table.full().row(loss.row).filter(|_| is_masked);
+                let mut lines = vec![marked(ui, &table.corpus.pairs[loss.row].references[0], &loss.spans, true)];
+                lines.extend(full.map(|row| plain(&row.text, Palette::of(ui).faint_ink)));
+                lines.extend(table.row(loss.row).map(|row| marked(ui, &row.text, &row.new_words, false)));
+                let badge = loss.count.to_string();
+                let is_selected = view.state.sentence.row == Some(loss.row);
+                let row = ListRow { corpus: &table.corpus, index: loss.row, badge, lines, is_selected };
+                if row.show(ui, "Loss in row").clicked() {
+                    view.act(Action::SelectRow(loss.row));
+                    self.page = Page::Parse;
+                }
+            }
+        });
+    }
+}
