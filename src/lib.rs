@@ -11,23 +11,38 @@
 //!
 //! `docs/architecture.md` explains how the rest fits together.
 
+#![cfg_attr(not(feature = "internals"), warn(missing_docs))]
 // Messages go through `say!`.
 #![deny(clippy::print_stderr)]
+// Much of the state is there for the window.
+#![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
 
 #[macro_use]
-pub mod common;
+mod common;
 
-pub mod analysis;
+mod analysis;
 mod api;
-pub mod app;
-pub mod cli;
-pub mod data;
-pub mod engine;
-pub mod features;
+mod app;
+mod cli;
+mod data;
+mod engine;
+mod features;
 #[cfg(feature = "gui")]
-pub mod gui;
-pub mod plot;
-pub mod train;
+mod gui;
+mod plot;
+mod train;
 
 pub use api::{Model, run};
 pub use engine::checkpoint::BundledModel;
+
+/// Every layer, for this repository's own tests and benchmark.
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals {
+    macro_rules! open {
+        ($($layer:ident)*) => { $(pub mod $layer { pub use crate::$layer::*; })* };
+    }
+    open!(analysis app cli common data engine features plot train);
+    #[cfg(feature = "gui")]
+    open!(gui);
+}

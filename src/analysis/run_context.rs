@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use super::store::Store;
 use crate::common::control::Control;
 use crate::engine::decode::Setup;
-use crate::engine::kernels::draining;
+use crate::engine::kernels::with_autorelease_pool;
 
 /// Larger blocks fill the matrix products better, but report later and lose more to a crash.
 const BLOCK_TIME: Duration = Duration::from_secs(5);
@@ -62,7 +62,7 @@ impl RunContext<'_> {
             };
             self.control.proceed()?;
             let started = Instant::now();
-            draining(|| work(block))?;
+            with_autorelease_pool(|| work(block))?;
             recent_time = recent_time / 2 + started.elapsed();
             recent_rows = recent_rows / 2 + block.len();
             if started.elapsed() < BLOCK_TIME {

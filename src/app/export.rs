@@ -12,8 +12,8 @@ use crate::common::by_address::ByAddress;
 use crate::common::control::Control;
 use crate::common::output::{InputFiles, OutputFolder};
 use crate::common::wording::counted;
-use crate::plot::export::{self, Page};
-use crate::plot::{Figure, Paper};
+use crate::plot::export::Page;
+use crate::plot::{Figure, Paper, export};
 
 /// A figure that is finished and current, with the command that makes it again.
 #[derive(Clone)]

@@ -30,7 +30,7 @@ pub trait Feature: Any + Send {
     }
 
     /// Tells each of its slots which key is wanted. This is called after every change, so it must be quick.
-    /// Meanwhile `state` lacks this feature, and what should change there is returned as actions.
+    /// The feature is taken out of `state` for the call: it must use `self`, and return actions to change shared state.
     fn follow(&mut self, _state: &State, _jobs: &Jobs) -> Vec<Action> {
         Vec::new()
     }

@@ -1,6 +1,6 @@
 //! The application without its window: what all features share.
 //!
-//! A view reads the [`State`] and returns an [`Action`]. The [`Workspace`] carries that out, and then derives from
+//! A view reads the [`State`] and queues an [`Action`]. The [`Workspace`] carries that out, and then derives from
 //! the new state which jobs should be running. Each [`Feature`] keeps its own part of the state, and its own jobs.
 
 mod action;

@@ -48,10 +48,6 @@ impl Workspace {
         &self.state
     }
 
-    pub fn is_idle(&self) -> bool {
-        self.jobs.is_idle()
-    }
-
     pub fn dispatch(&mut self, action: Action) {
         self.state.carry_out(action);
         self.follow();

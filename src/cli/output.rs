@@ -7,8 +7,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::common::output::OutputFolder;
-use crate::plot::export::{self, file_names};
-use crate::plot::{Figure, Format, Paper};
+use crate::plot::export::file_names;
+use crate::plot::{Figure, Format, Paper, export};
 
 /// Fails if the user has a file that one of these tables or figures would replace. Call it before the work.
 pub fn reserve(

@@ -2,11 +2,11 @@
 
 use egui::{Label, RichText, ScrollArea, Ui};
 
-use super::View;
 use super::dialogs::Dialog;
-use super::list_row::{self, ListRow, marked, plain};
+use super::list_row::{ListRow, marked, plain};
 use super::theme::Palette;
 use super::widgets::{centred_note, choice, faint, from_right, long_list, text_field};
+use super::{View, list_row};
 use crate::analysis::batch::MANY_UNKNOWN;
 use crate::app::{Action, Row, Table};
 use crate::common::wording::{as_sentence, counted, grouped, percent};

@@ -11,10 +11,9 @@ use super::export_dialog::ExportDialog;
 use super::path_field::{Entry, PathField};
 use super::widgets::{from_right, primary_button};
 use super::{View, columns, help};
+use crate::app::{Action, EXTENSION, Export, Exportable, ModelSource, Paths, State, sort_paths};
 use crate::data::corpus::CorpusSource;
 use crate::engine::checkpoint::as_typed;
-
-use crate::app::{Action, EXTENSION, Export, Exportable, ModelSource, Paths, State, sort_paths};
 
 pub enum Dialog {
     OpenModel,

@@ -1,4 +1,4 @@
-//! The grid of heads. A click on a cell returns the action that toggles its head, which is where every click begins.
+//! The grid of heads. A click on a cell queues the actions that toggle and pin its head.
 
 use std::collections::BTreeMap;
 

@@ -1,6 +1,6 @@
 //! The frame of the window, and the widgets that the features' pages share.
 //!
-//! A view reads the state and returns actions. Nothing here computes or waits.
+//! A view reads the state and queues actions. Nothing here computes or waits.
 
 pub mod canvas;
 pub mod chart;
@@ -67,7 +67,7 @@ pub struct View<'a> {
     pub state: &'a State,
     /// They are carried out after the frame is drawn.
     pub actions: Vec<Action>,
-    /// One to open.
+    /// A dialog that a view asks to open.
     pub dialog: Option<Dialog>,
     /// Whether a picture has its tab to itself.
     pub is_enlarged: bool,
@@ -99,6 +99,7 @@ impl App {
         Self { workspace, pages, heads: Default::default(), dialogs: Default::default(), is_enlarged: false }
     }
 
+    #[cfg(feature = "internals")]
     pub fn workspace(&mut self) -> &mut Workspace {
         &mut self.workspace
     }

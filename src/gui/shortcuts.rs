@@ -6,7 +6,6 @@ use egui::{Key, KeyboardShortcut, Modifiers, Popup, Ui};
 
 use super::dialogs::Dialog;
 use super::{View, stray_typing};
-
 use crate::app::{Action, MaskAction};
 use crate::engine::heads::{HeadId, HeadMask};
 

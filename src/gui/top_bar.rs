@@ -6,7 +6,6 @@ use egui::{Button, Label, RichText, Sides, Theme, Ui};
 
 use super::View;
 use super::dialogs::Dialog;
-
 use super::widgets::strong;
 use crate::app::Action;
 use crate::common::language::{self, Languages};

@@ -9,5 +9,5 @@ mod run;
 mod start;
 
 pub use design::{Architecture, Design};
-pub use run::{Plan, Report, Trained, train};
+pub use run::{Plan, Report, train};
 pub use start::{Start, Vocabulary};

@@ -19,7 +19,7 @@ use crate::common::control::Uninterrupted;
 use crate::engine::checkpoint::Config;
 use crate::engine::decode::word_ends;
 use crate::engine::heads::HeadMask;
-use crate::engine::kernels::{Backend, DeviceChoice, Dropout, advising, draining};
+use crate::engine::kernels::{Backend, DeviceChoice, Dropout, advising, with_autorelease_pool};
 use crate::engine::model::{Network, Source, ToScore, WordEnds};
 use crate::engine::text::Tokenizer;
 
@@ -119,7 +119,7 @@ pub fn train(
     for (step, batch) in (1..=plan.steps).zip(batches(&pairs, plan.batch_tokens, plan.seed)).skip(first) {
         let share = (step as f32 - 0.5) / plan.steps as f32;
         let dropout = Dropout { rate: plan.dropout, seed: plan.seed.rotate_left(32) ^ step as u64 };
-        let gradients = draining(|| trainer.gradients(&batch, dropout));
+        let gradients = with_autorelease_pool(|| trainer.gradients(&batch, dropout));
         let gradients = advising(gradients, "lower --batch-tokens, in another folder")?;
         let rate = plan.rate * f32::min(share / WARM_UP, (1.0 - share) / (1.0 - WARM_UP));
         optimiser.step(&trainer.parameters, gradients, rate, step)?;

@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::LazyLock;
 
-use headscope::common::control::Uninterrupted;
-use headscope::data::annotate::{Annotator, AnnotatorChoice, Sentence, quality, read_conllu, read_trees};
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::data::annotate::{Annotator, AnnotatorChoice, Sentence, quality, read_conllu, read_trees};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
@@ -30,7 +30,7 @@ pub fn conllu(words: &str, tree: &str) -> String {
 }
 
 fn labels(sentence: &Sentence) -> String {
-    let word = |word: &headscope::data::annotate::Word| {
+    let word = |word: &headscope::internals::data::annotate::Word| {
         format!("{}/{}/{}/{}", word.form, word.xpos, word.head.map_or(0, |head| head + 1), word.relation)
     };
     sentence.words.iter().map(word).collect::<Vec<_>>().join(" ")

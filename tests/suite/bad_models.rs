@@ -1,8 +1,8 @@
 use std::path::Path;
 
-use headscope::engine::checkpoint::Checkpoint;
-use headscope::engine::decode::Translator;
-use headscope::engine::kernels::DeviceChoice;
+use headscope::internals::engine::checkpoint::Checkpoint;
+use headscope::internals::engine::decode::Translator;
+use headscope::internals::engine::kernels::DeviceChoice;
 
 use crate::support::*;
 

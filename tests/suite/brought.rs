@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use candle_core::{DType, Device, Tensor};
-use headscope::engine::checkpoint::{Checkpoint, Weights};
-use headscope::engine::decode::{Setup, Translator};
-use headscope::engine::heads::HeadMask;
-use headscope::engine::kernels::Backend;
-use headscope::engine::model::write_pruned;
+use headscope::internals::engine::checkpoint::{Checkpoint, Weights};
+use headscope::internals::engine::decode::{Setup, Translator};
+use headscope::internals::engine::heads::HeadMask;
+use headscope::internals::engine::kernels::Backend;
+use headscope::internals::engine::model::write_pruned;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use serde_json::{Value, json};

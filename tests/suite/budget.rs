@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::sync::Mutex;
 
-use headscope::analysis::experiment::Experiment;
-use headscope::analysis::run_context::{Progress, RunContext};
-use headscope::analysis::store::Store;
-use headscope::common::control::Uninterrupted;
-use headscope::data::corpus::Pair;
-use headscope::data::metrics::Counts;
-use headscope::features::importance::figures::pruning;
-use headscope::features::importance::{Loss, RankedOn, Results, Search, Study, Verdict, start};
+use headscope::internals::analysis::experiment::Experiment;
+use headscope::internals::analysis::run_context::{Progress, RunContext};
+use headscope::internals::analysis::store::Store;
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::data::corpus::Pair;
+use headscope::internals::data::metrics::Counts;
+use headscope::internals::features::importance::figures::pruning;
+use headscope::internals::features::importance::{Loss, RankedOn, Results, Search, Study, Verdict, start};
 
 use crate::commands::{command, run, run_in};
 use crate::support::*;

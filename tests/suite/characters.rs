@@ -4,23 +4,23 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use candle_core::Device;
-use headscope::analysis::attention::{Reading, layer_maps};
-use headscope::analysis::basis::Basis;
-use headscope::analysis::figures::Maps;
-use headscope::app::{Action, ModelSource};
-use headscope::common::by_address::ByAddress;
-use headscope::common::control::Uninterrupted;
-use headscope::data::corpus::{Corpus, Pair};
-use headscope::data::metrics::Tokenize;
-use headscope::engine::decode::{Setup, ToTranslate};
-use headscope::engine::heads::{HeadId, HeadMask};
-use headscope::engine::kernels::Backend;
-use headscope::features::characters::{
+use headscope::internals::analysis::attention::{Reading, layer_maps};
+use headscope::internals::analysis::basis::Basis;
+use headscope::internals::analysis::figures::Maps;
+use headscope::internals::app::{Action, ModelSource};
+use headscope::internals::common::by_address::ByAddress;
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::data::corpus::{Corpus, Pair};
+use headscope::internals::data::metrics::Tokenize;
+use headscope::internals::engine::decode::{Setup, ToTranslate};
+use headscope::internals::engine::heads::{HeadId, HeadMask};
+use headscope::internals::engine::kernels::Backend;
+use headscope::internals::features::characters::{
     self, CharacterView, Characters, ChartsRequest, Choices, Class, Group, Pane, PictureRequest, Place, Scope, Tally,
     TallyRequest, open_beside, view_characters,
 };
-use headscope::features::importance::{Results, Studied, Sweep};
-use headscope::plot::Paper;
+use headscope::internals::features::importance::{Results, Studied, Sweep};
+use headscope::internals::plot::Paper;
 use serde::Deserialize;
 
 use crate::commands::{run, run_in};

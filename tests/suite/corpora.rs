@@ -3,8 +3,8 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use headscope::common::language::Languages;
-use headscope::data::corpus::{Ambiguous, Corpus, CorpusSource};
+use headscope::internals::common::language::Languages;
+use headscope::internals::data::corpus::{Ambiguous, Corpus, CorpusSource};
 
 use crate::support::*;
 
@@ -260,7 +260,7 @@ fn commands_score_every_format_and_say_what_they_took() {
 #[test]
 fn the_window_asks_for_ambiguous_columns() {
     use egui_kittest::kittest::Queryable;
-    use headscope::app::Action;
+    use headscope::internals::app::Action;
 
     let mut window = crate::window::Window::open(egui::Theme::Light, 6);
     let text = "source\ttarget\treference\n你好。\tHi.\tHello.\n";

@@ -1,9 +1,9 @@
 //! Warnings about scores that a corpus's preparation has spoilt.
 
-use headscope::analysis::doubts::Sample;
-use headscope::app::Action;
-use headscope::data::corpus::{CorpusSource, Pair};
-use headscope::data::metrics::Tokenize;
+use headscope::internals::analysis::doubts::Sample;
+use headscope::internals::app::Action;
+use headscope::internals::data::corpus::{CorpusSource, Pair};
+use headscope::internals::data::metrics::Tokenize;
 
 use crate::support::*;
 use crate::workspace::{opened, settle};

@@ -1,11 +1,11 @@
 //! Each family and each format of weights against transformers, on shrunk models with random weights.
 
-use headscope::common::control::Uninterrupted;
-use headscope::common::language::Languages;
-use headscope::engine::checkpoint::{Checkpoint, Config, Weights};
-use headscope::engine::heads::HeadMask;
-use headscope::engine::kernels::Backend;
-use headscope::features::importance::pruned_model::export;
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::common::language::Languages;
+use headscope::internals::engine::checkpoint::{Checkpoint, Config, Weights};
+use headscope::internals::engine::heads::HeadMask;
+use headscope::internals::engine::kernels::Backend;
+use headscope::internals::features::importance::pruned_model::export;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -29,8 +29,14 @@ fn check_family(family: &str) {
     let (setup, out) = (open(&in_repository(&folder(family)), Backend::Tuned), tempfile::tempdir().unwrap());
     check(setup.clone(), &format!("families/{family}"), 1);
     let heads = mask("enc.0.1,cross.0.0,cross.0.1,cross.0.2");
-    headscope::engine::model::write_pruned(&setup.model.checkpoint, setup.model.layout(), &heads, true, out.path())
-        .unwrap();
+    headscope::internals::engine::model::write_pruned(
+        &setup.model.checkpoint,
+        setup.model.layout(),
+        &heads,
+        true,
+        out.path(),
+    )
+    .unwrap();
     let pruned = open(out.path(), Backend::Tuned);
     assert_eq!(trace(&pruned, "the cat", HeadMask::NONE).log_probs, trace(&setup, "the cat", &heads).log_probs);
 }

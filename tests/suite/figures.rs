@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use headscope::analysis::attention::Reading;
-use headscope::analysis::figures::{GridOptions, MapsForm, provenance};
-use headscope::common::by_address::ByAddress;
-use headscope::common::control::Uninterrupted;
-use headscope::engine::heads::{HeadLayout, HeadMask};
-use headscope::features::attention::figures::Traces;
-use headscope::features::attention::{AttentionRequest, AttentionView, Side};
-use headscope::features::explain::figures::effect;
-use headscope::features::linguistics::figures::syntax::Syntax;
-use headscope::plot::export::{save, save_all, save_with_index};
-use headscope::plot::{Figure, Mark, Paper, Width};
+use headscope::internals::analysis::attention::Reading;
+use headscope::internals::analysis::figures::{GridOptions, MapsForm, provenance};
+use headscope::internals::common::by_address::ByAddress;
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::engine::heads::{HeadLayout, HeadMask};
+use headscope::internals::features::attention::figures::Traces;
+use headscope::internals::features::attention::{AttentionRequest, AttentionView, Side};
+use headscope::internals::features::explain::figures::effect;
+use headscope::internals::features::linguistics::figures::syntax::Syntax;
+use headscope::internals::plot::export::{save, save_all, save_with_index};
+use headscope::internals::plot::{Figure, Mark, Paper, Width};
 
 use crate::support::*;
 
@@ -36,7 +36,7 @@ fn sentence_figures(source: &str) -> Vec<Figure> {
 /// Head `n` has the value `n / 100 - 0.7`.
 fn grid(layout: HeadLayout, options: GridOptions) -> Figure {
     let values = layout.heads().zip(0..).map(|(head, number)| (head, f64::from(number) / 100.0 - 0.7)).collect();
-    let measure = headscope::analysis::figures::Measure {
+    let measure = headscope::internals::analysis::figures::Measure {
         dots: Some(("changes the text".to_owned(), layout.heads().take(2).collect())),
         ..effect("A text.", None, values)
     };
@@ -194,7 +194,7 @@ fn a_failed_write_says_why_and_leaves_the_old_file() {
     assert!(
         save(&figure, Paper::default(), &path.with_extension("jpg")).unwrap_err().to_string().contains("must end in")
     );
-    let half_written = headscope::common::files::write_whole(&path, |out| {
+    let half_written = headscope::internals::common::files::write_whole(&path, |out| {
         out.write_all(&[0; 100_000])?;
         Err(std::io::Error::from(std::io::ErrorKind::StorageFull).into())
     });

@@ -8,8 +8,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use headscope::common::control::Cancelled;
-use headscope::engine::checkpoint::{Checkpoint, Hub, Library};
+use headscope::internals::common::control::Cancelled;
+use headscope::internals::engine::checkpoint::{Checkpoint, Hub, Library};
 
 use crate::support::*;
 

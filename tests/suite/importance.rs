@@ -5,19 +5,19 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use candle_core::{Device, Tensor};
-use headscope::analysis::experiment::Experiment;
-use headscope::analysis::figures::GridOptions;
-use headscope::analysis::run_context::RunContext;
-use headscope::analysis::store::Store;
-use headscope::app::{Action, Filter, ModelSource};
-use headscope::common::control::{Control, Uninterrupted};
-use headscope::data::metrics::Scores;
-use headscope::engine::decode::{Setup, Translator};
-use headscope::engine::heads::{HeadId, HeadMask};
-use headscope::engine::kernels::{Backend, Batching};
-use headscope::features::explain::Effect;
-use headscope::features::importance::figures::{Findings, pruning};
-use headscope::features::importance::{self, *};
+use headscope::internals::analysis::experiment::Experiment;
+use headscope::internals::analysis::figures::GridOptions;
+use headscope::internals::analysis::run_context::RunContext;
+use headscope::internals::analysis::store::Store;
+use headscope::internals::app::{Action, Filter, ModelSource};
+use headscope::internals::common::control::{Control, Uninterrupted};
+use headscope::internals::data::metrics::Scores;
+use headscope::internals::engine::decode::{Setup, Translator};
+use headscope::internals::engine::heads::{HeadId, HeadMask};
+use headscope::internals::engine::kernels::{Backend, Batching};
+use headscope::internals::features::explain::Effect;
+use headscope::internals::features::importance::figures::{Findings, pruning};
+use headscope::internals::features::importance::{self, *};
 use serde::Deserialize;
 
 use crate::commands::{run, run_in};
@@ -240,7 +240,7 @@ fn shards_merge_into_the_unsharded_result_which_the_window_opens() {
     );
 
     // The workspace has no bundled models, so the results open alone until their model does.
-    let mut workspace = headscope::app::Workspace::new(offline_options(), || {});
+    let mut workspace = headscope::internals::app::Workspace::new(offline_options(), || {});
     let state = settle(&mut workspace, [Action::OpenResults(out, None)]);
     assert!(state.model.is_none() && state.tab == importance::TAB && state.grid().unwrap().is_finished);
     assert_eq!(
@@ -350,6 +350,13 @@ fn a_run_never_adds_to_the_results_of_another_device() {
     let sweep = &state.studied().unwrap().results.sweep;
     assert_eq!((&*sweep.experiment.run.device, sweep.done(Pass::Loss), sweep.done(Pass::Roles)), ("CPU", 2, 0));
     assert!(state.notice.as_ref().unwrap().text.contains("from CUDA"));
+
+    // As "Compare the rankings" does, this asks also for a pass that only the other device's results have.
+    let mut workspace = opened(1);
+    settle(&mut workspace, [Action::OpenResults(folder.path().to_owned(), None)]);
+    let state = settle(&mut workspace, [Pass::Loss, Pass::Roles].map(|pass| start(Study::Pass(pass), None)));
+    let sweep = &state.studied().unwrap().results.sweep;
+    assert_eq!((&*sweep.experiment.run.device, sweep.done(Pass::Loss), sweep.done(Pass::Roles)), ("CPU", 2, 2));
 }
 
 #[test]

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use headscope::app::{Action, ModelSource, Workspace};
-use headscope::common::language::{self, Languages};
-use headscope::data::corpus::CorpusSource;
-use headscope::engine::checkpoint::PrefixTask;
-use headscope::engine::decode::{Setup, Translator};
-use headscope::engine::kernels::Backend;
+use headscope::internals::app::{Action, ModelSource, Workspace};
+use headscope::internals::common::language::{self, Languages};
+use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::engine::checkpoint::PrefixTask;
+use headscope::internals::engine::decode::{Setup, Translator};
+use headscope::internals::engine::kernels::Backend;
 use serde_json::{Value, json};
 
 use crate::support::*;

@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 
-use headscope::analysis::figures::GridOptions;
-use headscope::app::{Action, Export, State};
-use headscope::common::control::Uninterrupted;
-use headscope::data::annotate::{Annotator, AnnotatorChoice, Category, read_conllu};
-use headscope::data::corpus::CorpusSource;
-use headscope::features::explain::Effect;
-use headscope::features::importance::{Study, start};
-use headscope::features::linguistics::figures::{LossMeasure, Report};
-use headscope::features::linguistics::measure::{Comparison, Count, Linguist, Tally};
-use headscope::features::linguistics::{ByCategory, CategoryView, Linguistics, choose_annotator, view_categories};
-use headscope::features::{linguistics, translate};
+use headscope::internals::analysis::figures::GridOptions;
+use headscope::internals::app::{Action, Export, State};
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::data::annotate::{Annotator, AnnotatorChoice, Category, read_conllu};
+use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::features::explain::Effect;
+use headscope::internals::features::importance::{Study, start};
+use headscope::internals::features::linguistics::figures::{LossMeasure, Report};
+use headscope::internals::features::linguistics::measure::{Comparison, Count, Linguist, Tally};
+use headscope::internals::features::linguistics::{
+    ByCategory, CategoryView, Linguistics, choose_annotator, view_categories,
+};
+use headscope::internals::features::{linguistics, translate};
 
 use crate::annotators::{conllu, english_folder};
 use crate::commands::run_in;

@@ -20,6 +20,8 @@ mod hub;
 mod importance;
 mod languages;
 mod layers;
+#[cfg(feature = "gui")]
+mod lengths;
 #[cfg(feature = "bundled")]
 mod linguistics;
 mod marks;

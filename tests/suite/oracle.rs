@@ -6,10 +6,10 @@ use anyhow::Result;
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
 use candle_transformers::models::{marian, t5};
-use headscope::common::control::Uninterrupted;
-use headscope::engine::decode::ToTranslate;
-use headscope::engine::heads::{HeadKind, HeadMask};
-use headscope::engine::kernels::Backend;
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::engine::decode::ToTranslate;
+use headscope::internals::engine::heads::{HeadKind, HeadMask};
+use headscope::internals::engine::kernels::Backend;
 use serde_json::Value;
 
 use crate::support::*;

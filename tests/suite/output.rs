@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use headscope::common::control::{Cancelled, Control, Uninterrupted};
-use headscope::engine::kernels::Backend;
-use headscope::features::importance::pruned_model::export;
-use headscope::features::importance::{Column, Results, Summary};
+use headscope::internals::common::control::{Cancelled, Control, Uninterrupted};
+use headscope::internals::engine::kernels::Backend;
+use headscope::internals::features::importance::pruned_model::export;
+use headscope::internals::features::importance::{Column, Results, Summary};
 use tempfile::TempDir;
 
 use crate::commands::{command, run_in};

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use candle_core::Device;
-use headscope::analysis::attention::{Reading, layer_maps};
-use headscope::common::control::Uninterrupted;
-use headscope::engine::checkpoint::Library;
-use headscope::engine::decode::{Decoding, Setup, ToTranslate, Translator};
-use headscope::engine::heads::{HeadId, HeadMask};
-use headscope::engine::kernels::{Backend, DeviceChoice};
+use headscope::internals::analysis::attention::{Reading, layer_maps};
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::engine::checkpoint::Library;
+use headscope::internals::engine::decode::{Decoding, Setup, ToTranslate, Translator};
+use headscope::internals::engine::heads::{HeadId, HeadMask};
+use headscope::internals::engine::kernels::{Backend, DeviceChoice};
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

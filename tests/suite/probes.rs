@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use headscope::app::{Action, Export, ModelSource};
-use headscope::common::control::Uninterrupted;
-use headscope::data::annotate::read_conllu;
-use headscope::features::probes::{
+use headscope::internals::app::{Action, Export, ModelSource};
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::data::annotate::read_conllu;
+use headscope::internals::features::probes::{
     self, Comparison, ProbeData, ProbeSource, ProbeView, Probes, Sample, Split, fit, set_started, task_name,
     view_probes,
 };

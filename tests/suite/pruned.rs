@@ -1,10 +1,10 @@
 //! Exported models translate exactly as their mask does.
 
-use headscope::analysis::attention::{Reading, layer_maps};
-use headscope::common::control::Uninterrupted;
-use headscope::engine::heads::HeadMask;
-use headscope::engine::kernels::Backend;
-use headscope::features::importance::pruned_model::export;
+use headscope::internals::analysis::attention::{Reading, layer_maps};
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::engine::heads::HeadMask;
+use headscope::internals::engine::kernels::Backend;
+use headscope::internals::features::importance::pruned_model::export;
 
 use crate::support::*;
 

@@ -3,26 +3,28 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use headscope::analysis::attention::Reading;
-use headscope::analysis::figures::{GridOptions, MapsForm};
-use headscope::analysis::store::Store;
-use headscope::app::*;
-use headscope::data::annotate::AnnotatorChoice;
-use headscope::data::corpus::CorpusSource;
-use headscope::features::attention::view_attention;
-use headscope::features::attention::{AttentionView, Side};
-use headscope::features::characters::{
+use headscope::internals::analysis::attention::Reading;
+use headscope::internals::analysis::figures::{GridOptions, MapsForm};
+use headscope::internals::analysis::store::Store;
+use headscope::internals::app::*;
+use headscope::internals::data::annotate::AnnotatorChoice;
+use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::features::attention::view_attention;
+use headscope::internals::features::attention::{AttentionView, Side};
+use headscope::internals::features::characters::{
     self, CharacterView, Choices, Group, Place, Reach, Separators, open_beside, view_characters,
 };
-use headscope::features::explain::pick_word;
-use headscope::features::importance::{ByColumn, Study, start};
-use headscope::features::importance::{Column, Pass};
-use headscope::features::linguistics::figures::LossMeasure;
-use headscope::features::linguistics::{ByCategory, CategoryView, choose_annotator, view_categories};
-use headscope::features::probes::{self, Comparison, Pooling, ProbeSource, ProbeView, set_started, view_probes};
-use headscope::features::{attention, explain, importance, linguistics, translate};
-use headscope::plot::Paper;
-use headscope::plot::export::save;
+use headscope::internals::features::explain::pick_word;
+use headscope::internals::features::importance::{ByColumn, Study, start};
+use headscope::internals::features::importance::{Column, Pass};
+use headscope::internals::features::linguistics::figures::LossMeasure;
+use headscope::internals::features::linguistics::{ByCategory, CategoryView, choose_annotator, view_categories};
+use headscope::internals::features::probes::{
+    self, Comparison, Pooling, ProbeSource, ProbeView, set_started, view_probes,
+};
+use headscope::internals::features::{attention, explain, importance, linguistics, translate};
+use headscope::internals::plot::Paper;
+use headscope::internals::plot::export::save;
 
 use crate::budget::write_corpus;
 use crate::commands::{command, run_in};

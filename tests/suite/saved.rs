@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use headscope::app::{Action, Export, MaskAction, ModelSource, Options, Session, State, Workspace};
-use headscope::data::corpus::CorpusSource;
-use headscope::features::attention;
-use headscope::features::importance::{ByColumn, Study, start};
-use headscope::features::importance::{Column, Pass};
+use headscope::internals::app::{Action, Export, MaskAction, ModelSource, Options, Session, State, Workspace};
+use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::features::attention;
+use headscope::internals::features::importance::{ByColumn, Study, start};
+use headscope::internals::features::importance::{Column, Pass};
 
 use crate::support::*;
 use crate::workspace::{masking, opened, settle};

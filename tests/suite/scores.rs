@@ -1,6 +1,6 @@
 //! BLEU and chrF against sacreBLEU.
 
-use headscope::data::metrics::{Counts, Tokenize, signatures};
+use headscope::internals::data::metrics::{Counts, Tokenize, signatures};
 use serde::Deserialize;
 
 use crate::commands::run_in;

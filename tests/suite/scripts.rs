@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use headscope::analysis::figures::provenance;
-use headscope::engine::heads::HeadMask;
-use headscope::engine::text::Word;
-use headscope::features::attention::figures::Diff;
-use headscope::plot::export::{Page, save};
-use headscope::plot::{Cell, Field, Figure, Paper, Picture, Table, Width};
+use headscope::internals::analysis::figures::provenance;
+use headscope::internals::engine::heads::HeadMask;
+use headscope::internals::engine::text::Word;
+use headscope::internals::features::attention::figures::Diff;
+use headscope::internals::plot::export::{Page, save};
+use headscope::internals::plot::{Cell, Field, Figure, Paper, Picture, Table, Width};
 
 use crate::support::*;
 

@@ -2,18 +2,18 @@
 
 use std::sync::Arc;
 
-use headscope::analysis::store::Store;
-use headscope::app::*;
-use headscope::data::annotate::AnnotatorChoice;
-use headscope::data::corpus::CorpusSource;
-use headscope::features::characters::{Separators, open_beside};
-use headscope::features::explain::Effect;
-use headscope::features::importance::{ByColumn, Study, cancel_studies, start};
-use headscope::features::importance::{Column, Pass};
-use headscope::features::linguistics::choose_annotator;
-use headscope::features::probes::{Comparison, ProbeSource, ProbeView, set_started, view_probes};
-use headscope::features::{explain, translate};
-use headscope::plot::Paper;
+use headscope::internals::analysis::store::Store;
+use headscope::internals::app::*;
+use headscope::internals::data::annotate::AnnotatorChoice;
+use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::features::characters::{Separators, open_beside};
+use headscope::internals::features::explain::Effect;
+use headscope::internals::features::importance::{ByColumn, Study, cancel_studies, start};
+use headscope::internals::features::importance::{Column, Pass};
+use headscope::internals::features::linguistics::choose_annotator;
+use headscope::internals::features::probes::{Comparison, ProbeSource, ProbeView, set_started, view_probes};
+use headscope::internals::features::{explain, translate};
+use headscope::internals::plot::Paper;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;

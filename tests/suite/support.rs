@@ -1,19 +1,19 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use headscope::analysis::trace::Trace;
-use headscope::app::{Action, ModelSource, Options, State};
-use headscope::common::control::Uninterrupted;
-use headscope::common::output::{InputFiles, OutputFolder};
-use headscope::data::corpus::{Corpus, CorpusSource};
-use headscope::engine::checkpoint::{Checkpoint, Hub, Library};
-use headscope::engine::decode::{Setup, ToTranslate, Translator};
-use headscope::engine::heads::HeadMask;
-use headscope::engine::kernels::Backend;
-use headscope::engine::text::TokenId;
-use headscope::features::importance::{Importance, Studied};
-use headscope::features::probes::Probes;
-use headscope::plot::Figure;
+use headscope::internals::analysis::trace::Trace;
+use headscope::internals::app::{Action, ModelSource, Options, State};
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::common::output::{InputFiles, OutputFolder};
+use headscope::internals::data::corpus::{Corpus, CorpusSource};
+use headscope::internals::engine::checkpoint::{Checkpoint, Hub, Library};
+use headscope::internals::engine::decode::{Setup, ToTranslate, Translator};
+use headscope::internals::engine::heads::HeadMask;
+use headscope::internals::engine::kernels::Backend;
+use headscope::internals::engine::text::TokenId;
+use headscope::internals::features::importance::{Importance, Studied};
+use headscope::internals::features::probes::Probes;
+use headscope::internals::plot::Figure;
 
 pub const FIRST_SOURCE: &str = "她给母亲写了一封长信。";
 
@@ -41,7 +41,7 @@ pub fn offline_library() -> Library {
 }
 
 pub fn offline_options() -> Options {
-    Options::new(offline_library(), headscope::features::registry().program.features)
+    Options::new(offline_library(), headscope::internals::features::registry().program.features)
 }
 
 pub fn opening_actions(rows: usize) -> Vec<Action> {

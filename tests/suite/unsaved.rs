@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use headscope::app::{Action, MaskAction, ModelSource, Options, Session, State, Workspace};
-use headscope::engine::heads::HeadMask;
+use headscope::internals::app::{Action, MaskAction, ModelSource, Options, Session, State, Workspace};
+use headscope::internals::engine::heads::HeadMask;
 
 use crate::support::*;
 use crate::workspace::{masking, opened, settle};

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use headscope::analysis::attention::{Reading, layer_differences, layer_maps};
-use headscope::analysis::effects::Effects;
-use headscope::analysis::trace::Trace;
-use headscope::app::Action;
-use headscope::common::control::Uninterrupted;
-use headscope::engine::heads::{HeadId, HeadKind, HeadMask};
-use headscope::features::attention::links::Links;
-use headscope::features::explain;
-use headscope::features::explain::Explain;
-use headscope::features::explain::why::{Contrast, alternatives};
+use headscope::internals::analysis::attention::{Reading, layer_differences, layer_maps};
+use headscope::internals::analysis::effects::Effects;
+use headscope::internals::analysis::trace::Trace;
+use headscope::internals::app::Action;
+use headscope::internals::common::control::Uninterrupted;
+use headscope::internals::engine::heads::{HeadId, HeadKind, HeadMask};
+use headscope::internals::features::attention::links::Links;
+use headscope::internals::features::explain;
+use headscope::internals::features::explain::Explain;
+use headscope::internals::features::explain::why::{Contrast, alternatives};
 use serde::Deserialize;
 
 use crate::support::*;
@@ -105,7 +105,7 @@ fn norm_weighted_and_received_attention_equal_pytorch() {
 
 #[test]
 fn words_sum_over_keys_and_average_over_queries() {
-    let setup = open(&in_repository("tests/fixtures/tiny-t5"), headscope::engine::kernels::Backend::Tuned);
+    let setup = open(&in_repository("tests/fixtures/tiny-t5"), headscope::internals::engine::kernels::Backend::Tuned);
     let target = setup.model.target("Fahrrad kaufen").unwrap().ids();
     let traced =
         Trace::new(&setup, setup.source("bicycle yesterday").unwrap(), &target, HeadMask::NONE, &Uninterrupted)

@@ -3,16 +3,16 @@
 use egui::{Key, Modifiers, Role, Theme};
 use egui_kittest::kittest::Queryable;
 use egui_kittest::{Harness, SnapshotOptions};
-use headscope::analysis::figures::MapsForm;
-use headscope::app::{Action, ModelSource, State};
-use headscope::engine::heads::HeadMask;
-use headscope::features::attention::Attention;
-use headscope::features::characters::{Characters, Pane, Separators, open_beside};
-use headscope::features::explain::Effect;
-use headscope::features::explain::Explain;
-use headscope::features::linguistics::ByCategory;
-use headscope::features::probes::Probes;
-use headscope::gui::{App, SMALLEST_WINDOW};
+use headscope::internals::analysis::figures::MapsForm;
+use headscope::internals::app::{Action, ModelSource, State};
+use headscope::internals::engine::heads::HeadMask;
+use headscope::internals::features::attention::Attention;
+use headscope::internals::features::characters::{Characters, Pane, Separators, open_beside};
+use headscope::internals::features::explain::Effect;
+use headscope::internals::features::explain::Explain;
+use headscope::internals::features::linguistics::ByCategory;
+use headscope::internals::features::probes::Probes;
+use headscope::internals::gui::{App, SMALLEST_WINDOW};
 
 use crate::support::*;
 
@@ -25,7 +25,7 @@ impl Window {
             App::new(
                 &creation.egui_ctx,
                 offline_options(),
-                &headscope::features::registry().pages,
+                &headscope::internals::features::registry().pages,
                 opening_actions(rows),
             )
         }));
@@ -327,7 +327,7 @@ fn the_probes_tab_trains_follows_the_mask_and_opens_the_words_behind_a_cell() {
     window.0.get_all_by_label_contains("right taken for").next().unwrap().click();
     window.settle();
     window.0.get_all_by_label_contains("? ").next().unwrap().click();
-    assert_eq!(window.settle().tab, headscope::features::translate::TAB);
+    assert_eq!(window.settle().tab, headscope::internals::features::translate::TAB);
 }
 
 #[test]

@@ -1,12 +1,12 @@
 //! The application as lists of actions.
 
-use headscope::app::{Action, Filter, MaskAction, ModelSource, State, Workspace};
-use headscope::data::corpus::CorpusSource;
-use headscope::engine::heads::HeadMask;
-use headscope::features::attention::Attention;
-use headscope::features::importance::Pass;
-use headscope::features::importance::{Study, start};
-use headscope::features::translate;
+use headscope::internals::app::{Action, Filter, MaskAction, ModelSource, State, Workspace};
+use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::engine::heads::HeadMask;
+use headscope::internals::features::attention::Attention;
+use headscope::internals::features::importance::Pass;
+use headscope::internals::features::importance::{Study, start};
+use headscope::internals::features::translate;
 
 use crate::support::*;
 

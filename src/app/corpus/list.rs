@@ -10,6 +10,10 @@ use regex::{Regex, RegexBuilder};
 use super::Table;
 use crate::analysis::diff::occurrences;
 use crate::app::State;
+use crate::common::control::Control;
+
+/// Between two blocks of this many, a search gives way to the next key that is typed.
+const ROWS_AT_ONCE: usize = 50_000;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Filter {
@@ -25,10 +29,15 @@ impl Filter {
         self.search.trim().is_empty() && !self.most_changed_first
     }
 
-    pub(super) fn rows_of(&self, table: &Table) -> Result<Vec<usize>> {
+    pub(super) fn rows_of(&self, table: &Table, control: &dyn Control) -> Result<Vec<usize>> {
         let searched = RegexBuilder::new(&regex::escape(self.search.trim())).case_insensitive(true).build()?;
-        let all = (0..table.corpus.pairs.len()).into_par_iter();
-        let mut rows: Vec<_> = all.filter(|&index| self.keeps(table, index, &searched)).collect();
+        let total = table.corpus.pairs.len();
+        let mut rows = Vec::new();
+        for first in (0..total).step_by(ROWS_AT_ONCE) {
+            control.proceed()?;
+            let block = (first..total.min(first + ROWS_AT_ONCE)).into_par_iter();
+            rows.par_extend(block.filter(|&index| self.keeps(table, index, &searched)));
+        }
         if self.most_changed_first {
             // Cached, since rows are being filled in meanwhile. The bits of a positive float sort as it does.
             rows.sort_by_cached_key(|&index| Reverse(table.row(index).map_or(0, |row| row.change.to_bits())));

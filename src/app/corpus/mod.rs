@@ -91,7 +91,9 @@ impl CorpusJobs {
         }
         let listing =
             table.clone().zip(filter).map(|(table, filter)| Listing { rows_done: table.done(), table, filter });
-        for news in self.listing.follow(jobs, Urgency::View, listing, |key, _| key.filter.rows_of(&key.table)) {
+        for news in
+            self.listing.follow(jobs, Urgency::View, listing, |key, reporter| key.filter.rows_of(&key.table, reporter))
+        {
             if let News::Done(rows) = news {
                 state.list.rows = Some(rows);
             }
@@ -99,7 +101,7 @@ impl CorpusJobs {
 
         let visible =
             table.clone().map(|table| VisibleRows { table, rows: state.listed_rows(state.list.visible.clone()) });
-        self.visible_rows.follow(jobs, Urgency::View, visible, |key, reporter| key.table.fill(&key.rows, reporter));
+        self.visible_rows.follow(jobs, Urgency::Rows, visible, |key, reporter| key.table.fill(&key.rows, reporter));
         self.all_rows
             .follow(jobs, Urgency::Corpus, table, |table, reporter| table.fill_all(reporter, || reporter.send(())));
     }

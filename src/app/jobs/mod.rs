@@ -51,7 +51,7 @@ impl Jobs {
         }
     }
 
-    pub(super) fn is_idle(&self) -> bool {
+    fn is_idle(&self) -> bool {
         Arc::strong_count(&self.awaited) == 1
     }
 

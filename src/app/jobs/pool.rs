@@ -13,7 +13,7 @@ use thread_priority::{ThreadPriority, set_current_thread_priority};
 use crate::common::control::Cancelled;
 
 /// How many crews of each priority stay between jobs.
-const IDLE_CREWS: usize = 3;
+const IDLE_CREWS: usize = 5;
 
 /// A job waits while one of a class above its own has work. Those of one class run side by side.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,8 +22,10 @@ pub enum Urgency {
     Files,
     /// Translating the open sentence.
     Click,
-    /// Whatever else is on screen.
+    /// The pictures and charts on screen.
     View,
+    /// The rows of the corpus that are on screen, which can take seconds.
+    Rows,
     /// Thinking ahead about the next click.
     Ahead,
     /// Runs over the whole corpus, which can take hours.
@@ -31,7 +33,9 @@ pub enum Urgency {
 }
 
 /// It is given an error in place of its start if there are no threads to be had.
-type Work = Box<dyn FnOnce(Result<&Turn>) + Send>;
+type Work = Box<dyn FnOnce(Result<&Turn>) -> Announce + Send>;
+/// Tells the owner of a job's end. It is called once the crew is back, so that the owner's next job gets the same one.
+pub(super) type Announce = Box<dyn FnOnce()>;
 
 #[derive(Default)]
 pub(super) struct Pool {
@@ -52,7 +56,7 @@ struct Queue {
 struct Job {
     number: u64,
     urgency: Urgency,
-    /// Until it starts.
+    /// Taken when the job starts.
     work: Option<Work>,
 }
 
@@ -91,7 +95,9 @@ impl Pool {
     fn change<T>(self: &Arc<Self>, change: impl FnOnce(&mut Queue) -> T) -> T {
         let mut queue = self.queue();
         let outcome = change(&mut queue);
-        while let Some(place) = queue.wanted.iter().position(|job| job.work.is_some() && !queue.outranks(job.urgency)) {
+        while let Some(place) =
+            queue.wanted.iter().position(|job| job.work.is_some() && !queue.has_more_urgent_than(job.urgency))
+        {
             let Job { number, urgency, .. } = queue.wanted[place];
             if let Some(work) = queue.wanted[place].work.take() {
                 Turn { pool: self.clone(), number, urgency }.start(work, &mut queue);
@@ -103,7 +109,8 @@ impl Pool {
 }
 
 impl Queue {
-    fn outranks(&self, urgency: Urgency) -> bool {
+    /// The range is empty for `Files` and `Click`, which never wait.
+    fn has_more_urgent_than(&self, urgency: Urgency) -> bool {
         self.wanted.iter().any(|job| (Urgency::Click..urgency).contains(&job.urgency))
     }
 
@@ -145,14 +152,14 @@ impl Turn {
             std::thread::spawn(move || self.run(work, None));
             return;
         }
-        match queue.lend_crew(self.urgency >= Urgency::Ahead) {
+        match queue.lend_crew(self.urgency > Urgency::View) {
             Ok(crew) => crew.threads.clone().spawn(move || self.run(work, Some(crew))),
-            Err(error) => work(Err(error)),
+            Err(error) => work(Err(error))(),
         }
     }
 
     fn run(self, work: Work, crew: Option<Crew>) {
-        work(Ok(&self));
+        let announce = work(Ok(&self));
         self.pool.change(|queue| {
             queue.withdraw(self.number);
             queue.device_holder.take_if(|holder| *holder == self.number);
@@ -160,6 +167,7 @@ impl Turn {
                 queue.take_back(crew);
             }
         });
+        announce();
     }
 
     /// Blocks while more urgent work runs or, if it `needs_device` to itself, while another job has that.
@@ -170,7 +178,7 @@ impl Turn {
         }
         while queue.wanted.iter().any(|job| job.number == self.number) {
             let is_device_taken = needs_device && queue.device_holder.is_some();
-            if !is_device_taken && !queue.outranks(self.urgency) {
+            if !is_device_taken && !queue.has_more_urgent_than(self.urgency) {
                 if needs_device {
                     queue.device_holder = Some(self.number);
                 }

@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow};
 use super::pool::{Turn, Urgency};
 use crate::analysis::run_context::Progress;
 use crate::common::control::Control;
-use crate::engine::kernels::{draining, needs_turns};
+use crate::engine::kernels::{is_device_exclusive, with_autorelease_pool};
 
 pub(super) enum Message<T> {
     Progress(Progress),
@@ -54,7 +54,7 @@ impl<T: Send> Reporter<'_, T> {
     /// A panic becomes an error, so that the window lives on.
     pub(super) fn run(&self, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         self.proceed()?;
-        catch_unwind(AssertUnwindSafe(|| draining(|| work(self)))).unwrap_or_else(|panic| {
+        catch_unwind(AssertUnwindSafe(|| with_autorelease_pool(|| work(self)))).unwrap_or_else(|panic| {
             let formatted = panic.downcast_ref::<String>().map(String::as_str);
             let cause = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
             Err(anyhow!("internal error: {}", cause.unwrap_or("unknown cause")))
@@ -65,7 +65,7 @@ impl<T: Send> Reporter<'_, T> {
 impl<T: Send> Control for Reporter<'_, T> {
     fn proceed(&self) -> Result<()> {
         // A job that opens a model starts a device of its own.
-        self.turn.wait(needs_turns() && self.turn.urgency != Urgency::Files)
+        self.turn.wait(is_device_exclusive() && self.turn.urgency != Urgency::Files)
     }
 }
 
@@ -73,6 +73,6 @@ struct SharingDevice<'a>(&'a Turn);
 
 impl Control for SharingDevice<'_> {
     fn proceed(&self) -> Result<()> {
-        self.0.wait(needs_turns())
+        self.0.wait(is_device_exclusive())
     }
 }

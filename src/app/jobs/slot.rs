@@ -6,7 +6,7 @@ use std::sync::mpsc::{Receiver, channel};
 use anyhow::Result;
 
 use super::Jobs;
-use super::pool::{Ticket, Turn, Urgency};
+use super::pool::{Announce, Ticket, Turn, Urgency};
 use super::reporter::{Mailbox, Message, Reporter};
 use crate::analysis::run_context::Progress;
 use crate::common::control::Cancelled;
@@ -27,6 +27,7 @@ pub struct Latest<'a, Key, T> {
 
 impl<Key: Clone + PartialEq + Send + 'static, T: Send + 'static> Slot<Key, T> {
     /// Takes in what the job has posted or, if another key is `wanted`, replaces the job by `work`.
+    /// `None` cancels the job, and the same key after that runs it again.
     pub fn follow(
         &mut self,
         jobs: &Jobs,
@@ -95,6 +96,10 @@ impl<Key: Clone + PartialEq + Send + 'static, T: Send + 'static> Runner<Key, T> 
         Vec::new()
     }
 
+    pub fn is_running(&self) -> bool {
+        self.running.is_some()
+    }
+
     /// While the job runs, and once it has reported any.
     pub fn progress(&self) -> Option<&Progress> {
         self.running.as_ref()?.progress.as_ref()
@@ -128,7 +133,7 @@ impl<T: Send + 'static> Running<T> {
         let mailbox = Mailbox { messages: sender, ring: jobs.ring.clone() };
         let job = move |turn: Result<&Turn>| {
             let outcome = turn.and_then(|turn| Reporter { mailbox: &mailbox, turn }.run(work));
-            mailbox.post(Message::Ended(outcome));
+            Box::new(move || mailbox.post(Message::Ended(outcome))) as Announce
         };
         let ticket = jobs.pool.submit(urgency, Box::new(job));
         Self { messages, progress: None, _ticket: ticket, _awaited: jobs.awaited.clone() }

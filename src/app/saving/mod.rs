@@ -133,9 +133,9 @@ impl SavingJobs {
             }
         }
 
-        if let Some(session) = state.options.session.clone() {
-            let wanted = Some(state.autosave_snapshot())
-                .filter(|snapshot| !snapshot.is_blank() && state.wanted.workspace.is_none());
+        // While another workspace opens, the copy that is on its way is still written.
+        if let Some(session) = state.options.session.clone().filter(|_| state.wanted.workspace.is_none()) {
+            let wanted = Some(state.autosave_snapshot()).filter(|snapshot| !snapshot.is_blank());
             self.autosave
                 .follow(jobs, Urgency::Files, wanted, move |snapshot, reporter| session.autosave(&snapshot, reporter));
         }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::copies::{self, KeptCopy};
-use super::{EXTENSION, Snapshot};
+use super::copies::KeptCopy;
+use super::{EXTENSION, Snapshot, copies};
 use crate::common::control::Control;
 use crate::common::files::{file_name, write_json};
 use crate::engine::checkpoint::Library;

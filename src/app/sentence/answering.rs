@@ -21,7 +21,7 @@ pub struct Question {
 }
 
 impl Question {
-    /// Under whatever mask.
+    /// Whether it has this setup and source, whatever its mask.
     pub(super) fn is_about(&self, setup: &Setup, source: &str) -> bool {
         self.setup == *setup && self.source == source
     }
@@ -58,14 +58,18 @@ pub(super) enum Reply {
     Refusal(String),
 }
 
-/// Answers for the full model first, which the window shows beside the masked one. `known` are earlier answers.
+/// Answers for the full model first, which the window shows beside the masked one.
+/// `known` are earlier answers, with the full model's last.
 pub(super) fn reply(question: Question, mut known: Vec<Arc<Answer>>, reporter: &Reporter<'_, Reply>) -> Result<Reply> {
     let source = match question.setup.source(&question.source) {
         Ok(source) => source,
         Err(error) => return Ok(Reply::Refusal(error.to_string())),
     };
     let full = answer(Question { mask: HeadMask::default(), ..question.clone() }, &source, &known, reporter)?;
-    reporter.send(Reply::Answer(full.clone()));
+    // Waking the window for what it has would take a core from the translation.
+    if !known.last().is_some_and(|shown| Arc::ptr_eq(shown, &full)) {
+        reporter.send(Reply::Answer(full.clone()));
+    }
     known.insert(0, full);
     answer(question, &source, &known, reporter).map(Reply::Answer)
 }

@@ -39,13 +39,14 @@ pub struct SentenceResults {
     /// Why a source cannot be translated.
     refusal: Option<(Question, String)>,
     asked: Option<Question>,
-    /// Until that is answered.
+    /// When `asked` changed. It is cleared once the answer arrives.
     asked_at: Option<Instant>,
     answering: Runner<Question, Reply>,
     toggles: Slot<Question, Toggles>,
 }
 
 impl SentenceResults {
+    /// Called after every change of state, and after any news from a job.
     fn follow(&mut self, asked: &Question, jobs: &Jobs) {
         if self.asked.as_ref() != Some(asked) {
             self.asked = Some(asked.clone());
@@ -57,6 +58,17 @@ impl SentenceResults {
             self.store(answer, asked);
         }
 
+        self.follow_answering(asked, jobs);
+        if let Some(ready_at) = self.answer_to(asked).map(|answer| answer.ready_at)
+            && let Some(asked_at) = self.asked_at.take()
+        {
+            self.latency = Some(ready_at.saturating_duration_since(asked_at));
+        }
+        self.think_ahead(asked, jobs);
+    }
+
+    /// The job runs after a look-up too, which gives the text but not its trace.
+    fn follow_answering(&mut self, asked: &Question, jobs: &Jobs) {
         let known = [&self.masked, &self.traced, &self.full].into_iter().flatten();
         let known = known.filter(|answer| answer.question.setup == asked.setup).cloned().collect();
         let all_news = self.answering.follow(jobs, Urgency::Click, Some(asked.clone()), |question, reporter| {
@@ -69,14 +81,10 @@ impl SentenceResults {
                 _ => {}
             }
         }
+    }
 
-        let answer = self.answer_to(asked).cloned();
-        if let Some(answer) = &answer
-            && let Some(asked_at) = self.asked_at.take()
-        {
-            self.latency = Some(answer.ready_at.saturating_duration_since(asked_at));
-        }
-        match answer.and_then(|answer| answer.trace.clone()) {
+    fn think_ahead(&mut self, asked: &Question, jobs: &Jobs) {
+        match self.answer_to(asked).and_then(|answer| answer.trace.clone()) {
             Some(trace) => self.toggles.follow(jobs, Urgency::Ahead, Some(asked.clone()), move |_, reporter| {
                 Toggles::measure(&trace, reporter, |so_far| reporter.send(so_far.clone()))
             }),

@@ -2,6 +2,9 @@
 
 mod matching;
 
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
 use isolang::Language;
 use serde::{Deserialize, Serialize};
 
@@ -84,14 +87,17 @@ pub fn as_code(text: &str) -> &str {
 }
 
 fn code_of_name(name: &str) -> Option<&'static str> {
-    let is_it = |other: &str| other.eq_ignore_ascii_case(name.trim());
-    if let Some((_, code)) = USUAL_NAMES.into_iter().find(|(usual, _)| is_it(usual)) {
-        return Some(code);
-    }
-    // Swahili names both `sw` and its member `swh`.
-    let named = isolang::languages().filter(|language| is_it(language.to_name()));
-    let language = named.min_by_key(|language| language.to_639_1().is_none())?;
-    Some(language.to_639_1().unwrap_or(language.to_639_3()))
+    /// The window asks for a model's languages after every change, which must not search thousands of names.
+    static CODES: LazyLock<HashMap<String, &str>> = LazyLock::new(|| {
+        // The last of a name wins. Swahili names both `sw` and its member `swh`.
+        let mut languages = Vec::from_iter(isolang::languages());
+        languages.sort_by_key(|language| language.to_639_1().is_none());
+        let code = |language: &Language| language.to_639_1().unwrap_or(language.to_639_3());
+        let named = languages.iter().rev().map(|language| (language.to_name(), code(language)));
+        named.chain(USUAL_NAMES).map(|(name, code)| (name.to_ascii_lowercase(), code)).collect()
+    });
+    let name = Some(name.trim()).filter(|name| !name.is_empty())?;
+    CODES.get(&name.to_ascii_lowercase()).copied()
 }
 
 fn first_subtag(code: &str) -> &str {

@@ -18,7 +18,6 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::common::files::write_whole;
 pub use inputs::InputFiles;
 use manifest::{Hashing, Manifest};
-pub use together::Draft;
 
 pub struct OutputFolder {
     path: PathBuf,

@@ -12,7 +12,7 @@ mod tree;
 mod treebank;
 
 pub use annotator::{Annotator, AnnotatorChoice};
-pub use builtin::{BuiltIn, CARD_FILE, Card, WEIGHTS_FILE};
+pub use builtin::{BuiltIn, CARD_FILE, WEIGHTS_FILE};
 pub use category::{Category, Level, TagSet};
 pub use conllu::read_conllu;
 pub use sentence::{Sentence, Word, folded};

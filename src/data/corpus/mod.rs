@@ -28,7 +28,7 @@ use crate::common::language::{self, Languages};
 use crate::common::wording::shortened;
 use crate::data::metrics::Tokenize;
 pub use columns::Ambiguous;
-pub use scored::{Translated, Translations};
+pub use scored::Translations;
 use selection::{Selection, cells};
 use table::{Request, Table, Wanted};
 use text::Text;

@@ -8,11 +8,11 @@ use std::fmt;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Preview;
-use super::columns::{self, Ambiguous, Choice};
+use super::columns::{Ambiguous, Choice};
 use super::header::{Top, headings_from_codes, may_have_header, take_top};
 use super::heading::Heading;
 use super::selection::Selection;
+use super::{Preview, columns};
 use crate::common::language::Languages;
 use crate::common::wording::{counted, grouped, shortened};
 

@@ -10,9 +10,9 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::Checkpoint;
 use super::stored::{Stored, Tensors};
-use super::tables::{self, Names, Tying};
+use super::tables::{Names, Tying};
+use super::{Checkpoint, tables};
 
 pub const ADAPTER_CONFIG: &str = "adapter_config.json";
 /// The first that an adapter has holds its weights.

@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 use candle_core::{DType, Device, Tensor};
 use safetensors::tensor::Dtype;
 
-use super::index::{self, Entry, dense_strides};
-use super::{Checkpoint, Stream};
+use super::index::{Entry, dense_strides};
+use super::{Checkpoint, Stream, index};
 
 pub(super) type Tensors = BTreeMap<String, Stored>;
 

@@ -12,8 +12,8 @@ use safetensors::tensor::Dtype;
 
 use super::adapter::{Adapter, Updates};
 use super::stored::{Stored, Tensors};
-use super::tables::{self, Tying};
-use super::{CONFIG_FILE, Checkpoint};
+use super::tables::Tying;
+use super::{CONFIG_FILE, Checkpoint, tables};
 use crate::common::wording::counted;
 
 /// Parts of the names of tensors that files hold although they decide nothing: tables of sines, which are computed

@@ -11,13 +11,15 @@ use crate::common::control::Control;
 use crate::engine::model::{DecoderState, Network, Step};
 use crate::engine::text::TokenId;
 
-/// To bound its memory, a batch holds the keys and values of its sources to about this many.
+/// A batch takes in sources until their keys and values are about this many numbers, which bounds its size in RAM.
 const LIVE_VALUES: usize = 6_300_000;
-/// Even so it may have this many source tokens, and never has more than would stay in cache.
+/// Bounds on a batch's source tokens, whatever `LIVE_VALUES` allows. More than the most would not stay in cache.
 const FEWEST_SOURCE_TOKENS: usize = 1024;
 const MOST_SOURCE_TOKENS: usize = 2560;
-/// A pass of up to this many rows waits for memory, so rows up to there cost nothing.
+/// Up to this many rows, a pass takes as long as reading the weights, so drafted rows up to there are free.
 const FREE_ROWS: usize = 16;
+/// How many tokens to draft after 0, 1, 2... have matched: the more match, the further the guess is trusted.
+const DRAFT_LENGTH_BY_MATCH: [usize; 6] = [0, 1, 3, 6, 10, 16];
 
 /// A translation under way.
 struct Live<'a> {
@@ -134,8 +136,8 @@ impl Live<'_> {
     }
 
     fn draft_again(&mut self, model: &Network, spare_rows: usize) {
-        // The more tokens match, the further the guess is trusted.
-        let trusted = |matched: usize| spare_rows.max([0, 1, 3, 6, 10].get(matched).copied().unwrap_or(16));
+        let trusted =
+            |matched: usize| spare_rows.max(DRAFT_LENGTH_BY_MATCH[matched.min(DRAFT_LENGTH_BY_MATCH.len() - 1)]);
         let guess = draft::continuation(&self.output, self.request.draft, trusted);
         self.plan(model, self.output[self.output.len() - 1], &guess);
     }

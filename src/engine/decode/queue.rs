@@ -27,7 +27,7 @@ impl<'a, T: Sync> Queue<'a, T> {
         // A GPU is best served by one large batch.
         let threads = if model.is_tuned() { rayon::current_num_threads() } else { 1 };
         let batches = (requests.len() / REQUESTS_PER_BATCH).clamp(1, threads);
-        let answers: Vec<_> = model.batching.fitting(|| {
+        let answers: Vec<_> = model.batching.retrying_smaller(|| {
             let queue = Self { requests, next: Mutex::new(0), fair_share: requests.len().div_ceil(batches) };
             (0..batches).into_par_iter().map(|_| batch(&queue)).collect()
         })?;

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::greedy::{self, Watch};
+use super::greedy::Watch;
 use super::queue::Queue;
-use super::{ToTranslate, Translator, beam};
+use super::{ToTranslate, Translator, beam, greedy};
 use crate::common::control::Control;
 use crate::common::language::{self, Languages};
 use crate::engine::checkpoint::PrefixTask;

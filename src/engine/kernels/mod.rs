@@ -22,7 +22,9 @@ mod tokens;
 mod training;
 
 pub use attention::{Addition, Attended, Attention, KeyValues, PositionBias, Queries};
-pub use device::{Backend, Batching, DeviceChoice, advising, draining, is_device_failure, needs_turns};
+pub use device::{
+    Backend, Batching, DeviceChoice, advising, is_device_exclusive, is_device_failure, with_autorelease_pool,
+};
 pub use layers::{Activation, Finish, Linear, LstmCell, Norm, Perceptron};
 pub use matrix::{Span, add, consecutive, join_rows, pick, rows_of, transposed};
 pub use product::product;

@@ -16,10 +16,10 @@ use super::sentencepiece::SentencePiece;
 use super::settings::{Class, JSON_FILE, Settings};
 use super::side::Side;
 use super::splitter::{Ranks, Splitter};
-use super::tags::{self, is_language_tag};
+use super::tags::is_language_tag;
 use super::tokenizer::{Framing, Tokenizer};
 use super::vocabulary::{Ids, Spelling};
-use super::{SEPARATOR, TokenId};
+use super::{SEPARATOR, TokenId, tags};
 use crate::engine::checkpoint::{Architecture, CONFIG_FILE, Checkpoint, Config};
 
 const FAIRSEQ_MODEL: &str = "sentencepiece.bpe.model";

@@ -45,7 +45,7 @@ impl Links {
     }
 
     /// What one word gives to each word of the source or, in the decoder, of the translation.
-    pub fn from_word(&self, kind: HeadKind, word: usize) -> &[f32] {
+    pub fn given_by_word(&self, kind: HeadKind, word: usize) -> &[f32] {
         let Some(matrix) = self.by_kind[kind as usize].as_ref().filter(|matrix| word < matrix.rows) else { return &[] };
         // The decoder's first key is the start token.
         &matrix.row(word)[usize::from(kind == HeadKind::Decoder)..]

@@ -10,7 +10,9 @@ pub mod view;
 
 use super::Registry;
 use crate::app::Tab;
-pub use request::{AttentionRequest, AttentionView, Side};
+#[cfg(feature = "internals")]
+pub use request::AttentionRequest;
+pub use request::{AttentionView, Side};
 pub use state::{Attention, view_attention};
 
 pub const TAB: Tab = Tab("Attention");

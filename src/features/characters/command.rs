@@ -48,7 +48,7 @@ pub struct Flags {
     #[arg(long)]
     short_only: bool,
     /// The character whose weights are charted [default: ▁]
-    #[arg(long)]
+    #[arg(long, long_help = "The character whose weights are charted\n\n[default: ▁]")]
     character: Option<String>,
     /// Chart the weights of a place in the word instead
     #[arg(long, value_enum, conflicts_with = "character")]

@@ -13,8 +13,10 @@ use super::Registry;
 use crate::app::Tab;
 pub use colouring::Separators;
 pub use measure::{Class, Group, Place, Scope, Tally};
-pub use request::{ChartsRequest, Choices, PictureRequest, TallyRequest};
-pub use state::{CharacterView, Characters, Pane, Reach, open_beside, view_characters};
+pub use request::{Choices, PictureRequest, TallyRequest};
+pub use state::{Characters, Pane, Reach, open_beside, view_characters};
+#[cfg(feature = "internals")]
+pub use {request::ChartsRequest, state::CharacterView};
 
 pub const TAB: Tab = Tab("Characters");
 

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::figures::{self, Scoped, Shown};
-use super::{Group, Scope, Tally};
+use super::figures::{Scoped, Shown};
+use super::{Group, Scope, Tally, figures};
 use crate::analysis::basis::Basis;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::trace::Trace;

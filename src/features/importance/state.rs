@@ -85,11 +85,16 @@ pub fn cancel_studies() -> Action {
 /// A study goes before those that are waiting, which take up their work afterwards.
 pub fn queue(study: Study, state: &mut State) {
     let importance = state.feature::<Importance>();
-    let is_done = matches!(study, Study::Pass(pass) if importance.has_finished(state, pass));
-    let Some(basis) = importance.basis(state).filter(|_| state.table().is_some() && !is_done) else { return };
+    let Some(basis) = importance.basis(state).filter(|_| state.table().is_some()) else { return };
+    let of_other_device = importance.studied(state).filter(|_| of_same_run(&importance.found, &basis).is_none());
+    // A run that has started afresh will take the place of what is shown, and needs its own passes.
+    let is_being_replaced = of_other_device.is_some() && !importance.is_idle();
+    if !is_being_replaced && matches!(study, Study::Pass(pass) if importance.has_finished(state, pass)) {
+        return;
+    }
     let mut started = importance.started.clone();
     started.retain(|waiting| !waiting.is(state, study));
-    if let Some(shown) = importance.studied(state).filter(|_| of_same_run(&importance.found, &basis).is_none()) {
+    if let Some(shown) = of_other_device {
         let [theirs, ours] = [&shown.experiment().run.device, basis.setup.model.backend.name()];
         state.inform(format!("The run starts afresh: its results so far are from {theirs}, and this is {ours}."));
     }
@@ -164,12 +169,7 @@ impl Importance {
         (!masked.is_empty()).then(|| format!("Measured with {masked} masked."))
     }
 
-    /// The command `name` on what the shown results are of.
-    pub fn command(&self, state: &State, name: &str) -> CommandLine {
-        self.command_from(state, |basis| basis.command(name))
-    }
-
-    /// Without a model there is no basis, and the command says so.
+    /// The command that `write` gives for what the shown results are of. Without a model, it says why there is none.
     pub fn command_from(&self, state: &State, write: impl FnOnce(Basis) -> CommandLine) -> CommandLine {
         self.basis(state).map_or_else(|| CommandLine::new("", None, HeadMask::NONE), write)
     }

@@ -14,11 +14,12 @@ mod words;
 
 use super::Registry;
 use crate::app::Tab;
-pub use measure::{Sample, fit};
-pub use probe::{Comparison, Pooling};
-pub use settings::{ProbeSource, ProbeView};
-pub use state::{Probes, set_started, view_probes};
-pub use words::{ProbeData, Split, task_name};
+pub use state::Probes;
+#[cfg(feature = "internals")]
+pub use {
+    measure::Sample, measure::fit, probe::Comparison, probe::Pooling, settings::ProbeSource, settings::ProbeView,
+    state::set_started, state::view_probes, words::ProbeData, words::Split, words::task_name,
+};
 
 pub const TAB: Tab = Tab("Probes");
 

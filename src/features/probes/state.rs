@@ -166,7 +166,7 @@ impl Feature for Probes {
     }
 
     fn save(&self, _: &State, snapshot: &mut Snapshot) {
-        let sides = if snapshot.is_autosave && self.progress().is_some() { &self.settled } else { &self.kept.sides };
+        let sides = if snapshot.is_autosave && self.training.is_running() { &self.settled } else { &self.kept.sides };
         snapshot.add_settings(Settings { probes: Some(self.view.clone()) });
         snapshot.add_results(SavedResults { probes: sides.iter().map(ByAddress::of).collect() });
     }

@@ -8,9 +8,8 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, Parser};
 
 use crate::analysis::run_context::shuffled;
-use crate::cli::Subcommand;
 use crate::cli::inputs::Inputs;
-use crate::cli::progress;
+use crate::cli::{Subcommand, progress};
 use crate::common::wording::counted;
 use crate::data::corpus::{Corpus, CorpusSource};
 use crate::engine::checkpoint::{Config, Library, as_typed};

@@ -11,9 +11,8 @@ use serde::Serialize;
 
 use crate::analysis::batch::translate_all;
 use crate::app::{Action, MaskAction, ModelSource, Options, State, Workspace};
-use crate::cli::Subcommand;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::progress;
+use crate::cli::{Subcommand, progress};
 use crate::common::control::Uninterrupted;
 use crate::data::metrics::quantile;
 use crate::engine::checkpoint::Library;

@@ -8,8 +8,7 @@ use ecolor::Color32;
 use emath::{Pos2, Rect, pos2, vec2};
 
 use super::Ink;
-use crate::plot::Style;
-use crate::plot::{Mark, Scene};
+use crate::plot::{Mark, Scene, Style};
 
 /// In units of ordinary text.
 const LINE_WIDTH: f32 = 0.14;

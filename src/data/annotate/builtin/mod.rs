@@ -21,8 +21,8 @@ use flate2::write::GzEncoder;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::quality::{self, Agreement};
-use super::{Category, TagSet, Treebank};
+use super::quality::Agreement;
+use super::{Category, TagSet, Treebank, quality};
 use crate::common::files::{hash_of, parse_versioned, write_whole};
 use pipeline::Pipeline;
 

@@ -67,7 +67,7 @@ impl Attention {
         }
     }
 
-    /// Sets masked heads' outputs to zero. `closed` has rows of `context`, each time with a head to silence in them.
+    /// Sets masked heads' outputs to zero. Each of `closed` is some rows of `context`, and the head to zero in them.
     pub fn gate(&self, context: Tensor, closed: &[(Range<usize>, usize)]) -> Result<Tensor> {
         if closed.is_empty() {
             return Ok(context);

@@ -7,7 +7,7 @@ use candle_core::Device;
 use rayon::prelude::*;
 
 use super::Backend;
-use super::gpu::{advising, draining, is_out_of_memory};
+use super::gpu::{advising, is_out_of_memory, with_autorelease_pool};
 
 pub struct Batching {
     scale: AtomicUsize,
@@ -39,7 +39,7 @@ impl Batching {
         sentences: &[T],
         work: impl Fn(&[T]) -> Result<Vec<R>> + Sync,
     ) -> Result<Vec<R>> {
-        let batches: Vec<_> = self.fitting(|| match self.backend.is_tuned() {
+        let batches: Vec<_> = self.retrying_smaller(|| match self.backend.is_tuned() {
             true => sentences.par_chunks(1).map(&work).collect(),
             false => sentences.chunks(self.scale().div_ceil(8)).map(&work).collect(),
         })?;
@@ -47,12 +47,12 @@ impl Batching {
     }
 
     /// Whenever `work` exhausts the memory, halves the batches from then on and does it again.
-    pub fn fitting<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
+    pub fn retrying_smaller<T>(&self, work: impl Fn() -> Result<T>) -> Result<T> {
         loop {
             let scale = self.scale();
             // Metal tells of a failure in earlier work only when it is asked to finish all.
             let finished = || work().and_then(|done| Ok(self.backend.device().synchronize().map(|()| done)?));
-            match draining(finished) {
+            match with_autorelease_pool(finished) {
                 Err(error) if scale > 1 && is_out_of_memory(&error) => {
                     self.scale.fetch_min(scale / 2, Ordering::Relaxed)
                 }
@@ -74,13 +74,13 @@ mod tests {
     fn batches_shrink_until_they_fit_and_only_for_want_of_memory() {
         let batching = Batching::scaled(&Backend::Tuned, 128);
         let fitting_in = |room: usize| {
-            batching.fitting(|| {
+            batching.retrying_smaller(|| {
                 ensure!(batching.scale() <= room, EXHAUSTED);
                 Ok(batching.scale())
             })
         };
         assert_eq!(fitting_in(20).unwrap(), 16);
-        assert_eq!(batching.fitting::<()>(|| bail!("cancelled")).unwrap_err().to_string(), "cancelled");
+        assert_eq!(batching.retrying_smaller::<()>(|| bail!("cancelled")).unwrap_err().to_string(), "cancelled");
         assert_eq!(batching.scale(), 16);
         assert!(fitting_in(0).unwrap_err().to_string().contains("too little free memory"));
     }

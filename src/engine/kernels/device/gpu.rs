@@ -46,12 +46,12 @@ pub(super) fn metal() -> Result<Device> {
 
 /// Whether only one job may use the device at a time. On Metal, candle's `synchronize` forgets the fences of every
 /// thread, so another job could read a buffer that is still being written.
-pub fn needs_turns() -> bool {
+pub fn is_device_exclusive() -> bool {
     IS_METAL_STARTED.load(Ordering::Acquire)
 }
 
 /// Frees the objects that Metal's calls leave behind in `work`. candle never does, so a long run would keep growing.
-pub fn draining<T>(work: impl FnOnce() -> T) -> T {
+pub fn with_autorelease_pool<T>(work: impl FnOnce() -> T) -> T {
     #[cfg(target_os = "macos")]
     return objc2::rc::autoreleasepool(|_| work());
     #[cfg(not(target_os = "macos"))]

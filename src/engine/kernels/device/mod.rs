@@ -4,7 +4,7 @@ mod batching;
 mod gpu;
 
 pub use batching::Batching;
-pub use gpu::{advising, draining, is_device_failure, needs_turns};
+pub use gpu::{advising, is_device_exclusive, is_device_failure, with_autorelease_pool};
 
 use anyhow::{Result, anyhow};
 use candle_core::Device;

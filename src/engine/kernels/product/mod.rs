@@ -2,6 +2,9 @@
 //!
 //! Every output is a single chain of fused multiply-adds in the order of the inner index. So the
 //! shape of the tiles, and with it the batch, the threads and the vector width, cannot change a bit.
+//!
+//! A *group* is 16 columns of the output, and a *line* is one row of a group. A *strip* is one or four groups,
+//! and a *tile* is up to six rows of a strip, which are held in registers.
 
 mod packed;
 mod sparse;

@@ -147,10 +147,11 @@ impl Packed {
         };
 
         let threads = rayon::current_num_threads();
-        let shares = ((x.count + ROWS_PER_READ) * self.inputs * stride / WORTH_SHARING).clamp(1, threads);
-        let blocks = even_ranges(x.count, BLOCK_ROWS)
-            .flat_map(|rows| even_ranges(groups, groups.div_ceil(shares)).map(move |groups| (rows.clone(), groups)));
-        if shares == 1 {
+        let threads_worth_using = ((x.count + ROWS_PER_READ) * self.inputs * stride / WORTH_SHARING).clamp(1, threads);
+        let blocks = even_ranges(x.count, BLOCK_ROWS).flat_map(|rows| {
+            even_ranges(groups, groups.div_ceil(threads_worth_using)).map(move |groups| (rows.clone(), groups))
+        });
+        if threads_worth_using == 1 {
             blocks.for_each(fill);
         } else {
             blocks.collect::<Vec<_>>().into_par_iter().for_each(fill);

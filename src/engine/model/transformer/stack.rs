@@ -22,6 +22,7 @@ impl Stack {
     /// Only segments that are not resumed can be captured.
     pub fn forward(&self, segments: Vec<Segment<'_>>, pass: Pass<'_>) -> Result<Passed> {
         let (mut segments, rows) = in_joining_order(segments);
+        // `segments[..joined]` are in the batch so far. A resumed one joins at the block that it resumes at.
         let mut joined = segments.partition_point(|segment| segment.resume.is_none());
         let fresh = segments[..joined].iter().map(|segment| (segment.first_position, segment.tokens));
         let mut batch = (joined > 0).then(|| self.embedding.forward(fresh)).transpose()?;
@@ -82,7 +83,8 @@ impl Stack {
     }
 }
 
-/// The segments that join earliest first and, in their old order, the rows that each will have.
+/// Sorts segments by the block at which they enter the batch, fresh ones first.
+/// Also gives the rows that each will have there, by its position before the sort.
 fn in_joining_order(segments: Vec<Segment<'_>>) -> (Vec<Segment<'_>>, Vec<Range<usize>>) {
     let mut numbered = Vec::from_iter(segments.into_iter().enumerate());
     numbered.sort_by_key(|(_, segment)| segment.resume.map(|resume| resume.block));

@@ -88,6 +88,7 @@ impl AttentionPanel {
     /// The picture under its title, with `controls` beside that.
     fn show_with(&mut self, ui: &mut Ui, view: &mut View<'_>, controls: impl FnOnce(&mut Ui, &mut AttentionView)) {
         let attention = view.state.feature::<Attention>();
+        self.picture.load_zoom(ui);
         let picture = attention.picture(view.state);
         let mut chosen = attention.view;
         let title = picture.as_ref().map_or("Attention", |picture| &picture.value.title);
@@ -111,5 +112,6 @@ impl AttentionPanel {
         ui.add_space(-6.0);
         ui.add(Label::new(faint(format!("{} ", figure.note))).truncate());
         self.picture.show(ui, view, figure);
+        self.picture.store_zoom(ui);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use egui::{CursorIcon, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, vec2};
+use egui::{CursorIcon, Id, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, vec2};
 
 use crate::analysis::attention::{Axis, HeadMap};
 use crate::analysis::figures::{MapSpot, Maps, MapsForm, Viewport};
@@ -31,6 +31,15 @@ struct CanvasKey {
 }
 
 impl Picture {
+    /// The Translate and Attention tabs each have a picture of the same map, and pass the zoom on through egui's memory.
+    pub(super) fn load_zoom(&mut self, ui: &Ui) {
+        (self.viewport, self.zoomed_on) = ui.data(|data| data.get_temp(Id::unique("zoom"))).unwrap_or_default();
+    }
+
+    pub(super) fn store_zoom(&self, ui: &Ui) {
+        ui.data_mut(|data| data.insert_temp(Id::unique("zoom"), (self.viewport.clone(), self.zoomed_on.clone())));
+    }
+
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, figure: &Arc<Figure>) {
         let Some(maps) = figure.picture::<Maps>() else { return };
         let axes = maps.single().map(|map| [map.queries.clone(), map.keys.clone()]);

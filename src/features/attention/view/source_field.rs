@@ -56,7 +56,7 @@ impl SourceField {
         let placed: Vec<_> = shown.map(|(index, word)| (index, self.place_of(&word.span))).collect();
         let pointed = response.hover_pos().and_then(|at| placed.iter().find(|(_, rect)| rect.expand(1.0).contains(at)));
         if let Some(&(index, _)) = pointed {
-            attended = links.from_word(HeadKind::Encoder, index);
+            attended = links.given_by_word(HeadKind::Encoder, index);
             response.clone().on_hover_ui_at_pointer(|ui| describe(ui, links, index));
         }
         let style = figure_style(ui);

@@ -85,7 +85,7 @@ impl<'a> Line<'a, '_> {
             write(place(galley.size().x, 2.0 * SPACE), galley);
         }
         ui.allocate_space(vec2(room.width(), cursor.y + LINE_HEIGHT - room.top()));
-        Some(self.links?.from_word(HeadKind::Cross, hovered?))
+        Some(self.links?.given_by_word(HeadKind::Cross, hovered?))
     }
 
     fn is_changed(&self, index: usize) -> bool {
@@ -111,7 +111,8 @@ impl<'a> Line<'a, '_> {
             ui.painter().rect_filled(padded, 4.0, Scale::colour_at(0.22 * sign, &style));
             ui.painter().hline(rect.x_range(), level, Stroke::new(1.2, Scale::colour_at(0.8 * sign, &style)));
         }
-        if let Some(&weight) = self.links.and_then(|links| links.from_word(HeadKind::Decoder, hovered?).get(index)) {
+        if let Some(&weight) = self.links.and_then(|links| links.given_by_word(HeadKind::Decoder, hovered?).get(index))
+        {
             ui.painter().rect_filled(padded, 4.0, glow(weight, &style));
         }
         let is_picked = self.picked == Some(&self.answer.words[index]);

@@ -1,8 +1,8 @@
 //! The figures of attention on separators: how often they come top, and which heads look at them.
 
 use super::{NO_SEPARATORS, Scoped, Shown, chart, measuring_note, require, series};
-use crate::analysis::figures::provenance::{self, Score};
-use crate::analysis::figures::{GridOptions, Measure};
+use crate::analysis::figures::provenance::Score;
+use crate::analysis::figures::{GridOptions, Measure, provenance};
 use crate::common::wording::{decimal, percent, signed};
 use crate::data::metrics::spearman;
 use crate::features::characters::{Choices, Group, Place, Scope, Tally, TallyRequest};

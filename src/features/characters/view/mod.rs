@@ -13,9 +13,9 @@ use crate::app::{Action, Latest, State, Tab};
 use crate::common::wording::{decimal, out_of};
 use crate::features::attention::view::Picture;
 use crate::features::importance::{Importance, Pass, Study, start};
-use crate::gui::list_row::{self, ListRow, marked};
-use crate::gui::widgets::{self, STALE, card, centred_note, faint, filling_card, strong};
-use crate::gui::{self, View, chart, status_bar};
+use crate::gui::list_row::{ListRow, marked};
+use crate::gui::widgets::{STALE, card, centred_note, faint, filling_card, strong};
+use crate::gui::{self, View, chart, list_row, status_bar, widgets};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Page {

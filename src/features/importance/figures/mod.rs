@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 pub use charts::head_points;
 
 use super::{Column, HeadRole, Summary, Sweep};
-use crate::analysis::figures::provenance::{self, Score};
-use crate::analysis::figures::{GridOptions, Measure};
+use crate::analysis::figures::provenance::Score;
+use crate::analysis::figures::{GridOptions, Measure, provenance};
 use crate::common::wording::{counted, decimal, grouped};
 use crate::data::metrics::bootstrap::Estimate;
 use crate::engine::heads::HeadId;

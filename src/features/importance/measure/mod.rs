@@ -10,10 +10,10 @@ mod summary;
 mod sweep;
 
 pub use budget::{Search, Verdict};
-pub use curves::{Curves, Point, Purpose};
+pub use curves::{Curves, Purpose};
 pub use loss_bound::{Loss, NEW_SENTENCES};
 pub use passes::Pass;
 pub use roles::HeadRole;
 pub use split::{FEWEST_CHECKED, RankCorpus, RankedOn, Split};
-pub use summary::{Ablation, Column, Summary};
+pub use summary::{Column, Summary};
 pub use sweep::{Order, Ranking, Sweep};

@@ -7,10 +7,10 @@ use crate::common::wording::{counted, percent, signed};
 use crate::features::importance::changes::Change;
 use crate::features::importance::figures::column_text;
 use crate::features::importance::{Column, Importance};
-use crate::gui::View;
 use crate::gui::heads::{interval_text, significance_text};
-use crate::gui::list_row::{self, ListRow, marked};
+use crate::gui::list_row::{ListRow, marked};
 use crate::gui::widgets::{centred_note, faint, strong};
+use crate::gui::{View, list_row};
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;

@@ -6,11 +6,11 @@ use super::{CATEGORY, LinguisticsPanel, Page, choose, loss_scale};
 use crate::app::Action;
 use crate::common::wording::{counted, grouped};
 use crate::features::linguistics::jobs::UnderMask;
-use crate::gui::View;
-use crate::gui::list_row::{self, ListRow, marked, plain};
-use crate::gui::table::{self, Shown};
+use crate::gui::list_row::{ListRow, marked, plain};
+use crate::gui::table::Shown;
 use crate::gui::theme::Palette;
 use crate::gui::widgets::{faint, long_list, strong};
+use crate::gui::{View, list_row, table};
 
 const COLUMNS: [Shown<'_>; 6] = [
     CATEGORY,

@@ -12,9 +12,9 @@ use crate::features::linguistics::jobs::Charts;
 use crate::features::linguistics::measure::Counted;
 use crate::features::linguistics::view_categories;
 use crate::gui::list_row::{ListRow, marked};
-use crate::gui::table::{self, Shown};
+use crate::gui::table::Shown;
 use crate::gui::widgets::{centred_note, choice, faint, strong, two_cards};
-use crate::gui::{View, chart};
+use crate::gui::{View, chart, table};
 use crate::plot::{Figure, Scale};
 
 pub fn waiting_note(state: &State) -> &'static str {

@@ -13,13 +13,15 @@ use std::sync::Arc;
 use clap::builder::RangedU64ValueParser;
 use serde::{Deserialize, Serialize};
 
+use super::probe::{Encoder, Probe};
+use super::words::{Example, ProbeData, ProbeTask};
 use crate::analysis::experiment::Run;
 use crate::engine::decode::Setup;
 use crate::engine::heads::{HeadKind, HeadMask};
-use crate::features::probes::probe::{Encoder, Probe};
-use crate::features::probes::words::{Example, ProbeData, ProbeTask};
 pub use compose::compose;
-pub use fit::{Fitted, Sample, fit};
+use fit::Fitted;
+#[cfg(feature = "internals")]
+pub use fit::{Sample, fit};
 pub use states::{StateCache, States};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::Args)]
