@@ -21,12 +21,36 @@ TIE = 1e-4
 
 
 def is_tie(ours: dict[str, Any], theirs: dict[str, Any]) -> bool:
-    step = next(i for i, (a, b) in enumerate(zip(ours["target_ids"], theirs["target_ids"])) if a != b)
-    return bool(abs(ours["log_probs"][step] - theirs["log_probs"][step]) < TIE)
+    """An output that only ends sooner is no tie."""
+    step = next((i for i, (a, b) in enumerate(zip(ours["target_ids"], theirs["target_ids"])) if a != b), None)
+    return step is not None and bool(abs(ours["log_probs"][step] - theirs["log_probs"][step]) < TIE)
 
 
 def largest_gap(ours: Any, theirs: Any) -> float:
     return float(np.abs(np.array(ours) - np.array(theirs)).max())
+
+
+def compare_traces(lines: list[str], sources: list[str], eager: reference.Model) -> dict[str, float]:
+    """`lines` are those of `headscope trace`."""
+    report = {"ids_differ": 0, "text_differs": 0, "ties": 0, "log_prob_gap": 0.0, "attention_gap": 0.0, "longest": 0}
+    for line, source in zip(lines, sources, strict=True):
+        ours, theirs = json.loads(line), eager.traced(source)
+        if ours["source_ids"] != theirs["source_ids"]:
+            report["ids_differ"] += 1
+        elif ours["target_ids"] != theirs["target_ids"]:
+            report["ties" if is_tie(ours, theirs) else "ids_differ"] += 1
+        else:
+            gaps = [largest_gap(ours["attention"][kind], maps) for kind, maps in theirs["attention"].items()]
+            report["text_differs"] += ours["translation"] != theirs["translation"]
+            report["attention_gap"] = max(report["attention_gap"], *gaps)
+            report["log_prob_gap"] = max(report["log_prob_gap"], largest_gap(ours["log_probs"], theirs["log_probs"]))
+            report["longest"] = max(report["longest"], len(ours["target_ids"]))
+    return report
+
+
+def has_failed(report: dict[str, float]) -> bool:
+    differs = any(count for name, count in report.items() if "differ" in name)
+    return differs or not (report["log_prob_gap"] < TOLERANCE and report["attention_gap"] < TOLERANCE)
 
 
 def check(args: argparse.Namespace, mask: str, eager: reference.Model, fused: reference.Model) -> dict[str, float]:
@@ -41,18 +65,7 @@ def check(args: argparse.Namespace, mask: str, eager: reference.Model, fused: re
         both = zip(headscope("translate", limit, beam), fused.translate(sources[:limit], beam), strict=True)
         return sum(ours != theirs for ours, theirs in both)
 
-    report = {"ids_differ": 0, "ties": 0, "log_prob_gap": 0.0, "attention_gap": 0.0, "longest": 0}
-    for line, source in zip(headscope("trace", args.traced), sources[: args.traced], strict=True):
-        ours, theirs = json.loads(line), eager.traced(source)
-        if ours["source_ids"] != theirs["source_ids"]:
-            report["ids_differ"] += 1
-        elif ours["target_ids"] != theirs["target_ids"]:
-            report["ties" if is_tie(ours, theirs) else "ids_differ"] += 1
-        else:
-            gaps = [largest_gap(ours["attention"][kind], maps) for kind, maps in theirs["attention"].items()]
-            report["attention_gap"] = max(report["attention_gap"], *gaps)
-            report["log_prob_gap"] = max(report["log_prob_gap"], largest_gap(ours["log_probs"], theirs["log_probs"]))
-            report["longest"] = max(report["longest"], len(ours["target_ids"]))
+    report = compare_traces(headscope("trace", args.traced), sources[: args.traced], eager)
     report["greedy_differ"] = differing(args.limit, beam=1)
     report["beam_differ"] = differing(args.beamed, beam=4)
     return report
@@ -71,8 +84,7 @@ def main() -> None:
         with eager.masked(heads_of(mask)), fused.masked(heads_of(mask)):
             report = check(args, mask, eager, fused)
         print(json.dumps({"mask": mask} | report), flush=True)
-        failed |= any(report[key] for key in ("ids_differ", "greedy_differ", "beam_differ"))
-        failed |= not (report["log_prob_gap"] < TOLERANCE and report["attention_gap"] < TOLERANCE)
+        failed |= has_failed(report)
     sys.exit(failed)
 
 

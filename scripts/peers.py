@@ -1,20 +1,24 @@
-"""Times transformers and CTranslate2 on the jobs of `headscope bench`, with as many threads as there are cores.
+"""Times transformers, CTranslate2 and llama.cpp on the jobs of `headscope bench`, with as many threads as there are cores.
 
 click:  time to translate one sentence: the median and 95th percentile of the first 21.
 pass:   time to translate the whole corpus once, at the best of several batch sizes.
-        A peer's sweep costs one pass a head, plus one for the baseline. CTranslate2 cannot mask a
-        head, but would run a checkpoint with that head's weights zeroed at this speed.
-same:   share of translations equal to those of transformers in float32.
+sweep:  not run, but reckoned as a pass times the number of masks: one a head, and the baseline. Only
+        transformers can mask a head, but the others would run a checkpoint with it zeroed at this speed.
+same:   share of translations equal to those of the first peer, which computes in float32.
 """
 
+import argparse
 import json
 import os
+import shutil
 import statistics
+import sys
 import tempfile
 from collections.abc import Callable
 
 import torch
 
+import llama_cpp
 from common import parser_for, timed
 from pairs import read_sources
 from reference.language_model import LanguageModel
@@ -26,7 +30,7 @@ Translate = Callable[[list[str], int], list[str]]
 CORES = os.cpu_count() or 1
 
 
-def ctranslate2_peers(name: str, model: Transformer, beam: int) -> dict[str, Translate]:
+def ctranslate2_peers(name: str, model: Transformer, beam: int, converted: str | None) -> dict[str, Translate]:
     import ctranslate2  # Only here, so that timing a GPU does not need it.
 
     def tokens(texts: list[str]) -> list[list[str]]:
@@ -58,11 +62,21 @@ def ctranslate2_peers(name: str, model: Transformer, beam: int) -> dict[str, Tra
 
         return translate
 
-    with tempfile.TemporaryDirectory() as folder:
-        ctranslate2.converters.TransformersConverter(name).convert(folder, force=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = converted or ctranslate2.converters.TransformersConverter(name).convert(scratch, force=True)
         if isinstance(model, LanguageModel):
             return {"ctranslate2-float32": generator(folder, model)}
         return {f"ctranslate2-{precision}": translator(folder, precision) for precision in ("float32", "int8")}
+
+
+def cpu_peers(args: argparse.Namespace, model: Transformer) -> dict[str, Translate]:
+    peers = ctranslate2_peers(args.model, model, args.beam, args.ctranslate2)
+    if isinstance(model, LanguageModel):
+        if args.gguf and shutil.which("llama-server"):
+            peers["llama.cpp"] = llama_cpp.Server(args.gguf, model, CORES).translate
+        else:
+            print("llama.cpp is not timed: it needs --gguf, and llama-server on the PATH", file=sys.stderr)
+    return peers
 
 
 def main() -> None:
@@ -70,6 +84,9 @@ def main() -> None:
     add_model_arguments(parser)
     parser.add_argument("--limit", type=int, default=128)
     parser.add_argument("--device", default="cpu")
+    parser.add_argument("--without-transformers", action="store_true", help="it is the slowest by far")
+    parser.add_argument("--ctranslate2", metavar="FOLDER", help="the model as CTranslate2 has converted it [default: convert it now]")
+    parser.add_argument("--gguf", metavar="FILE", help="a language model at 16 bits, from llama.cpp's convert_hf_to_gguf.py")
     args = parser.parse_args()
     texts = read_sources(args.corpus)[: args.limit]
     torch.set_num_threads(CORES)
@@ -77,23 +94,28 @@ def main() -> None:
     if not isinstance(model, Transformer):
         parser.error("the peers cannot run an LSTM")
     model.net.to(args.device)
-    peers: dict[str, Translate] = {"transformers-float32": lambda texts, batch: model.translate(texts, args.beam, batch)}
+    peers: dict[str, Translate] = {}
+    if not args.without_transformers:
+        peers["transformers-float32"] = lambda texts, batch: model.translate(texts, args.beam, batch)
     batches = [256, 1024]
     if args.device == "cpu":
-        peers |= ctranslate2_peers(args.model, model, args.beam)
+        peers |= cpu_peers(args, model)
         batches = [16, 32] if isinstance(model, LanguageModel) else [16, 32, 64]
 
+    masks = len(model.all_heads()) + 1
     expected: list[str] = []
     for name, translate in peers.items():
         clicks = [1000 * timed(translate, [text], 1)[0] for text in texts[:21]]
-        seconds, lines = min(timed(translate, texts, batch) for batch in batches)
+        # llama.cpp fills its own slots.
+        seconds, lines = min(timed(translate, texts, batch) for batch in (batches[:1] if name == "llama.cpp" else batches))
         expected = expected or lines
         print(json.dumps({
             "peer": name,
             "click_ms": round(statistics.median(clicks), 1),
             "click_p95_ms": round(statistics.quantiles(clicks, n=20, method="inclusive")[-1], 1),
             "pass_s": round(seconds, 3),
-            "sweep_s": round(seconds * (len(model.all_heads()) + 1), 1),
+            "sweep_s": round(seconds * masks, 1),
+            "sweep_is": f"a pass times {masks} masks",
             "same": round(sum(a == b for a, b in zip(lines, expected)) / len(lines), 3),
         }), flush=True)
 

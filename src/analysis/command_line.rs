@@ -1,6 +1,7 @@
 //! A request written as the command that gives its result again.
 
 use std::fmt::Display;
+use std::path::Path;
 
 use clap::ValueEnum;
 
@@ -8,7 +9,7 @@ use crate::analysis::figures::GridOptions;
 use crate::common::language::Languages;
 use crate::data::annotate::AnnotatorChoice;
 use crate::data::corpus::CorpusSource;
-use crate::engine::decode::{Decoding, Setup};
+use crate::engine::decode::{Decoding, Prompt, Setup};
 use crate::engine::heads::HeadMask;
 use crate::engine::kernels::DeviceChoice;
 use crate::plot::{Paper, Width};
@@ -31,9 +32,10 @@ impl CommandLine {
         let model = setup.map(|setup| setup.model.checkpoint.address());
         let command = Self { arguments: vec![name.to_owned()], model: model.clone(), obstacle: None };
         let Some(setup) = setup else { return command.unless(true, "Open the model of these results for a command.") };
-        let Decoding { beam, length_penalty, prefix, word_level, languages } = setup.decoding();
+        let Decoding { beam, length_penalty, prefix, word_level, languages, prompt } = setup.decoding();
         let is_gpu = |device: &DeviceChoice| !matches!(device, DeviceChoice::Auto | DeviceChoice::Cpu);
         let Languages { source, target } = setup.stated_languages.clone();
+        let languages = prompt.as_ref().map(|prompt| prompt.languages.clone()).or(languages);
         let [source, target] = languages.map_or([source, target], |tags| tags.map(Some));
         // Only with a prefix can languages be stated that the model cannot honour.
         let by_default = setup.model.steering(None, &setup.stated_languages, |_| Languages::default());
@@ -46,11 +48,21 @@ impl CommandLine {
             .with("source-lang", source)
             .with("target-lang", target)
             .with("prefix", needs_prefix.then_some(prefix))
+            .with_prompt(prompt.as_ref(), setup.shots_file.as_deref())
             .with("beam", Some(beam).filter(|&beam| beam > 1))
             .with("length-penalty", Some(length_penalty).filter(|&penalty| penalty != 1.0))
             .switch("word-level=on", word_level == Some(true))
             .switch("word-level=off", word_level == Some(false))
             .with("mask", Some(mask).filter(|mask| !mask.is_empty()))
+    }
+
+    fn with_prompt(self, prompt: Option<&Prompt>, shots_file: Option<&Path>) -> Self {
+        let Some(prompt) = prompt else { return self };
+        let lacks_file = !prompt.shots.is_empty() && shots_file.is_none();
+        self.unless(lacks_file, "A command reads its shots from a file. Choose theirs under Prompt for one.")
+            .with("prompt", prompt.own_wording())
+            .with("shots", shots_file.map(Path::display))
+            .switch("chat", prompt.is_chat)
     }
 
     /// The flag once for each value.

@@ -35,6 +35,17 @@ impl Effects {
     }
 }
 
+/// [`Effects::on`] for every head to first order, from one backward pass.
+pub fn approximate_effects(
+    trace: &Trace,
+    tokens: Range<usize>,
+    control: &dyn Control,
+) -> Result<BTreeMap<HeadId, f64>> {
+    let (network, Recording { source, target, mask, .. }) = (&trace.setup.model.network, &trace.recording);
+    let effects = network.gate_effects(source, target, mask, tokens, control)?;
+    Ok(network.layout().heads().zip(effects.into_iter().map(f64::from)).collect())
+}
+
 /// The translation that toggling each head would give.
 pub fn toggled_translations(
     trace: &Trace,

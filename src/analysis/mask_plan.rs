@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::batch::source_tokens;
+use super::recordable;
 use super::run_context::RunContext;
 use crate::data::corpus::Pair;
 use crate::data::metrics::{Counts, Tokenize};
@@ -19,6 +20,8 @@ use crate::engine::model::Recording;
 use crate::engine::text::TokenId;
 
 const STORED_AS: &str = "translations";
+/// A wave of this many masks fills a batch from one sentence.
+const LARGE_WAVE: usize = 64;
 
 /// One sentence's translations under a list of masks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -174,10 +177,26 @@ impl MaskPlan {
         // Long sentences start first, so that no thread is left alone with one at the end.
         sentences.sort_by_key(|sentence| std::cmp::Reverse(sentence.source.len()));
         self.run_wave(context, sentences, &[Step::default()], &[])?;
+        let network = &context.setup.model.network;
+        // Few of a language model's recordings fit at once, and small waves gain more from full batches than from those.
+        if network.layout().is_decoder_only() && self.waves.iter().all(|wave| wave.len() < LARGE_WAVE) {
+            return self.waves.iter().try_for_each(|wave| self.run_wave(context, sentences, wave, &[]));
+        }
+        let lengths = Vec::from_iter(sentences.iter().map(|one| one.source.len() + self.baseline_of(one).len()));
+        for group in recordable::groups(network, &lengths)? {
+            self.run_waves_from_recordings(context, &mut sentences[group])?;
+        }
+        Ok(())
+    }
+
+    fn baseline_of<'a>(&self, sentence: &'a Sentence<'_>) -> &'a [TokenId] {
+        sentence.known.get(&self.keys[0]).unwrap_or_default()
+    }
+
+    fn run_waves_from_recordings(&self, context: RunContext<'_>, sentences: &mut [&mut Sentence<'_>]) -> Result<()> {
         let model = &context.setup.model;
         let record_baseline = |sentence: &&mut Sentence<'_>| {
-            let translation = sentence.known.get(&self.keys[0]).unwrap_or_default();
-            let base = model.base(&sentence.source, translation, &self.masks[0], context.control)?;
+            let base = model.base(&sentence.source, self.baseline_of(sentence), &self.masks[0], context.control)?;
             if let Some(base) = &base {
                 // Reading the logits once leaves them in the recording, for all masks to screen by.
                 model.network.read_recorded_logits(base, context.control, |_, _| Ok(Vec::<()>::new()))?;

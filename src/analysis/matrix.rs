@@ -35,6 +35,11 @@ impl Matrix {
         self.cells.iter().fold(0.0, |largest, cell| largest.max(cell.abs()))
     }
 
+    pub fn part(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        let cells = rows.clone().flat_map(|row| &self.row(row)[columns.clone()]).copied().collect();
+        Self { rows: rows.len(), columns: columns.len(), cells }
+    }
+
     /// A part of the matrix in at most `[rows, columns]` cells. Each keeps the strongest value
     /// that it covers, so that a lone peak stays visible.
     pub fn pooled(&self, rows: Range<usize>, columns: Range<usize>, most: [usize; 2]) -> Self {

@@ -4,7 +4,10 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::{Colouring, Export, Feature, Filter, MaskAction, ModelSource, Sentence, State, Tab, WantedResults};
+use super::opening::with_languages;
+use super::{
+    Colouring, Export, Feature, Filter, MaskAction, ModelSource, PromptChoice, Sentence, State, Tab, WantedResults,
+};
 use crate::analysis::figures::GridOptions;
 use crate::common::language::Languages;
 use crate::data::corpus::CorpusSource;
@@ -27,6 +30,7 @@ pub enum Action {
     /// With its length penalty.
     SetBeam(usize, f32),
     SetLanguages(Languages),
+    SetPrompt(PromptChoice),
     SetWordLevel(bool),
     Mask(MaskAction),
     Pin(HeadId),
@@ -96,11 +100,8 @@ impl State {
                 setup.beam = beam.clamp(1, Setup::WIDEST_BEAM);
                 setup.length_penalty = penalty;
             }),
-            Action::SetLanguages(languages) => match self.setup().map(|setup| setup.with_tags(&languages)) {
-                Some(Ok(changed)) => self.change_setup(|setup| *setup = changed),
-                Some(Err(error)) => self.report(error.to_string()),
-                None => {}
-            },
+            Action::SetLanguages(languages) => self.replace_setup(|setup| with_languages(setup, languages)),
+            Action::SetPrompt(choice) => self.replace_setup(|setup| choice.applied_to(setup, &setup.languages())),
             Action::SetWordLevel(is_on) => self.change_setup(|setup| *setup = setup.with_word_level(is_on)),
             Action::Mask(action) => self.change_mask(action).unwrap_or_else(|error| self.report(error.to_string())),
             Action::Pin(head) if self.has_head(head) => {
@@ -129,6 +130,15 @@ impl State {
             Action::ShowRows(places) => self.list.visible = places,
             Action::DismissNotice => self.notice = None,
             Action::OfFeature(change) => change(self),
+        }
+    }
+
+    /// A setup that cannot be made is reported, and the old one stays.
+    fn replace_setup(&mut self, make: impl FnOnce(&Setup) -> anyhow::Result<Setup>) {
+        match self.setup().map(make) {
+            Some(Ok(changed)) => self.change_setup(|setup| *setup = changed),
+            Some(Err(error)) => self.report(format!("{error:#}")),
+            None => {}
         }
     }
 

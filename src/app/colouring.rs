@@ -21,6 +21,11 @@ pub trait Colouring: Send + Sync {
         false
     }
 
+    /// Whether the menu has it, which it need not if it belongs to another kind of model.
+    fn is_listed(&self, _state: &State) -> bool {
+        true
+    }
+
     /// Whether the user can choose it.
     fn is_offered(&self, state: &State) -> bool;
 

@@ -73,7 +73,8 @@ pub struct OpenModel {
 impl OpenModel {
     /// The same model with the same settings, on another device.
     pub fn moved_to(&self, device: DeviceChoice, mask: &HeadMask) -> ModelSource {
-        let same = ModelSource::repeating(&self.source.name, &self.setup.decoding(), &self.setup.stated_languages);
+        let mut same = ModelSource::repeating(&self.source.name, &self.setup.decoding(), &self.setup.stated_languages);
+        same.prompt.shots_file.clone_from(&self.setup.shots_file);
         ModelSource { device, mask: mask.clone(), ..same }
     }
 }

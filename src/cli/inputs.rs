@@ -15,17 +15,17 @@ use crate::analysis::batch::{MANY_UNKNOWN, unknown_share};
 use crate::analysis::doubts::Sample;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::store::Store;
-use crate::app::{Action, ModelSource, NewFeature, Paths, sort_paths};
+use crate::app::{Action, ModelSource, NewFeature, Paths, PromptChoice, sort_paths};
 use crate::common::by_address::ByAddress;
 use crate::common::control::Uninterrupted;
 use crate::common::language::{self, Languages};
 use crate::common::output::{InputFiles, OutputFolder};
-use crate::common::wording::percent;
+use crate::common::wording::{counted, percent, shortened};
 use crate::data::annotate::AnnotatorChoice;
 use crate::data::corpus::{Corpus, CorpusSource, Pair};
 use crate::data::metrics::Tokenize;
 use crate::engine::checkpoint::{Library, as_typed};
-use crate::engine::decode::{Setup, Translator};
+use crate::engine::decode::{Prompt, Setup, Translator};
 use crate::engine::heads::HeadMask;
 use crate::engine::kernels::DeviceChoice;
 use crate::plot::{Paper, Width};
@@ -69,6 +69,15 @@ pub struct Inputs {
     /// Text to put before every source, such as "translate English to German: "; "" gives none [default: the task for the languages, else the model's first]
     #[arg(long, global = true, value_name = "TEXT")]
     pub prefix: Option<String>,
+    /// A language model's prompt in your own words, with {source} and perhaps {source_lang} and {target_lang}; \n is a newline [default: "{source_lang}: {source}\n{target_lang}:"]
+    #[arg(long, global = true, value_name = "TEMPLATE", allow_hyphen_values = true)]
+    pub prompt: Option<String>,
+    /// Examples for a language model's prompt: sources with their translations, in any format of --corpus
+    #[arg(long, global = true, value_name = "FILE")]
+    pub shots: Option<PathBuf>,
+    /// Wrap a language model's prompt in its chat template
+    #[arg(long, global = true)]
+    pub chat: bool,
     /// Let cross-attention see only the end of each source word; =off undoes it [default: as trained]
     #[arg(long, global = true, value_name = "on|off", num_args = 0..=1, require_equals = true, default_missing_value = "on")]
     #[arg(value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
@@ -76,7 +85,7 @@ pub struct Inputs {
     /// The source language's code or English name [default: from the model, the prefix or the corpus]
     #[arg(long, global = true, value_name = "CODE", value_parser = language_code)]
     pub source_lang: Option<String>,
-    /// The target language's code or English name, which chooses the model's task or tag [default: as for the source]
+    /// The target language's code or English name, which chooses the model's task, tag or prompt [default: as for the source]
     #[arg(long, global = true, value_name = "CODE", value_parser = language_code)]
     pub target_lang: Option<String>,
     /// How BLEU splits words [default: from the target language]
@@ -134,9 +143,17 @@ pub struct Opened {
 }
 
 impl Opened {
-    /// Another model on the same corpus, unmasked and with the same search.
+    /// Another model on the same corpus, unmasked and with the same search. A language model takes this one's languages and prompt.
     pub fn beside(&self, name: &str, library: &Library) -> Result<Self> {
-        let setup = ModelSource::named(name).applied_to(open_model(library, &as_typed(name), self.device)?)?;
+        let other = open_model(library, &as_typed(name), self.device)?;
+        let mut source = ModelSource::named(name);
+        if other.model.is_language_model() {
+            let same = |prompt| PromptChoice::repeating(prompt, self.setup.shots_file.clone());
+            source.prompt = self.setup.prompt().map(same).unwrap_or_default();
+            source.languages = self.setup.languages();
+            source.ensure_languages_chosen(&other.model)?;
+        }
+        let setup = source.applied_to(other)?;
         note_unknown_tokens(&setup, &self.corpus);
         let setup = Setup { beam: self.setup.beam, length_penalty: self.setup.length_penalty, ..setup };
         Ok(Self { setup, mask: HeadMask::default(), ..self.clone() })
@@ -198,13 +215,19 @@ impl Inputs {
             say!("note: the task is {:?}; --target-lang or --prefix names another", setup.prefix);
         }
         let flags = [("source", &self.source_lang), ("target", &self.target_lang)];
-        for ((side, stated), tag) in flags.into_iter().zip(setup.model.tags.iter().flatten()) {
+        let told = setup.prompt().map(|prompt| &prompt.languages).or(setup.model.tags.as_ref());
+        for ((side, stated), tag) in flags.into_iter().zip(told.into_iter().flatten()) {
             if stated.as_deref().map(language::bare) != Some(language::bare(tag)) {
                 say!(
                     "note: the {side} language is taken to be {}; --{side}-lang names another",
                     language::described(tag)
                 );
             }
+        }
+        let shots = setup.prompt().map_or(&[][..], |prompt| &prompt.shots);
+        if let Some(first) = shots.first() {
+            let [source, translation] = first.each_ref().map(|text| shortened(text, 60));
+            say!("note: the prompt has {}; first \"{source}\" → \"{translation}\"", counted(shots.len(), "shot"));
         }
         setup.label_note().into_iter().for_each(|note| say!("note: {note}"));
     }
@@ -252,7 +275,7 @@ impl Inputs {
     /// The files that these flags name, with a command's `own`.
     pub fn files(&self, own: Vec<PathBuf>) -> InputFiles {
         let named = self.model.iter().chain(&self.annotator).map(PathBuf::from);
-        InputFiles::new(self.corpus.iter().chain(&self.reference).cloned().chain(named).chain(own))
+        InputFiles::new(self.corpus.iter().chain(&self.reference).chain(&self.shots).cloned().chain(named).chain(own))
     }
 
     pub fn paper(&self) -> Paper {
@@ -285,6 +308,12 @@ impl Inputs {
             mask,
             word_level: self.word_level,
             languages: self.languages(),
+            prompt: PromptChoice {
+                wording: self.prompt.as_deref().map(Prompt::wording_from_typed),
+                shots: Vec::new(),
+                shots_file: self.shots.clone(),
+                is_chat: self.chat,
+            },
             corpus: Some(self.corpus_source()),
             name: self.model_name(),
         }

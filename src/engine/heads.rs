@@ -105,7 +105,7 @@ impl TryFrom<String> for HeadId {
     }
 }
 
-/// The shape of a model's grid.
+/// The shape of a model's grid. A language model has no encoder layers, and so no cross-attention.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct HeadLayout {
     pub encoder_layers: usize,
@@ -121,6 +121,20 @@ impl HeadLayout {
     pub const ONE_HEAD: Self =
         Self { encoder_layers: 1, encoder_heads: 1, decoder_layers: 1, decoder_heads: 1, is_cross_only: true };
 
+    pub fn decoder_only(layers: usize, heads: usize) -> Self {
+        Self { encoder_layers: 0, encoder_heads: 0, decoder_layers: layers, decoder_heads: heads, is_cross_only: false }
+    }
+
+    /// As in a language model, which has only `dec` heads.
+    pub fn is_decoder_only(&self) -> bool {
+        self.encoder_layers == 0 && self.encoder_heads == 0 && !self.is_cross_only
+    }
+
+    /// The kind of the heads that read the source.
+    pub fn source_kind(&self) -> HeadKind {
+        if self.is_decoder_only() { HeadKind::Decoder } else { HeadKind::Cross }
+    }
+
     /// Those that the model has.
     pub fn kinds(self) -> impl Iterator<Item = HeadKind> {
         HeadKind::ALL.into_iter().filter(move |&kind| self.layer_count(kind) > 0)
@@ -129,6 +143,7 @@ impl HeadLayout {
     pub fn layer_count(&self, kind: HeadKind) -> usize {
         match kind {
             HeadKind::Encoder | HeadKind::Decoder if self.is_cross_only => 0,
+            HeadKind::Cross if self.is_decoder_only() => 0,
             HeadKind::Encoder => self.encoder_layers,
             HeadKind::Decoder | HeadKind::Cross => self.decoder_layers,
         }
@@ -160,12 +175,13 @@ impl HeadLayout {
 
     /// The head that is pictured until the user chooses one.
     pub fn first_pinned(&self) -> HeadId {
-        LayerId { kind: HeadKind::Cross, index: self.decoder_layers - 1 }.head(0)
+        LayerId { kind: self.source_kind(), index: self.decoder_layers - 1 }.head(0)
     }
 
     pub fn check_shape(&self) -> Result<()> {
         const MOST: usize = 256;
-        let counts = [self.encoder_layers, self.decoder_layers, self.encoder_heads, self.decoder_heads];
+        let counts = [self.decoder_layers, self.decoder_heads, self.encoder_layers, self.encoder_heads];
+        let counts = if self.is_decoder_only() { &counts[..2] } else { &counts };
         ensure!(
             counts.iter().all(|count| (1..=MOST).contains(count)),
             "a model must have 1 to {MOST} layers and heads"
@@ -177,7 +193,8 @@ impl HeadLayout {
         let kind = head.layer.kind;
         let code = kind.code();
         let (layers, heads) = (self.layer_count(kind), self.head_count(kind));
-        ensure!(layers > 0, "there is no head {head}: this model has only cross-attention");
+        let only = if self.is_decoder_only() { "dec heads" } else { "cross-attention" };
+        ensure!(layers > 0, "there is no head {head}: this model has only {only}");
         ensure!(
             head.layer.index < layers,
             "there is no head {head}: this model's {code} layers are 0 to {}",
@@ -285,6 +302,18 @@ mod tests {
         let message = |head: &str| LAYOUT.check(head.parse().unwrap()).unwrap_err().to_string();
         assert_eq!(message("cross.4.0"), "there is no head cross.4.0: this model's cross layers are 0 to 3");
         assert_eq!(message("enc.5.8"), "there is no head enc.5.8: this model's enc heads are 0 to 7");
+    }
+
+    #[test]
+    fn a_language_model_has_only_decoder_heads() {
+        let layout = HeadLayout::decoder_only(3, 2);
+        layout.check_shape().unwrap();
+        assert_eq!(HeadMask::from_iter(layout.heads()).to_string(), "dec.0.0,dec.0.1,dec.1.0,dec.1.1,dec.2.0,dec.2.1");
+        assert_eq!(layout.first_pinned().to_string(), "dec.2.0");
+        let message = layout.check("cross.0.0".parse().unwrap()).unwrap_err().to_string();
+        assert_eq!(message, "there is no head cross.0.0: this model has only dec heads");
+        assert!(HeadLayout::decoder_only(0, 2).check_shape().is_err());
+        assert!(HeadLayout { encoder_layers: 0, ..LAYOUT }.check_shape().is_err());
     }
 
     #[test]

@@ -49,7 +49,7 @@ impl ModelDialog {
     /// Returns the model once the user confirms it.
     pub fn ask(&mut self, ui: &mut Ui, state: &State, is_new: bool) -> Option<ModelSource> {
         ui.heading("Open a model");
-        ui.label("Its folder, or its id on the Hugging Face hub: Opus-MT, T5, M2M100, NLLB, BART, mBART or FSMT.");
+        ui.label("Its folder, or its id on the Hugging Face hub: Opus-MT, T5, M2M100, NLLB, BART, mBART or FSMT, or a Llama, Mistral, Qwen or Gemma language model.");
         let browse = || FileDialog::new().pick_folder();
         let entry = self.0.show(ui, "Model folder or hub id", "google-t5/t5-small", is_new, browse);
         let path = confirmed(ui, "Open", self.0.path(), entry != Entry::Unfinished, |_| {})?;

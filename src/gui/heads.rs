@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use egui::style::{ScrollAnimation, ScrollStyle};
 use egui::{
     Button, ComboBox, CursorIcon, DragValue, Panel, Rect, Response, Role, ScrollArea, Sense, Stroke, StrokeKind, Ui,
-    WidgetInfo, vec2,
+    Vec2, WidgetInfo, vec2,
 };
 
 use super::View;
@@ -17,14 +18,23 @@ use crate::app::{Action, MaskAction, MeasuredOn, State};
 use crate::common::wording::{decimal, signed};
 use crate::data::metrics::bootstrap::Estimate;
 use crate::engine::heads::{HeadId, HeadLayout};
-use crate::plot::Picture;
 
 #[derive(Default)]
 pub struct HeadsPanel {
-    canvas: Canvas<Grid>,
+    canvas: Canvas<CanvasKey>,
     mask_bar: MaskBar,
     earlier: Option<EarlierColours>,
     hovered: Option<HeadId>,
+    /// The pinned head that was last scrolled into view, and the size of that view.
+    revealed: Option<(HeadId, Vec2)>,
+    least_width: f32,
+}
+
+#[derive(PartialEq)]
+struct CanvasKey {
+    grid: Grid,
+    /// The part of its room that shows, if it scrolls under its numbers.
+    in_view: Option<Rect>,
 }
 
 /// The colours last seen, which stay up after a click until the new ones are measured.
@@ -35,6 +45,11 @@ struct EarlierColours {
 }
 
 impl HeadsPanel {
+    /// The width in which the last grid would not have to scroll sideways.
+    pub fn least_width(&self) -> f32 {
+        self.least_width
+    }
+
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let Some(mut grid) = view.state.grid().and_then(|grid| grid.figure.into_picture::<Grid>()) else {
             let note = if view.state.opening.is_some() { "Opening the model…" } else { "No model is open" };
@@ -52,10 +67,34 @@ impl HeadsPanel {
 
         self.carry_colours_over(view.state, &mut grid);
 
-        let height = (ui.available_height() - 4.0).max(grid.least_height(&figure_style(ui)));
-        ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
-            let (_, room) = ui.allocate_space(vec2(ui.available_width(), height));
-            self.show_grid(ui, view, room, &grid);
+        self.show_scrolling(ui, view, &grid);
+    }
+
+    fn show_scrolling(&mut self, ui: &mut Ui, view: &mut View<'_>, grid: &Grid) {
+        let style = figure_style(ui);
+        let least = grid.least_size(&style);
+        let available = ui.available_size() - vec2(0.0, 4.0);
+        let is_scrolled = grid.is_large() && (least.x > available.x || least.y > available.y);
+        let mut bar = ScrollStyle { foreground_color: true, ..ScrollStyle::solid() };
+        // The numbers and the key stand at the edges, where they must not fade.
+        bar.fade.strength = 0.0;
+        self.least_width = least.x + bar.allocated_width();
+        if is_scrolled {
+            // A bar that floats would hide both the last cells and that there are more.
+            ui.spacing_mut().scroll = bar;
+        }
+        ScrollArea::new([is_scrolled, true]).auto_shrink(false).show_viewport(ui, |ui, viewport| {
+            let height = if is_scrolled { viewport.height() - 4.0 } else { available.y };
+            let (_, room) = ui.allocate_space(vec2(ui.available_width(), height).max(least));
+            let pinned = view.state.pinned.map(|head| (head, viewport.size().round()));
+            if std::mem::replace(&mut self.revealed, pinned) != pinned
+                && is_scrolled
+                && let Some(place) = pinned.and_then(|(head, _)| grid.room_to_show(head, room, &style))
+            {
+                ui.scroll_to_rect_animation(place, None, ScrollAnimation::none());
+            }
+            let in_view = is_scrolled.then(|| viewport.translate(room.min.to_vec2()));
+            self.show_grid(ui, view, room, in_view, grid);
         });
     }
 
@@ -69,12 +108,15 @@ impl HeadsPanel {
         let earlier =
             self.earlier.get_or_insert(EarlierColours { layout: grid.layout, colouring, strengths: BTreeMap::new() });
         let scale = grid.scale();
-        earlier.strengths.extend(grid.values.iter().map(|(&head, &value)| (head, scale.strength(value))));
+        earlier.strengths.extend(
+            grid.values.iter().chain(&grid.approximations).map(|(&head, &value)| (head, scale.strength(value))),
+        );
         grid.earlier.clone_from(&earlier.strengths);
     }
 
-    fn show_grid(&mut self, ui: &Ui, view: &mut View<'_>, room: Rect, grid: &Grid) {
-        let drawn = self.canvas.show(ui, room, grid.clone(), |grid, scene, room| grid.draw(scene, room));
+    fn show_grid(&mut self, ui: &Ui, view: &mut View<'_>, room: Rect, in_view: Option<Rect>, grid: &Grid) {
+        let key = CanvasKey { grid: grid.clone(), in_view };
+        let drawn = self.canvas.show(ui, room, key, |key, scene, room| key.grid.draw_in_view(scene, room, key.in_view));
         let palette = Palette::of(ui);
         let mut hovered = None;
         for (rect, spot) in drawn.spots() {
@@ -123,6 +165,10 @@ fn respond_to_head(response: Response, view: &mut View<'_>, grid: &Grid, head: H
         if let Some(&value) = grid.values.get(&head) {
             ui.label(format!("{}: {}", grid.unit, signed(value, grid.scale().places() + 1)));
         }
+        if let Some(&value) = grid.approximations.get(&head) {
+            ui.label(format!("{}: about {}", grid.unit, signed(value, grid.scale().places() + 1)));
+            ui.label("This is an estimate from the gradient. The exact value is on its way.");
+        }
         if let Some(estimate) = grid.estimates.get(&head) {
             let test = grid.dots.as_ref().map(|_| format!("; {}", significance_text(estimate))).unwrap_or_default();
             ui.label(interval_text(estimate, grid.scale().places() + 1) + &test);
@@ -147,7 +193,7 @@ fn colouring_row(ui: &mut Ui, view: &mut View<'_>, grid: &Grid) {
         let menu = ComboBox::from_id_salt("colouring").selected_text(current.name()).truncate().height(520.0);
         let menu = menu.width(ui.available_width()).show_ui(ui, |ui| {
             ui.spacing_mut().item_spacing.y = 2.0;
-            for colouring in state.colourings() {
+            for colouring in state.colourings().into_iter().filter(|colouring| colouring.is_listed(state)) {
                 if colouring.begins_group() {
                     ui.separator();
                 }

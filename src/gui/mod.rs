@@ -13,6 +13,7 @@ mod help;
 pub mod list_row;
 mod mask_bar;
 pub mod path_field;
+mod prompt_dialog;
 mod shortcuts;
 pub mod status_bar;
 mod stray_typing;
@@ -32,6 +33,9 @@ pub const SMALLEST_WINDOW: egui::Vec2 = vec2(1100.0, 700.0);
 
 /// With less room than this, as when the text is enlarged, a tab scrolls.
 const SMALLEST_DESK: egui::Vec2 = vec2(740.0, 590.0);
+
+/// Left and right of a panel's contents, together, with its edge.
+const SIDE_MARGINS: f32 = 26.0;
 
 pub fn open_window(options: Options, pages: &[NewPage], first_actions: Vec<Action>) -> Result<()> {
     let viewport = egui::ViewportBuilder::default()
@@ -115,6 +119,9 @@ impl App {
         Panel::top("top").frame(bar(6)).show(ui, |ui| top_bar::show(ui, &mut view));
         Panel::bottom("status").frame(bar(4)).show(ui, |ui| status_bar::show(ui, &mut view, &self.pages));
         let width = (0.26 * ui.available_width()).clamp(310.0, 560.0);
+        // A wide grid takes what the tab can spare.
+        let spare = (ui.available_width() - SMALLEST_DESK.x - SIDE_MARGINS).min(0.45 * ui.available_width());
+        let width = width.max(spare.min(self.heads.least_width() + SIDE_MARGINS));
         let side = Panel::left("heads").resizable(false).exact_size(width).frame(bar(10));
         side.show(ui, |ui| self.heads.show(ui, &mut view));
         let desk = |ui: &mut Ui| {

@@ -6,27 +6,37 @@ use egui::{Button, Label, RichText, Sides, Theme, Ui};
 
 use super::View;
 use super::dialogs::Dialog;
+use super::prompt_dialog::PromptDialog;
 use super::widgets::strong;
 use crate::app::Action;
 use crate::common::language::{self, Languages};
 use crate::common::wording::{duration, grouped, shortened};
 use crate::data::corpus::CorpusSource;
-use crate::engine::decode::{Decoding, Setup};
+use crate::engine::decode::{Decoding, Prompter, Setup};
 use crate::engine::kernels::DeviceChoice;
 
-const SUGGESTED_MODELS: [(&str, &str); 3] = [
+const SUGGESTED_MODELS: [(&str, &str); 4] = [
     ("Helsinki-NLP/opus-mt-zh-en", "Chinese to English; about 310 MB"),
     ("Helsinki-NLP/opus-mt-fi-en", "Finnish to English; about 300 MB"),
     ("google-t5/t5-small", "English to German, French or Romanian; 242 MB"),
+    ("HuggingFaceTB/SmolLM2-360M-Instruct", "a language model, German to English; 724 MB"),
 ];
+/// Of a longer prompt, a tooltip shows the end.
+const MOST_PROMPT_LINES: usize = 16;
+/// What the bar takes on one row, with a language model's menus and long names.
+const WIDTH_WITH_PROMPT: f32 = 1320.0;
 const BEAMS: [usize; 6] = [1, 2, 4, 5, 8, 12];
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
+    let has_prompt = view.state.setup().is_some_and(|setup| setup.prompt().is_some());
+    let needs_second_row = has_prompt && ui.available_width() < WIDTH_WITH_PROMPT;
     ui.horizontal(|ui| {
         file_menu(ui, view);
         model_menu(ui, view);
         corpus_menu(ui, view);
-        decoding_menus(ui, view);
+        if !needs_second_row {
+            decoding_menus(ui, view);
+        }
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
             if ui.button("Help").clicked() {
                 view.dialog = Some(Dialog::Help);
@@ -40,6 +50,9 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
             }
         });
     });
+    if needs_second_row {
+        ui.horizontal(|ui| decoding_menus(ui, view));
+    }
 }
 
 pub fn tabs(ui: &mut Ui, view: &mut View<'_>, hint: &str) {
@@ -162,6 +175,30 @@ fn language_menus(ui: &mut Ui, view: &mut View<'_>, setup: &Setup) {
     }
 }
 
+fn prompt_menus(ui: &mut Ui, view: &mut View<'_>, prompter: &Prompter) {
+    for (side, chosen) in prompter.prompt.language_names().into_iter().enumerate() {
+        menu(ui, &format!("{} {}", ["From", "To"][side], shortened(&chosen, 12)), |ui| {
+            for (name, code) in language::well_known() {
+                if ui.selectable_label(name == chosen, name).clicked() {
+                    let [source, target] = [0, 1].map(|other| (other == side).then(|| code.to_owned()));
+                    view.act(Action::SetLanguages(Languages { source, target }));
+                }
+            }
+        });
+    }
+    let show_prompt = |ui: &mut Ui| {
+        let text = prompter.text(&view.state.sentence.source);
+        let shown = match text.rmatch_indices('\n').nth(MOST_PROMPT_LINES) {
+            Some((start, _)) => format!("…{}", &text[start..]),
+            None => text,
+        };
+        ui.monospace(shown);
+    };
+    if ui.button("Prompt…").on_hover_ui(show_prompt).clicked() {
+        view.dialog = Some(Dialog::of::<PromptDialog>());
+    }
+}
+
 fn task_menu(ui: &mut Ui, view: &mut View<'_>, setup: &Setup) {
     const NO_TASK: &str = "No prefix";
     let title = match setup.prefix.trim() {
@@ -190,7 +227,10 @@ fn decoding_menus(ui: &mut Ui, view: &mut View<'_>) {
     }
     let switch =
         setup.model.switched_word_level().map_or("", |is_on| if is_on { ", word-level" } else { ", not word-level" });
-    language_menus(ui, view, setup);
+    match &setup.prompter {
+        Some(prompter) => prompt_menus(ui, view, prompter),
+        None => language_menus(ui, view, setup),
+    }
     let current = setup.decoding();
     let generation = &setup.model.generation;
     menu(ui, &format!("{}{switch}", current.search_name().replace("length penalty", "penalty")), |ui| {

@@ -99,6 +99,11 @@ impl Started {
         languages: &Languages,
     ) -> Result<Self> {
         let config = Config::read(model)?;
+        ensure!(
+            !config.is_language_model(),
+            "{} is a language model, and train takes only a Marian model or the deep LSTM",
+            model.name
+        );
         let is_trainable = matches!(
             config.architecture,
             Architecture::Lstm(_) | Architecture::Bart(BartConfig { model_type: Family::Marian, .. })

@@ -22,7 +22,7 @@ fn sentence_figures(source: &str) -> Vec<Figure> {
     let traced = |mask: &HeadMask| ByAddress(trace(&ZH_EN, source, mask).into());
     let traces = Traces { full: traced(HeadMask::NONE), masked: traced(&mask(MASK)), origin: "a <b> & c".to_owned() };
     let mut figures = vec![traces.diff("=SUM(1) <i>")];
-    let other = Reading { by_word: true, is_norm_weighted: true, hides_special: true };
+    let other = Reading { by_word: true, is_norm_weighted: true, hides_special: true, ..Reading::default() };
     for (side, reading, head) in [(Side::Masked, Reading::default(), "cross.5.2"), (Side::Difference, other, "dec.2.5")]
     {
         for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {

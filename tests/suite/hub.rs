@@ -44,6 +44,8 @@ struct Reply {
     body: Vec<u8>,
     /// Sends half of the body, and then says nothing more.
     stalls: bool,
+    /// In place of the body's own.
+    length: Option<u64>,
 }
 
 fn reply(status: u16, headers: &[(&'static str, &str)]) -> Reply {
@@ -97,13 +99,13 @@ impl Server {
                     |line: String| line.split_once(": ").map(|(name, value)| (name.to_lowercase(), value.to_owned()));
                 let request = Request { line, headers: lines.filter_map(header).collect() };
                 let earlier = log.lock().unwrap().iter().filter(|other| other.line == request.line).count();
-                let Reply { status, headers, body, stalls } = answer(&request, earlier);
+                let Reply { status, headers, body, stalls, length } = answer(&request, earlier);
                 let sent = if request.line.starts_with("HEAD") { 0 } else { body.len() / if stalls { 2 } else { 1 } };
                 log.lock().unwrap().push(request);
                 let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
                 let head = format!(
                     "HTTP/1.1 {status} X\r\n{headers}Content-Length: {}\r\nConnection: close\r\n\r\n",
-                    body.len()
+                    length.unwrap_or(body.len() as u64)
                 );
                 // The client hangs up when it cancels.
                 let _ = stream.write_all(&[head.as_bytes(), &body[..sent]].concat());
@@ -222,6 +224,27 @@ fn a_busy_hub_is_waited_for_and_a_broken_one_given_up() {
     let limited = Server::new(|_, _| reply(429, &[("Retry-After", "55")]));
     let told = limited.library(&[]).find("owner/tiny", &|download| Err(anyhow::anyhow!("{}", download.file)));
     assert!(format!("{:#}", told.unwrap_err()).contains("HTTP 429; trying again in 55 s"));
+}
+
+#[test]
+fn a_model_too_large_for_memory_is_refused_before_its_weights_are_fetched() {
+    const INDEX: &str = "model.safetensors.index.json";
+    for (listed, needed) in [(WEIGHTS, "needs about 110000.0 GB"), (INDEX, "needs about 220000.0 GB")] {
+        let server = Server::new(move |request, _| {
+            let serving = |text: &str| Reply { body: text.into(), ..reply(200, &[]) };
+            match request.path() {
+                path if path.ends_with(".safetensors") => Reply { length: Some(100_000_000_000_000), ..serving("") },
+                path if path.ends_with(INDEX) => {
+                    serving(r#"{"weight_map": {"a": "1.safetensors", "b": "2.safetensors"}}"#)
+                }
+                path if path.contains("/api/") => serving(&LISTING.replace(WEIGHTS, listed)),
+                _ => as_the_hub(request),
+            }
+        });
+        let error = server.fetch("owner/tiny", &[]).unwrap_err();
+        assert!(error.contains(needed) && error.contains("B is available"), "{error}");
+        assert!([WEIGHTS, "1.safetensors", "2.safetensors"].iter().all(|file| server.requests_for(file).is_empty()));
+    }
 }
 
 #[test]

@@ -67,8 +67,9 @@ fn gradients_equal_finite_differences() {
         ("tests/fixtures/tiny-t5", "a red hat", "ein Hut"),
         ("models/fi-en-char-d7-word", "Hän lukee.", "She reads."),
     ] {
-        let model = open(&in_repository(folder), Backend::Tuned).model;
-        let (source, target) = (model.source("", source).unwrap().ids(), model.target(target).unwrap().ids());
+        let setup = open(&in_repository(folder), Backend::Tuned);
+        let (source, target) = (setup.source(source).unwrap().ids(), setup.target(source, target).unwrap().ids());
+        let model = &setup.model;
         let network = model.differentiable_network().unwrap();
         let gradients = network.gate_gradients(&source, &target, HeadMask::NONE, &Uninterrupted).unwrap();
         for head in (0..gradients.len()).step_by(gradients.len().div_ceil(7)) {
@@ -78,7 +79,7 @@ fn gradients_equal_finite_differences() {
                     &Device::Cpu,
                 )
                 .unwrap();
-                network.gated_loss(&source, &target, &gates, &Uninterrupted).unwrap().to_scalar::<f32>().unwrap()
+                network.gated_loss(&source, &target, 0, &gates, &Uninterrupted).unwrap().to_scalar::<f32>().unwrap()
             });
             assert_near(&[gradients[head]], &[(above - below) / 0.02], 0.003 + 0.02 * f64::from(gradients[head].abs()));
         }
@@ -276,7 +277,8 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
     let file = in_repository("tests/fixtures/format-1.headscope.json");
     let results = Results::open(&file).unwrap();
     let summary = Summary::of(&results.sweep, 100);
-    assert!(Column::all().all(|column| summary.sentences(column) == 2) && results.search.is_some());
+    let mut columns = Column::all().filter(|column| column.is_in(ZH_EN.model.layout()));
+    assert!(columns.all(|column| summary.sentences(column) == 2) && results.search.is_some());
     let findings = Findings { sweep: &results.sweep, summary: &summary };
     let curves = pruning::curves(&results.sweep.experiment, results.curves.as_ref().unwrap());
     findings.figures(GridOptions::default()).iter().chain([&curves]).for_each(assert_labels_are_clear);

@@ -18,6 +18,13 @@ mod figures;
 mod hub;
 #[cfg(feature = "bundled")]
 mod importance;
+#[cfg(feature = "bundled")]
+mod language_models_analyses;
+mod language_models_families;
+mod language_models_passes;
+mod language_models_prompts;
+mod language_models_views;
+mod language_models_weights;
 mod languages;
 mod layers;
 #[cfg(feature = "gui")]

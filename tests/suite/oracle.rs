@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use candle_core::{DType, Device, Tensor};
 use candle_nn::VarBuilder;
-use candle_transformers::models::{marian, t5};
+use candle_transformers::models::{llama, marian, t5};
 use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::engine::decode::ToTranslate;
 use headscope::internals::engine::heads::{HeadKind, HeadMask};
@@ -77,5 +77,34 @@ fn a_masked_t5_encoder_equals_that_of_candle_transformers() -> Result<()> {
     let mut oracle = t5::T5EncoderModel::load(VarBuilder::from_tensors(weights, DType::F32, &Device::Cpu), &config)?;
     let expected = oracle.forward(&batch_of_one(&source)?)?;
     assert_near(&states.flatten_all()?.to_vec1::<f32>()?, &expected.flatten_all()?.to_vec1::<f32>()?, 1e-3);
+    Ok(())
+}
+
+#[test]
+fn a_masked_llama_chooses_and_scores_as_candle_transformers_does() -> Result<()> {
+    let prompt = Vec::from_iter(40..70);
+    let setup = open(&in_repository("tests/fixtures/tiny-llama"), Backend::Tuned);
+    for mask in ["", "dec.0.3,dec.1.0,dec.2.1"].map(mask) {
+        let sentence = ToTranslate::new(&prompt, &mask);
+        let target = setup.translate_one(sentence, &Uninterrupted)?;
+        let log_probs = setup.model.score(&[sentence.scoring(&target)], &Uninterrupted)?.concat();
+
+        let (config, mut weights) = config_and_weights("tests/fixtures/tiny-llama")?;
+        let config = serde_json::from_value::<llama::LlamaConfig>(config)?.into_config(false);
+        for head in mask.iter() {
+            let name = format!("model.layers.{}.self_attn.o_proj.weight", head.layer.index);
+            silence(weights.get_mut(&name).unwrap(), head.index, config.hidden_size / config.num_attention_heads)?;
+        }
+        let oracle = llama::Llama::load(VarBuilder::from_tensors(weights, DType::F32, &Device::Cpu), &config)?;
+        let mut cache = llama::Cache::new(false, DType::F32, &config, &Device::Cpu)?;
+        // It gives the logits of the last token only.
+        let after = |written| {
+            oracle.forward(&batch_of_one(&[&prompt, &target[..written]].concat())?, 0, &mut cache).map_err(Into::into)
+        };
+        let logits = (0..target.len()).map(after).collect::<Result<Vec<_>>>()?;
+        let expected = candle_nn::ops::log_softmax(&Tensor::cat(&logits, 0)?, 1)?;
+        assert_eq!(target, expected.argmax(1)?.to_vec1::<u32>()?);
+        assert_near(&log_probs, &expected.max(1)?.to_vec1::<f32>()?, 1e-3);
+    }
     Ok(())
 }

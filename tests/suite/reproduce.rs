@@ -76,7 +76,7 @@ fn numbers(file: &Path) -> Vec<HashMap<String, String>> {
 #[test]
 fn a_sentences_figures() {
     let mut bench = Bench::new("models/zh-en", 2);
-    let reading = Reading { by_word: true, is_norm_weighted: true, hides_special: true };
+    let reading = Reading { by_word: true, is_norm_weighted: true, hides_special: true, ..Reading::default() };
     let settings = [
         Action::EditSource("-\"她\"的猫和他的猫 $HOME".to_owned()),
         Action::SetBeam(2, 0.5),

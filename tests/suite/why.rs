@@ -106,7 +106,7 @@ fn norm_weighted_and_received_attention_equal_pytorch() {
 #[test]
 fn words_sum_over_keys_and_average_over_queries() {
     let setup = open(&in_repository("tests/fixtures/tiny-t5"), headscope::internals::engine::kernels::Backend::Tuned);
-    let target = setup.model.target("Fahrrad kaufen").unwrap().ids();
+    let target = setup.target("bicycle yesterday", "Fahrrad kaufen").unwrap().ids();
     let traced =
         Trace::new(&setup, setup.source("bicycle yesterday").unwrap(), &target, HeadMask::NONE, &Uninterrupted)
             .unwrap();
@@ -116,7 +116,8 @@ fn words_sum_over_keys_and_average_over_queries() {
     assert_eq!(words.keys.units.iter().map(|unit| &unit.label).collect::<Vec<_>>(), ["bicycle", "yesterday", "</s>"]);
     let (query, key) = (words.queries.units[0].positions.clone(), words.keys.units[1].positions.clone());
     assert!(query.len() > 1 && key.len() > 1);
-    let sum: f32 = query.clone().flat_map(|row| &tokens.values.row(row)[key.clone()]).sum();
+    let weight = |(row, column): (usize, usize)| tokens.values.row(row)[column];
+    let sum: f32 = query.iter().flat_map(|&row| key.iter().map(move |&column| (row, column))).map(weight).sum();
     assert_near(&[words.values.row(0)[1]], &[sum / query.len() as f32], 1e-6);
 }
 

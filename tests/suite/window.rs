@@ -53,7 +53,7 @@ impl Window {
     }
 
     /// Replaces what the field holds.
-    fn type_in(&mut self, field: &str, text: &str) -> &State {
+    pub fn type_in(&mut self, field: &str, text: &str) -> &State {
         let is_field = |node: &egui_kittest::Node<'_>| {
             matches!(
                 egui_kittest::kittest::NodeT::accesskit_node(node).role(),

@@ -22,10 +22,25 @@ pub struct Measure {
 
 impl Measure {
     pub fn figure(self, layout: HeadLayout, provenance: Provenance, options: GridOptions) -> Figure {
-        let Self { name, title, note, unit, values, scale: fitted_scale, dots, estimates } = self;
+        self.figure_so_far(BTreeMap::new(), layout, provenance, options)
+    }
+
+    /// The heads that have no value yet show their `approximations`.
+    pub fn figure_so_far(
+        self,
+        mut approximations: BTreeMap<HeadId, f64>,
+        layout: HeadLayout,
+        provenance: Provenance,
+        options: GridOptions,
+    ) -> Figure {
+        let Self { name, title, note, unit, values, scale: mut fitted_scale, dots, estimates } = self;
+        approximations.retain(|head, _| !values.contains_key(head));
+        if !approximations.is_empty() {
+            fitted_scale.limit = Scale::fitting(values.values().chain(approximations.values()), true).limit;
+        }
         let mask = provenance::mask_in(&provenance);
         let earlier = BTreeMap::new();
-        let grid = Grid { layout, values, earlier, unit, fitted_scale, mask, dots, estimates, options };
+        let grid = Grid { layout, values, approximations, earlier, unit, fitted_scale, mask, dots, estimates, options };
         Figure { name, title, note, provenance, picture: Box::new(grid) }
     }
 }

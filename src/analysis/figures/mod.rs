@@ -3,6 +3,7 @@
 mod grid;
 mod maps;
 mod measure;
+mod numbering;
 pub mod provenance;
 mod signs;
 

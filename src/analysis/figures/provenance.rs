@@ -1,14 +1,17 @@
 //! Every figure names its model, corpus, mask and decoding, and then the signature of any score that it shows.
 
 use crate::analysis::experiment::{Experiment, Run};
+use crate::common::files::hash_of;
 use crate::common::language;
-use crate::common::wording::counted;
-use crate::engine::decode::{Decoding, Setup};
+use crate::common::wording::{counted, shortened};
+use crate::engine::decode::{Decoding, Prompt, Setup};
 use crate::engine::heads::HeadMask;
 use crate::plot::{Field, Provenance};
 
 /// A caption counts the heads of a longer mask.
 const MOST_HEADS_NAMED: usize = 12;
+const LONGEST_WORDING_SHOWN: usize = 80;
+const HASH_DIGITS: usize = 12;
 const COMMON_FIELDS: usize = 4;
 
 /// A score that has a sacreBLEU signature.
@@ -58,9 +61,38 @@ fn common_fields(model: &str, corpus: &str, mask: &HeadMask, decoding: &Decoding
         Field::new("model", model),
         Field::new("corpus", corpus),
         Field::new("mask", &heads).captioned("mask", &briefly),
-        Field::new("decoding", &described(decoding)),
+        decoding_field(decoding),
     ];
-    Provenance(fields.into())
+    let shots = decoding.prompt.as_ref().and_then(shots_of).map(|shots| Field::lengthy("shots", shots));
+    Provenance(fields.into_iter().chain(shots).collect())
+}
+
+/// A caption shortens a prompt's wording. The field tells shots apart by a hash, and the field `shots` has their text.
+fn decoding_field(decoding: &Decoding) -> Field {
+    let search = described(decoding);
+    let Some(prompt) = &decoding.prompt else { return Field::new("decoding", &search) };
+    let mut whole = format!("{search}, {}", described_prompt(prompt, usize::MAX));
+    if let Some(shots) = shots_of(prompt) {
+        whole += &format!(" (hash {})", &hash_of(shots)[..HASH_DIGITS]);
+    }
+    let briefly = format!("{search}, {}", described_prompt(prompt, LONGEST_WORDING_SHOWN));
+    Field::new("decoding", &whole).captioned("decoding", &briefly)
+}
+
+/// As JSON.
+fn shots_of(prompt: &Prompt) -> Option<String> {
+    (!prompt.shots.is_empty()).then(|| serde_json::json!(prompt.shots).to_string())
+}
+
+fn described_prompt(prompt: &Prompt, longest_wording: usize) -> String {
+    let wording = match prompt.own_wording() {
+        Some(wording) => format!("prompt \"{}\"", shortened(&wording, longest_wording)),
+        None => "default prompt".to_owned(),
+    };
+    let mut parts = vec![prompt.language_names().join(" to "), wording];
+    parts.extend(prompt.is_chat.then(|| "chat template".to_owned()));
+    parts.extend((!prompt.shots.is_empty()).then(|| counted(prompt.shots.len(), "shot")));
+    parts.join(", ")
 }
 
 fn described(decoding: &Decoding) -> String {

@@ -3,7 +3,7 @@
 use ecolor::Color32;
 use emath::{Pos2, Rect, Vec2, pos2, vec2};
 
-use crate::plot::{Mark, Scene};
+use crate::plot::{Mark, Scene, Style};
 
 #[derive(Clone, Copy)]
 pub(super) enum Sign {
@@ -11,6 +11,9 @@ pub(super) enum Sign {
     Dot,
     Masked,
     Clamped,
+    /// The shape of a cell whose value is only an estimate.
+    Diamond,
+    Swatch(Color32),
 }
 
 /// Cuts a corner off a negative cell, since the two colours look alike in grey print.
@@ -20,6 +23,10 @@ pub(super) fn notch(scene: &mut Scene, cell: Rect, strength: f32) {
     let corner = cell.right_bottom();
     let points = vec![corner, corner - vec2(side, 0.0), corner - vec2(0.0, side)];
     scene.marks.push(Mark::Polygon(points, scene.style.paper));
+}
+
+pub(super) fn diamond(rect: Rect) -> Vec<Pos2> {
+    vec![rect.center_top(), rect.right_center(), rect.center_bottom(), rect.left_center()]
 }
 
 impl Sign {
@@ -37,11 +44,17 @@ impl Sign {
                 scene.fill(cell, scene.style.faint_ink);
                 notch(scene, cell, 1.0);
             }
+            Self::Diamond => scene.marks.push(Mark::Polygon(diamond(rect.expand(0.25 * rect.width())), colour)),
+            Self::Swatch(own) => scene.fill(rect.expand(0.15 * rect.width()), own),
             Self::Clamped => {
                 scene.marks.push(Mark::Polygon(vec![rect.left_top(), rect.right_top(), rect.left_bottom()], colour))
             }
         }
     }
+}
+
+pub(super) fn legend_height(style: &Style) -> f32 {
+    1.2 * style.line_height()
 }
 
 /// One line that ends at the right of `width`. Returns its bottom.
@@ -59,5 +72,5 @@ pub(super) fn draw_legend(scene: &mut Scene, corner: Pos2, width: f32, entries: 
         scene.text(pos2(x + 0.9 * unit, y), label.clone());
         x += label.width() + 1.8 * unit;
     }
-    corner.y + if entries.is_empty() { 0.0 } else { 1.2 * style.line_height() }
+    corner.y + if entries.is_empty() { 0.0 } else { legend_height(&style) }
 }

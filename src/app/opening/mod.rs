@@ -5,6 +5,7 @@ mod corpus_languages;
 mod keeping;
 mod model_source;
 mod paths;
+mod prompt_choice;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -18,6 +19,8 @@ use crate::data::corpus::{Ambiguous, Corpus, CorpusSource};
 use crate::engine::decode::Setup;
 pub use model_source::ModelSource;
 pub use paths::{EXTENSION, Paths, sort_paths};
+pub use prompt_choice::PromptChoice;
+pub(super) use prompt_choice::with_languages;
 
 /// What the user has asked for that is not open yet.
 #[derive(Default)]

@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 
-use super::corpus_languages;
+use super::{PromptChoice, corpus_languages};
 use crate::analysis::run_context::Progress;
 use crate::app::Reporter;
 use crate::common::control::Control;
@@ -31,6 +31,7 @@ pub struct ModelSource {
     /// Without a choice, as the model was trained.
     pub word_level: Option<bool>,
     pub languages: Languages,
+    pub prompt: PromptChoice,
     /// Where the user states no languages, a model with a choice takes those that this names.
     pub corpus: Option<CorpusSource>,
 }
@@ -47,25 +48,29 @@ impl ModelSource {
             mask: HeadMask::default(),
             word_level: None,
             languages: Languages::default(),
+            prompt: PromptChoice::default(),
             corpus: None,
         }
     }
 
     /// A model that runs as it once did, whatever the defaults are.
     pub(in crate::app) fn repeating(name: &str, decoding: &Decoding, stated: &Languages) -> Self {
-        let Decoding { beam, length_penalty, prefix, word_level, languages: tags } = decoding.clone();
-        let languages = match tags {
+        let Decoding { beam, length_penalty, prefix, word_level, languages: tags, prompt } = decoding.clone();
+        let languages = match prompt.as_ref().map(|prompt| prompt.languages.clone()).or(tags) {
             Some([source, target]) => Languages { source: Some(source), target: Some(target) },
             None => stated.clone(),
         };
-        Self { prefix: Some(prefix), beam, length_penalty, word_level, languages, ..Self::named(name) }
+        let prefix = prompt.is_none().then_some(prefix);
+        let prompt = prompt.map(|prompt| PromptChoice::repeating(&prompt, None)).unwrap_or_default();
+        Self { prefix, beam, length_penalty, word_level, languages, prompt, ..Self::named(name) }
     }
 
     /// The window can start with any of a model's languages, since it shows which. A command must not guess.
     pub fn ensure_languages_chosen(&self, model: &Translator) -> Result<()> {
         let is_chosen = |tags: Languages| tags.source.is_some() && tags.target.is_some();
+        let has_choice = model.is_language_model() || !model.language_choices().is_empty();
         ensure!(
-            model.language_choices().is_empty() || is_chosen(self.steering(model)?.tags),
+            !has_choice || is_chosen(self.steering(model)?.tags),
             "this model translates between many languages: choose with --source-lang and --target-lang"
         );
         Ok(())
@@ -83,14 +88,14 @@ impl ModelSource {
         let preset = model.generation.preset.filter(|_| self.uses_preset);
         let (beam, length_penalty) = preset.unwrap_or((self.beam, self.length_penalty));
         let Steering { prefix, tags } = self.steering(model)?;
-        let decoded = setup.with_decoding(&Decoding {
-            beam,
-            length_penalty,
-            prefix,
-            word_level: self.word_level,
-            languages: None,
-        })?;
-        Ok(Setup { stated_languages: self.languages.clone(), ..decoded.with_tags(&tags)? })
+        let decoding = Decoding { beam, length_penalty, prefix, word_level: self.word_level, ..Decoding::default() };
+        let decoded = setup.with_decoding(&decoding)?;
+        let steered = match self.prompt.flag() {
+            _ if model.is_language_model() => self.prompt.applied_to(&decoded, &tags)?,
+            Some(flag) => bail!("{flag} is for language models, and {} is not one", model.checkpoint.name),
+            None => decoded.with_tags(&tags)?,
+        };
+        Ok(Setup { stated_languages: self.languages.clone(), ..steered })
     }
 
     /// Finds or downloads the model, and loads it.

@@ -4,8 +4,11 @@
 //! idle time goes into [`Toggles`]: the translation under each single click from here. So a click is often a look-up.
 
 mod answering;
+mod by_size;
+mod refining;
 mod toggles;
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -17,6 +20,8 @@ use crate::analysis::trace::Trace;
 use crate::engine::heads::HeadId;
 use answering::Reply;
 pub use answering::{Answer, Question};
+pub use by_size::{Approximations, HeadBatch, follow_approximations};
+use refining::Refining;
 pub use toggles::Toggles;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,6 +48,10 @@ pub struct SentenceResults {
     asked_at: Option<Instant>,
     answering: Runner<Question, Reply>,
     toggles: Slot<Question, Toggles>,
+    /// Takes the place of `toggles` in a language model.
+    refining: Refining,
+    /// The tokens of the translation whose effects are wanted first, where not all are.
+    pub focus: Option<Range<usize>>,
 }
 
 impl SentenceResults {
@@ -84,7 +93,13 @@ impl SentenceResults {
     }
 
     fn think_ahead(&mut self, asked: &Question, jobs: &Jobs) {
-        match self.answer_to(asked).and_then(|answer| answer.trace.clone()) {
+        let trace = self.answer_to(asked).and_then(|answer| answer.trace.clone());
+        if asked.setup.model.layout().is_decoder_only() {
+            self.toggles = Slot::default();
+            return self.refining.follow(asked, trace, self.focus.clone(), jobs);
+        }
+        self.refining = Refining::default();
+        match trace {
             Some(trace) => self.toggles.follow(jobs, Urgency::Ahead, Some(asked.clone()), move |_, reporter| {
                 Toggles::measure(&trace, reporter, |so_far| reporter.send(so_far.clone()))
             }),
@@ -101,9 +116,13 @@ impl SentenceResults {
         if let Some(full) = self.full.as_ref().filter(|full| full.question == *asked) {
             return Some(full.clone());
         }
-        let ahead = self.toggles.latest(None).filter(|ahead| ahead.key.is_about(&asked.setup, &asked.source))?;
-        let leads_here = |head: HeadId| ahead.key.mask.toggled(&[head]) == asked.mask;
-        let (_, tokens) = ahead.value.translations.iter().find(|&(&head, _)| leads_here(head))?;
+        let latest = self.toggles.latest(None).map(|ahead| (ahead.key, ahead.value));
+        let refined = self.refining.found.iter().map(|(question, toggles)| (question, toggles));
+        let mut ahead = refined.chain(latest).filter(|(question, _)| question.is_about(&asked.setup, &asked.source));
+        let (_, tokens) = ahead.find_map(|(question, toggles)| {
+            let leads_here = |head: HeadId| question.mask.toggled(&[head]) == asked.mask;
+            toggles.translations.iter().find(|&(&head, _)| leads_here(head))
+        })?;
         Some(Answer::new(asked.clone(), tokens, None))
     }
 
@@ -178,7 +197,12 @@ impl State {
     }
 
     pub fn toggles(&self) -> Option<&Toggles> {
-        self.results.toggles.current(self.question())
+        self.results.toggles.current(self.question()).or_else(|| self.results.refining.toggles(&self.question()?))
+    }
+
+    /// Estimates of the toggles' effects on `tokens` of the translation. Only a language model has them.
+    pub fn approximations(&self, tokens: Range<usize>) -> Option<&Approximations> {
+        self.results.refining.approximations(self.question()?, tokens)
     }
 
     /// Once that is known, and if it differs from the current one.

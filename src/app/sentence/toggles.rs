@@ -28,17 +28,31 @@ impl Toggles {
         let mut toggles = Self::default();
         // The last layers go first: they are the cheapest to resume at.
         for heads in heads.chunks(HEADS_AT_ONCE).rev() {
-            toggles.effects.0.extend(Effects::measure(trace, heads, control)?.0);
+            toggles.extend(Self::effects_of(trace, heads, control)?);
             on_more(&toggles);
         }
         for heads in heads.chunks(HEADS_AT_ONCE).rev() {
-            let translations = toggled_translations(trace, heads, control)?;
-            let is_changed =
-                |head: &&HeadId| trace.setup.model.tokenizer.decode(&translations[head]).text != trace.target.text;
-            toggles.changing.extend(heads.iter().filter(is_changed));
-            toggles.translations.extend(translations);
+            toggles.extend(Self::translations_of(trace, heads, control)?);
             on_more(&toggles);
         }
         Ok(toggles)
+    }
+
+    pub(super) fn effects_of(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Self> {
+        Ok(Self { effects: Effects::measure(trace, heads, control)?, ..Self::default() })
+    }
+
+    pub(super) fn translations_of(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Self> {
+        let translations = toggled_translations(trace, heads, control)?;
+        let is_changed =
+            |head: &HeadId| trace.setup.model.tokenizer.decode(&translations[head]).text != trace.target.text;
+        let changing = heads.iter().copied().filter(is_changed).collect();
+        Ok(Self { translations, changing, ..Self::default() })
+    }
+
+    pub(super) fn extend(&mut self, more: Self) {
+        self.effects.0.extend(more.effects.0);
+        self.translations.extend(more.translations);
+        self.changing.extend(more.changing);
     }
 }

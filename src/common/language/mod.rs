@@ -55,6 +55,30 @@ pub fn described(tag: &str) -> String {
     }
 }
 
+/// What a prompt calls a language. Text with a capital that is no code, such as `Swiss Standard German`, is a name.
+pub fn english_name(code: &str) -> Option<String> {
+    let Some(language) = by_iso_code(from_code(code).unwrap_or(first_subtag(code))) else {
+        return code.starts_with(char::is_uppercase).then(|| code.to_owned());
+    };
+    let name = match language.to_639_1().unwrap_or(language.to_639_3()) {
+        "zh" if code == "zh-Hans" => "Simplified Chinese",
+        "zh" if !is_same_script(code, "zh") => "Traditional Chinese",
+        "el" => "Greek",
+        "yue" => "Cantonese",
+        _ => language.to_name(),
+    };
+    // ISO 639 adds remarks, as in `Swahili (macrolanguage)`.
+    name.split(" (").next().map(str::to_owned)
+}
+
+/// For a menu: the names and codes of the languages that have two-letter codes, in the order of the names.
+pub fn well_known() -> Vec<(String, &'static str)> {
+    let codes = isolang::languages().filter_map(|language| language.to_639_1()).chain(["zh-Hant"]);
+    let mut named: Vec<_> = codes.filter_map(|code| Some((english_name(code)?, code))).collect();
+    named.sort();
+    named
+}
+
 /// The two-letter code for one such as `zh`, `ZHO`, `zh-CN` or `arb_Arab`.
 ///
 /// Withdrawn codes, such as `in`, and Logudorese's `src` do not count, since they are more often the names of columns.

@@ -138,6 +138,15 @@ impl Adapter {
         if self.modules_to_save.iter().flatten().any(|module| module.ends_with("shared")) {
             own.remove(&tables.shared);
         }
+        // A language model reads the copy of its embeddings, while a tied output layer goes on with the original.
+        let trains_embeddings = |module: &String| tables.shared.ends_with(&format!("{module}.weight"));
+        let trains_embeddings = self.modules_to_save.iter().flatten().any(trains_embeddings);
+        if let Some(original) = base.get(&tables.shared).cloned()
+            && trains_embeddings
+            && own.contains_key(&tables.shared)
+        {
+            base.entry(tables.output.clone()).or_insert(original);
+        }
         for (name, tensor) in own {
             let replaced = base.get(&name).or(base.get(&tables.shared).filter(|_| is_table(&name)));
             let replaced =

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::task::{PrefixTask, tasks};
-use super::{CONFIG_FILE, Checkpoint, GENERATION_FILE, Generation};
+use super::{CONFIG_FILE, CausalConfig, Checkpoint, GENERATION_FILE, Generation};
 use crate::common::language::Languages;
 use crate::engine::heads::HeadMask;
 
@@ -16,8 +16,12 @@ pub const PRUNING_VERSION: u64 = 1;
 
 pub struct Config {
     pub architecture: Architecture,
+    /// A language model has none, and never reads this.
     pub start_token: u32,
+    /// The first of `end_tokens`.
     pub end_token: u32,
+    /// Only a language model may have several.
+    pub end_tokens: Vec<u32>,
     pub forced_first_token: Option<u32>,
     pub languages: Languages,
     pub generation: Generation,
@@ -36,6 +40,8 @@ pub enum Architecture {
     Bart(BartConfig),
     T5(T5Config),
     Lstm(LstmConfig),
+    /// A language model: Llama and the families that share its names for weights.
+    Causal(Box<CausalConfig>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
@@ -106,6 +112,10 @@ impl Architecture {
     pub(super) fn read(checkpoint: &Checkpoint) -> Result<Self> {
         checkpoint.ensure_converted()?;
         let mut fields: Map<String, Value> = checkpoint.json(CONFIG_FILE)?;
+        ensure_supported_fields(&Value::Object(fields.clone()))?;
+        if let Some(config) = CausalConfig::read(&fields)? {
+            return Ok(Self::Causal(Box::new(config)));
+        }
         fields.retain(|_, value| !value.is_null());
         // FSMT has a vocabulary for each side, under names of its own.
         if let [Some(source), Some(target)] = ["src_vocab_size", "tgt_vocab_size"].map(|n| fields.get(n).cloned()) {
@@ -116,14 +126,13 @@ impl Architecture {
         let is_mt5 = fields.get("model_type").is_some_and(|family| family == "mt5");
         fields.entry("feed_forward_proj").or_insert(if is_mt5 { "gated-gelu" } else { "relu" }.into());
         let config = Value::Object(fields);
-        ensure_supported_fields(&config)?;
         ensure_sane_size(&config)?;
         match config["model_type"].as_str() {
             Some("marian" | "bart" | "mbart" | "m2m_100" | "fsmt") => BartConfig::deserialize(&config).map(Self::Bart),
             Some("t5" | "mt5") => T5Config::deserialize(&config).map(Self::T5),
             Some("deep-lstm") => LstmConfig::deserialize(&config).map(Self::Lstm),
             Some(other) => {
-                bail!("its architecture, {other}, is not supported: Headscope opens Marian, T5, M2M100, NLLB, BART, mBART, FSMT and deep-lstm")
+                bail!("its architecture, {other}, is not supported: Headscope opens Marian, T5, M2M100, NLLB, BART, mBART, FSMT, deep-lstm, Llama, Mistral, Qwen 2 and 3, and Gemma 2 and 3")
             }
             None => bail!("{CONFIG_FILE} names no model_type"),
         }
@@ -177,10 +186,13 @@ impl Config {
                 value => u32::deserialize(value).ok(),
             })
         };
-        let end_tokens =
-            [&generation["eos_token_id"], &config["eos_token_id"]].into_iter().find(|ends| !ends.is_null());
+        let (is_language_model, usual_ends) = match &architecture {
+            Architecture::Causal(causal) => (true, &causal.end_tokens),
+            _ => (false, &Value::Null),
+        };
+        let end_tokens = end_tokens([&generation["eos_token_id"], &config["eos_token_id"], usual_ends])?;
         ensure!(
-            end_tokens.and_then(Value::as_array).is_none_or(|ends| ends.iter().all(|end| *end == ends[0])),
+            is_language_model || end_tokens.len() == 1,
             "its eos_token_id lists several tokens, and Headscope ends a translation at one"
         );
         let required = |field: &str| token(field).with_context(|| format!("{CONFIG_FILE} gives no {field}"));
@@ -199,13 +211,14 @@ impl Config {
         Ok(Self {
             architecture,
             // mBART may name none, since it starts from the target language.
-            start_token: if config["model_type"] == "mbart" {
+            start_token: if config["model_type"] == "mbart" || is_language_model {
                 token("decoder_start_token_id").unwrap_or(0)
             } else {
                 required("decoder_start_token_id")?
             },
             generation: Generation::read(&generation, &config),
-            end_token: required("eos_token_id")?,
+            end_token: end_tokens[0],
+            end_tokens,
             forced_first_token: token("forced_bos_token_id"),
             languages,
             tasks: tasks(&config),
@@ -214,6 +227,28 @@ impl Config {
             removed: removed_heads(&config[PRUNING_FIELD])?,
         })
     }
+
+    pub fn is_language_model(&self) -> bool {
+        matches!(self.architecture, Architecture::Causal(_))
+    }
+}
+
+/// Those of the first place that gives any, each once.
+fn end_tokens(places: [&Value; 3]) -> Result<Vec<u32>> {
+    let listed = match places.into_iter().find(|ends| !ends.is_null()) {
+        Some(Value::Array(ends)) => ends.as_slice(),
+        Some(end) => std::slice::from_ref(end),
+        None => &[],
+    };
+    let mut tokens = Vec::new();
+    for end in listed {
+        let token = u32::deserialize(end).ok().with_context(|| format!("its eos_token_id, {end}, is no token"))?;
+        if !tokens.contains(&token) {
+            tokens.push(token);
+        }
+    }
+    ensure!(!tokens.is_empty(), "{CONFIG_FILE} gives no eos_token_id");
+    Ok(tokens)
 }
 
 fn removed_heads(pruning: &Value) -> Result<HeadMask> {

@@ -4,8 +4,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 /// Settings that decide nothing about the text, or that always apply.
-const HANDLED: [&str; 13] = [
+const HANDLED: [&str; 14] = [
     "bos_token_id",
+    "cache_implementation",
     "decoder_start_token_id",
     "eos_token_id",
     "forced_bos_token_id",

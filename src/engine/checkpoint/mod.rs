@@ -3,11 +3,13 @@
 //! A [`Library`] finds a [`Checkpoint`] by name, and [`Config`] and [`Weights`] read what it holds.
 
 mod adapter;
+mod causal;
 mod config;
 mod generation;
 mod hub;
 mod index;
 mod library;
+mod memory;
 mod pickle;
 mod stored;
 mod tables;
@@ -28,10 +30,12 @@ use crate::common::files::file_name;
 
 pub use adapter::ADAPTER_CONFIG;
 use adapter::ADAPTER_WEIGHTS;
+pub use causal::{CausalConfig, Rope};
 pub use config::{Architecture, BartConfig, Config, Family, LstmConfig, PRUNING_FIELD, PRUNING_VERSION, T5Config};
 pub use generation::Generation;
 pub use hub::{Download, Hub};
 pub use library::{BundledModel, Library, as_typed};
+pub use memory::ensure_room_for;
 pub use task::PrefixTask;
 pub use weights::Weights;
 
@@ -43,6 +47,7 @@ pub const ORIGINAL_CARD: &str = "ORIGINAL-README.md";
 const WEIGHT_ENTRIES: [&str; 4] =
     [WEIGHTS_FILE, "model.safetensors.index.json", "pytorch_model.bin", "pytorch_model.bin.index.json"];
 const GENERATION_FILE: &str = "generation_config.json";
+pub const CHAT_TEMPLATE_FILE: &str = "chat_template.jinja";
 /// The code that SMaLL-100 comes with. It is never run, but tells that model from M2M100.
 pub const SMALL100_MARK: &str = "tokenization_small100.py";
 /// A tokenizer has the files of one of these sets, unless it is ByT5's.
@@ -55,7 +60,7 @@ const VOCABULARY_FILES: [&[&str]; 6] = [
     &["merges.txt", "vocab-src.json", "vocab-tgt.json"],
 ];
 /// The other files that a model may have. Their order is part of its fingerprint.
-pub const SMALL_FILES: [&str; 15] = [
+pub const SMALL_FILES: [&str; 16] = [
     "special_tokens_map.json",
     "added_tokens.json",
     "sentencepiece.bpe.model",
@@ -71,6 +76,7 @@ pub const SMALL_FILES: [&str; 15] = [
     "vocab.json",
     "target_vocab.json",
     SMALL100_MARK,
+    CHAT_TEMPLATE_FILE,
 ];
 
 #[derive(Clone, Debug)]

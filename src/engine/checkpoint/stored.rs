@@ -10,6 +10,7 @@ use safetensors::tensor::Dtype;
 
 use super::index::{Entry, dense_strides};
 use super::{Checkpoint, Stream, index};
+use crate::engine::kernels::Precision;
 
 pub(super) type Tensors = BTreeMap<String, Stored>;
 
@@ -35,6 +36,21 @@ impl Stored {
 
     pub fn dtype(&self) -> Dtype {
         self.entry.dtype
+    }
+
+    pub fn elements(&self) -> usize {
+        self.shape().iter().product()
+    }
+
+    /// `None` unless it holds floats that lie row after row, so that they can be packed as they are read.
+    pub fn packable_precision(&self) -> Option<Precision> {
+        match self.dtype() {
+            _ if self.entry.strides != dense_strides(self.shape()) => None,
+            Dtype::F32 => Some(Precision::F32),
+            Dtype::F16 => Some(Precision::F16),
+            Dtype::BF16 => Some(Precision::Bf16),
+            _ => None,
+        }
     }
 
     /// Row after row.
@@ -88,9 +104,14 @@ impl Stored {
 
     fn read(&self, start: usize, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
+        self.read_into(start, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Its bytes as they lie, from the byte `start` on.
+    pub fn read_into(&self, start: usize, bytes: &mut [u8]) -> Result<()> {
         let mut stream = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         stream.seek(SeekFrom::Start(self.entry.offset + start as u64))?;
-        stream.read_exact(&mut bytes).with_context(|| format!("cannot read {}", self.name))?;
-        Ok(bytes)
+        stream.read_exact(bytes).with_context(|| format!("cannot read {}", self.name))
     }
 }

@@ -25,7 +25,8 @@ pub(super) struct Tying {
 impl Tying {
     pub fn of(config: &Value) -> Self {
         let family = config["model_type"].as_str().unwrap_or_default();
-        let is_untied = config["tie_word_embeddings"] == false;
+        let is_tied_by_default = !["llama", "mistral", "qwen2", "qwen3"].contains(&family);
+        let is_untied = !config["tie_word_embeddings"].as_bool().unwrap_or(is_tied_by_default);
         // transformers 5 calls every T5 tied, and tells those that are not by their unscaled outputs.
         let is_later_t5 = family == "mt5" || config["scale_decoder_outputs"] == false;
         Self {
@@ -41,18 +42,27 @@ pub(super) struct Names {
     pub shared: String,
     encoder: String,
     decoder: String,
-    output: String,
+    pub output: String,
 }
 
 impl Names {
     pub fn in_use(tensors: &Tensors) -> Self {
         const FSMT_OUTPUT: &str = "model.decoder.output_projection.weight";
         let wrapper = if tensors.keys().any(|name| name.starts_with("model.")) { "model." } else { "" };
-        Self {
+        let names = Self {
             shared: format!("{wrapper}shared.weight"),
             encoder: format!("{wrapper}encoder.embed_tokens.weight"),
             decoder: format!("{wrapper}decoder.embed_tokens.weight"),
             output: if tensors.contains_key(FSMT_OUTPUT) { FSMT_OUTPUT } else { "lm_head.weight" }.to_owned(),
+        };
+        // A language model's one table of embeddings takes the place of `shared`.
+        match ["", "language_model."].iter().find(|root| tensors.contains_key(&format!("{root}model.norm.weight"))) {
+            Some(root) => Self {
+                shared: format!("{root}model.embed_tokens.weight"),
+                output: format!("{root}lm_head.weight"),
+                ..names
+            },
+            None => names,
         }
     }
 

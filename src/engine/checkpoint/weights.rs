@@ -4,6 +4,7 @@
 //! an adapter's changes are added as each tensor is read (`adapter.rs`).
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, Result, ensure};
@@ -13,20 +14,27 @@ use safetensors::tensor::Dtype;
 use super::adapter::{Adapter, Updates};
 use super::stored::{Stored, Tensors};
 use super::tables::Tying;
-use super::{CONFIG_FILE, Checkpoint, tables};
+use super::{CONFIG_FILE, Checkpoint, memory, tables};
 use crate::common::wording::counted;
+use crate::engine::kernels::{Backend, Linear, Precision};
 
-/// Parts of the names of tensors that files hold although they decide nothing: tables of sines, which are computed
-/// again; markers left by fairseq and by older transformers; a bias that the first T5 files have by mistake; and the
-/// value head of reinforcement learning.
-const IDLE_TENSORS: [&str; 6] = [
+/// Parts of the names of tensors that files hold although they decide nothing: sines and frequencies, which are computed
+/// again; markers left by fairseq and by older transformers; a bias that the first T5 files have by mistake; the
+/// value head of reinforcement learning; and the parts of Gemma 3 that read pictures.
+const IDLE_TENSORS: [&str; 9] = [
     "embed_positions.weight",
+    "rotary_emb.inv_freq",
     "._float_tensor",
     "coder.version",
     ".position_ids",
     "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias",
     "v_head.",
+    "vision_tower.",
+    "multi_modal_projector.",
 ];
+
+/// A model of up to this many parameters stays in the processor's cache even in float32, so it is widened once.
+const FITS_IN_CACHE: usize = 8_000_000;
 
 #[derive(Default)]
 pub struct Weights {
@@ -53,8 +61,9 @@ impl Weights {
         for file in checkpoint.weight_files()?.into_iter().filter(|file| !file.ends_with(".json")) {
             stored.extend(Stored::all_in(checkpoint, &file)?);
         }
-        // Some BART checkpoints were saved without the wrapper that gives their names this start.
-        if stored.contains_key("encoder.layers.0.fc1.weight") {
+        // Some BART checkpoints and language models were saved without the wrapper that gives their names this start.
+        if ["encoder.layers.0.fc1.weight", "layers.0.mlp.up_proj.weight"].iter().any(|name| stored.contains_key(*name))
+        {
             stored = stored.into_iter().map(|(name, tensor)| (format!("model.{name}"), tensor)).collect();
         }
         let config: serde_json::Value = checkpoint.json(CONFIG_FILE)?;
@@ -80,7 +89,20 @@ impl Weights {
     }
 
     pub fn parameters(&self) -> usize {
-        self.stored.values().map(|tensor| tensor.shape().iter().product::<usize>()).sum()
+        self.stored.values().map(Stored::elements).sum()
+    }
+
+    /// Fails if a network made of these would not fit in memory. A CUDA device reports its own lack of room.
+    pub fn ensure_room(&self, backend: &Backend) -> Result<()> {
+        let bytes_each = |name: &str| match (backend, self.packable_precision(name)) {
+            (Backend::Tuned, Some(Precision::F16 | Precision::Bf16)) => 2,
+            // The backward pass has a transposed copy.
+            (Backend::Differentiable(_), _) => 8,
+            _ => 4,
+        };
+        let wanted = self.unread.lock().unwrap_or_else(PoisonError::into_inner);
+        let bytes = wanted.iter().map(|name| self.stored[name].elements() as u64 * bytes_each(name));
+        if backend.device().is_cuda() { Ok(()) } else { memory::ensure_room_for(bytes.sum()) }
     }
 
     pub fn names(&self) -> Vec<String> {
@@ -112,6 +134,41 @@ impl Weights {
         self.stored.get(name).with_context(|| format!("its weights have no tensor {name}"))
     }
 
+    /// The named matrices as one layer, with their outputs side by side. Each has `shape`, outputs by inputs.
+    pub fn linear(
+        &self,
+        names: &[String],
+        shape: [usize; 2],
+        bias: Option<&Tensor>,
+        backend: &Backend,
+    ) -> Result<Linear> {
+        let precisions = Vec::from_iter(names.iter().map(|name| self.packable_precision(name)));
+        let keeps_precision = matches!(backend, Backend::Tuned) && self.parameters() > FITS_IN_CACHE;
+        let are_alike = precisions.iter().all(|precision| *precision == precisions[0]);
+        let Some(precision) = precisions[0].filter(|_| keeps_precision && are_alike) else {
+            return Linear::new(&self.stacked(names.iter().cloned(), &shape)?, bias, backend);
+        };
+        let parts = names.iter().map(|name| self.take(name, &shape)).collect::<Result<Vec<_>>>()?;
+        let [outputs, inputs] = shape;
+        let read = |rows: Range<usize>, bytes: &mut [u8]| {
+            let row_bytes = bytes.len() / rows.len();
+            for (part, first) in parts.iter().zip((0..).step_by(outputs)) {
+                let (start, end) = (rows.start.max(first), rows.end.min(first + outputs));
+                if start < end {
+                    let own = &mut bytes[(start - rows.start) * row_bytes..(end - rows.start) * row_bytes];
+                    part.read_into((start - first) * row_bytes, own)?;
+                }
+            }
+            Ok(())
+        };
+        Linear::read(precision, [names.len() * outputs, inputs], &read, bias)
+    }
+
+    /// `None` for a tensor that must pass through float32, as one does that an adapter changes.
+    fn packable_precision(&self, name: &str) -> Option<Precision> {
+        self.stored.get(name).filter(|_| !self.updates.contains_key(name))?.packable_precision()
+    }
+
     /// Tensors of one shape, joined along their first dimension.
     pub fn stacked(&self, names: impl Iterator<Item = String>, shape: &[usize]) -> Result<Tensor> {
         Ok(Tensor::cat(&names.map(|name| self.get(&name, shape)).collect::<Result<Vec<_>>>()?, 0)?)
@@ -133,13 +190,18 @@ impl Weights {
         if let Some(made) = &self.made {
             return (made.make)(name, shape);
         }
-        self.check(name, shape)?;
-        self.unread.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
-        let tensor = self.stored(name)?.values()?;
+        let tensor = self.take(name, shape)?.values()?;
         match self.updates.get(name) {
             Some(update) => update.added_to(&tensor).with_context(|| format!("the adapter does not fit {name}")),
             None => Ok(tensor),
         }
+    }
+
+    /// Checks a tensor, and notes that a loader has a place for it.
+    fn take(&self, name: &str, shape: &[usize]) -> Result<&Stored> {
+        self.check(name, shape)?;
+        self.unread.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
+        self.stored(name)
     }
 
     /// For when a loader is done. A tensor that it left is a part of the model that would not run.

@@ -3,19 +3,18 @@
 use anyhow::Result;
 
 use super::ToTranslate;
+use super::ending::Ending;
 use super::queue::Queue;
+use super::room::Room;
 use crate::common::control::Control;
 use crate::engine::kernels::Candidate;
 use crate::engine::model::{DecoderState, Network, Step};
 use crate::engine::text::TokenId;
 
-/// Source tokens times the beam's width, for one batch.
-const LIVE_TOKENS: usize = 4096;
-
 struct Search<'a> {
     number: usize,
     cap: usize,
-    /// Its share of [`LIVE_TOKENS`].
+    /// Its share of [`Room::beam_tokens`].
     load: usize,
     length_penalty: f32,
     running: Vec<Beam<'a>>,
@@ -32,7 +31,7 @@ struct Finished {
 #[derive(Clone)]
 struct Beam<'a> {
     state: DecoderState<'a>,
-    /// The start token, then the output.
+    /// The first input, then the output.
     tokens: Vec<TokenId>,
     log_prob: f32,
 }
@@ -40,24 +39,25 @@ struct Beam<'a> {
 pub(super) fn search<'a>(
     model: &Network,
     queue: &Queue<'a, ToTranslate<'a>>,
+    ending: Ending<'_>,
     width: usize,
     length_penalty: f32,
     control: &dyn Control,
 ) -> Result<Vec<(usize, Vec<TokenId>)>> {
     let mut searches = Vec::<Search<'_>>::new();
     let mut answers = Vec::new();
-    let load = |request: &ToTranslate<'_>| request.source.tokens.len() * width;
+    let load = |request: &ToTranslate<'_>| request.live_tokens(model, ending.length_cap(request)) * width;
     loop {
-        let most = LIVE_TOKENS * model.batching.scale().div_ceil(4);
+        let most = Room::of(model).beam_tokens;
         let room = most.saturating_sub(searches.iter().map(|search| search.load).sum());
         let taken = queue.take_up_to(if room < most / 4 { 0 } else { room }, load);
         let states = model.start(taken.iter().map(|(_, request)| request.source), control)?;
         searches.extend(taken.into_iter().zip(states).map(|((number, request), state)| Search {
             number,
-            cap: request.length_cap(model),
+            cap: ending.length_cap(request),
             load: load(request),
             length_penalty,
-            running: vec![Beam { state, tokens: vec![model.start_token], log_prob: 0.0 }],
+            running: vec![Beam { state, tokens: vec![model.first_input(request.source.tokens)], log_prob: 0.0 }],
             finished: Vec::new(),
         }));
         if searches.is_empty() {
@@ -70,7 +70,7 @@ pub(super) fn search<'a>(
         let mut candidates =
             model.read_logits(&states, control, |_, logits| logits.top_candidates(2 * width))?.into_iter();
         searches.retain_mut(|search| {
-            let goes_on = search.extend(model, width, candidates.by_ref().take(search.running.len()).collect());
+            let goes_on = search.extend(model, ending, width, candidates.by_ref().take(search.running.len()).collect());
             if !goes_on {
                 answers.push((search.number, search.finished.swap_remove(0).output));
             }
@@ -81,7 +81,13 @@ pub(super) fn search<'a>(
 
 impl Search<'_> {
     /// Takes one step, given each running beam's best tokens. False once no running beam can win.
-    fn extend(&mut self, model: &Network, width: usize, mut candidates: Vec<Vec<Candidate>>) -> bool {
+    fn extend(
+        &mut self,
+        model: &Network,
+        ending: Ending<'_>,
+        width: usize,
+        mut candidates: Vec<Vec<Candidate>>,
+    ) -> bool {
         let length = self.running[0].tokens.len();
         if let Some(token) = model.forced_first_token.filter(|_| length == 1) {
             candidates = vec![vec![Candidate { token, log_prob: 0.0 }]];
@@ -94,7 +100,7 @@ impl Search<'_> {
         let mut running = Vec::with_capacity(width);
         for (rank, (log_prob, beam, token)) in ranked.into_iter().take(2 * width).enumerate() {
             let tokens = [&beam.tokens[..], &[token]].concat();
-            if token != model.end_token && length < self.cap {
+            if !ending.is_reached(&tokens[1..]) && length < self.cap {
                 if running.len() < width {
                     running.push(Beam { state: beam.state.clone(), tokens, log_prob });
                 }

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::ToScore;
 use super::queue::Queue;
-use super::{PASS_ROWS, ToScore};
+use super::room::Room;
 use crate::common::control::Control;
 use crate::engine::model::Network;
 
@@ -13,8 +14,9 @@ pub(super) fn score(
     control: &dyn Control,
 ) -> Result<Vec<(usize, Vec<f32>)>> {
     let mut answers = Vec::new();
+    let rows = |sentence: &ToScore<'_>| model.prompt_rows(sentence.source.tokens) + sentence.target.len();
     loop {
-        let taken = queue.take_up_to(PASS_ROWS * model.batching.scale(), |sentence| sentence.target.len());
+        let taken = queue.take_up_to(Room::of(model).pass_rows, rows);
         if taken.is_empty() {
             return Ok(answers);
         }

@@ -5,21 +5,18 @@
 
 use anyhow::Result;
 
+use super::ending::Ending;
 use super::queue::Queue;
-use super::{PASS_ROWS, ToTranslate, draft};
+use super::room::Room;
+use super::{ToTranslate, draft};
 use crate::common::control::Control;
 use crate::engine::model::{DecoderState, Network, Step};
 use crate::engine::text::TokenId;
 
-/// A batch takes in sources until their keys and values are about this many numbers, which bounds its size in RAM.
-const LIVE_VALUES: usize = 6_300_000;
-/// Bounds on a batch's source tokens, whatever `LIVE_VALUES` allows. More than the most would not stay in cache.
-const FEWEST_SOURCE_TOKENS: usize = 1024;
-const MOST_SOURCE_TOKENS: usize = 2560;
-/// Up to this many rows, a pass takes as long as reading the weights, so drafted rows up to there are free.
-const FREE_ROWS: usize = 16;
 /// How many tokens to draft after 0, 1, 2... have matched: the more match, the further the guess is trusted.
 const DRAFT_LENGTH_BY_MATCH: [usize; 6] = [0, 1, 3, 6, 10, 16];
+/// A doubtful guess takes only free rows, unless this many tokens have matched.
+const SURE_MATCH: usize = 4;
 
 /// A translation under way.
 struct Live<'a> {
@@ -44,6 +41,7 @@ pub(super) enum Watch {
 pub(super) fn search<'a, T>(
     model: &Network,
     queue: &Queue<'a, ToTranslate<'a>>,
+    ending: Ending<'_>,
     watch: Watch,
     control: &dyn Control,
     finish: impl Fn(usize, Vec<TokenId>, &[f32]) -> T,
@@ -51,7 +49,7 @@ pub(super) fn search<'a, T>(
     let mut batch = Vec::new();
     let mut finished = Vec::new();
     loop {
-        admit(model, queue, &mut batch, control)?;
+        admit(model, queue, ending, &mut batch, control)?;
         if batch.is_empty() {
             return Ok(finished);
         }
@@ -67,11 +65,11 @@ pub(super) fn search<'a, T>(
         let chosen = model.best_tokens(&states, &Vec::from_iter(bases), control)?;
 
         let mut unread = &chosen[..];
-        let spare_rows = FREE_ROWS * model.batching.scale() / batch.len();
+        let spare_rows = Room::of(model).free_rows / batch.len();
         batch.retain_mut(|live| {
             let chosen = unread.split_off(..live.inputs.len()).unwrap_or_default();
             let weights_per_step = live.weights.len() / (live.output.len() + chosen.len());
-            let is_finished = live.accept(model, chosen);
+            let is_finished = live.accept(model, ending, chosen);
             live.weights.truncate(weights_per_step * live.output.len());
             if is_finished {
                 finished.push((live.number, finish(live.number, std::mem::take(&mut live.output), &live.weights)));
@@ -87,21 +85,22 @@ pub(super) fn search<'a, T>(
 fn admit<'a>(
     model: &Network,
     queue: &Queue<'a, ToTranslate<'a>>,
+    ending: Ending<'_>,
     batch: &mut Vec<Live<'a>>,
     control: &dyn Control,
 ) -> Result<()> {
     let mut rows: usize = batch.iter().map(|live| live.inputs.len()).sum();
-    let mut source_tokens: usize = batch.iter().map(|live| live.request.source.tokens.len()).sum();
-    let affordable = LIVE_VALUES / model.values_per_source_token().max(1);
-    let most_tokens = affordable.clamp(FEWEST_SOURCE_TOKENS, MOST_SOURCE_TOKENS) * model.batching.scale();
+    let mut tokens: usize = batch.iter().map(|live| live.request.live_tokens(model, live.cap)).sum();
+    let room = Room::of(model);
     // The encoder is efficient only on several sentences at once.
-    if source_tokens > most_tokens * 7 / 8 {
+    if tokens > room.tokens * 7 / 8 {
         return Ok(());
     }
     let taken = queue.take_while(|request| {
-        let has_room = rows < PASS_ROWS * model.batching.scale() && source_tokens < most_tokens;
+        let has_room = rows < room.pass_rows && tokens < room.tokens;
         rows += if model.checks_drafts() { request.draft.len().max(1) } else { 1 };
-        source_tokens += request.source.tokens.len();
+        rows += model.prompt_rows(request.source.tokens);
+        tokens += request.live_tokens(model, ending.length_cap(request));
         has_room
     });
     if !taken.is_empty() && !model.is_tuned() {
@@ -109,9 +108,13 @@ fn admit<'a>(
     }
     let states = model.start(taken.iter().map(|(_, request)| request.source), control)?;
     for ((number, request), state) in taken.into_iter().zip(states) {
-        let cap = request.length_cap(model);
+        let cap = ending.length_cap(request);
         let mut live = Live { number, request, state, cap, output: vec![], inputs: vec![], weights: vec![] };
-        live.plan(model, model.start_token, &request.draft[..request.draft.len().saturating_sub(1)]);
+        live.plan(
+            model,
+            model.first_input(request.source.tokens),
+            &request.draft[..request.draft.len().saturating_sub(1)],
+        );
         batch.push(live);
     }
     Ok(())
@@ -119,12 +122,12 @@ fn admit<'a>(
 
 impl Live<'_> {
     /// Keeps the chosen tokens up to the first that the draft did not foresee. True if the translation has ended.
-    fn accept(&mut self, model: &Network, chosen: &[TokenId]) -> bool {
+    fn accept(&mut self, model: &Network, ending: Ending<'_>, chosen: &[TokenId]) -> bool {
         for (row, &best) in chosen.iter().enumerate() {
             let forced = self.request.forced.get(self.output.len()).copied();
             let token = forced.or(model.forced_first_token.filter(|_| self.output.is_empty())).unwrap_or(best);
             self.output.push(token);
-            if token == model.end_token || self.output.len() == self.cap {
+            if ending.is_reached(&self.output) || self.output.len() == self.cap {
                 return true;
             }
             if self.inputs.get(row + 1) != Some(&token) {
@@ -136,9 +139,20 @@ impl Live<'_> {
     }
 
     fn draft_again(&mut self, model: &Network, spare_rows: usize) {
-        let trusted =
-            |matched: usize| spare_rows.max(DRAFT_LENGTH_BY_MATCH[matched.min(DRAFT_LENGTH_BY_MATCH.len() - 1)]);
-        let guess = draft::continuation(&self.output, self.request.draft, trusted);
+        let by_match = |matched: usize| DRAFT_LENGTH_BY_MATCH[matched.min(DRAFT_LENGTH_BY_MATCH.len() - 1)];
+        let trusted = |matched: usize| spare_rows.max(by_match(matched));
+        let doubted =
+            |matched: usize| if matched < SURE_MATCH { spare_rows.min(2 * matched) } else { trusted(matched) };
+        let is_language_model = model.layout().is_decoder_only();
+        // A language model's full batch is bound by its arithmetic, so a right guess saves little and a wrong one costs.
+        let mut guess = match is_language_model && spare_rows == 0 {
+            true => draft::continuation(&self.output, self.request.draft, doubted),
+            false => draft::continuation(&self.output, self.request.draft, trusted),
+        };
+        if is_language_model && guess.is_empty() {
+            // A translation copies names and numbers from its source.
+            guess = draft::continuation(&self.output, self.request.source.tokens, doubted);
+        }
         self.plan(model, self.output[self.output.len() - 1], &guess);
     }
 

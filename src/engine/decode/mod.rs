@@ -4,15 +4,21 @@
 
 mod beam;
 mod draft;
+mod ending;
 mod forced;
 mod greedy;
 mod languages;
+mod prompt;
+mod prompter;
 mod queue;
+mod room;
 mod setup;
 mod steering;
 mod translator;
 
 pub use crate::engine::model::ToScore;
+pub use prompt::Prompt;
+pub use prompter::Prompter;
 pub use setup::{Decoding, Setup};
 pub use steering::Steering;
 pub use translator::{Translator, word_ends};
@@ -20,9 +26,6 @@ pub use translator::{Translator, word_ends};
 use crate::engine::heads::HeadMask;
 use crate::engine::model::{Network, Recording, Source};
 use crate::engine::text::TokenId;
-
-/// A batch takes new sentences while its pass has fewer rows than this.
-const PASS_ROWS: usize = 384;
 
 /// One sentence to translate under one mask. The base and the draft save time and change no result.
 #[derive(Clone, Copy)]
@@ -64,8 +67,15 @@ impl<'a> ToTranslate<'a> {
         ToScore { source: self.source, target }
     }
 
-    /// The most tokens that the translation may have.
-    fn length_cap(&self, model: &Network) -> usize {
-        (3 * self.source.tokens.len() + 16).min(511).min(model.max_positions())
+    /// The tokens whose keys and values count against a batch's room, given the output's length cap.
+    fn live_tokens(&self, model: &Network, cap: usize) -> usize {
+        let output = match (model.layout().is_decoder_only(), self.source.base) {
+            (false, _) => 0,
+            // About as long as the source.
+            (true, None) => cap / 3,
+            // In a sweep, one bad mask after another may run to the cap.
+            (true, Some(_)) => cap,
+        };
+        self.source.tokens.len() + output
     }
 }

@@ -1,13 +1,15 @@
 //! A model with the settings that, with a mask, decide each sentence's translation.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use super::ending::Ending;
 use super::greedy::Watch;
 use super::queue::Queue;
-use super::{ToTranslate, Translator, beam, greedy};
+use super::{Prompt, Prompter, ToTranslate, Translator, beam, greedy};
 use crate::common::control::Control;
 use crate::common::language::{self, Languages};
 use crate::engine::checkpoint::PrefixTask;
@@ -24,6 +26,10 @@ pub struct Setup {
     pub length_penalty: f32,
     /// Those that the user named, which win over what the model says.
     pub stated_languages: Languages,
+    /// A language model's prompt.
+    pub prompter: Option<Arc<Prompter>>,
+    /// Where its shots were read from, if that is known. Only their text decides a result.
+    pub shots_file: Option<PathBuf>,
 }
 
 /// Everything but the model and the mask that decides a translation.
@@ -37,11 +43,14 @@ pub struct Decoding {
     pub word_level: Option<bool>,
     /// The source's and the target's tags, in a model that translates between many.
     pub languages: Option<[String; 2]>,
+    /// A language model's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub prompt: Option<Prompt>,
 }
 
 impl Default for Decoding {
     fn default() -> Self {
-        Self { beam: 1, length_penalty: 1.0, prefix: String::new(), word_level: None, languages: None }
+        Self { beam: 1, length_penalty: 1.0, prefix: String::new(), word_level: None, languages: None, prompt: None }
     }
 }
 
@@ -59,21 +68,48 @@ impl PartialEq for Setup {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.model, &other.model)
             && (&self.prefix, self.beam, self.length_penalty) == (&other.prefix, other.beam, other.length_penalty)
+            && self.prompt() == other.prompt()
     }
 }
 
 impl Setup {
     pub const WIDEST_BEAM: usize = 64;
 
-    /// Greedy, with no prefix.
+    /// Greedy, with no prefix. A language model gets the usual prompt, from German to English.
     pub fn new(model: Translator) -> Self {
         let Decoding { prefix, beam, length_penalty, .. } = Decoding::default();
-        Self { model: Arc::new(model), prefix, beam, length_penalty, stated_languages: Languages::default() }
+        let prompter = Prompter::new(Prompt::default(), &model.tokenizer).ok().map(Arc::new);
+        Self {
+            model: Arc::new(model),
+            prefix,
+            beam,
+            length_penalty,
+            stated_languages: Languages::default(),
+            prompter,
+            shots_file: None,
+        }
+    }
+
+    pub fn prompt(&self) -> Option<&Prompt> {
+        self.prompter.as_ref().map(|prompter| &prompter.prompt)
+    }
+
+    pub fn with_prompt(&self, prompt: Prompt) -> Result<Self> {
+        let has_same_shots = self.prompt().is_some_and(|old| old.shots == prompt.shots);
+        let shots_file = self.shots_file.clone().filter(|_| has_same_shots);
+        let prompter = Prompter::new(prompt, &self.model.tokenizer)?;
+        // A prompt that leaves no room for a sentence is refused once, and not for each.
+        let (count, most) = (prompter.source("")?.tokens.len(), self.model.network.max_positions());
+        ensure!(
+            count < most,
+            "the prompt has {count} tokens, which leaves no room for a sentence: this model takes {most}"
+        );
+        Ok(Self { prompter: Some(Arc::new(prompter)), shots_file, ..self.clone() })
     }
 
     #[must_use]
     pub fn with_word_level(&self, is_on: bool) -> Self {
-        if is_on == self.model.is_word_level() {
+        if is_on == self.model.is_word_level() || self.model.is_language_model() {
             return self.clone();
         }
         Self { model: Arc::new(Translator::clone(&self.model).with_word_level(is_on)), ..self.clone() }
@@ -83,15 +119,27 @@ impl Setup {
         let word_level = self.model.switched_word_level();
         let languages = self.model.tags.clone();
         let length_penalty = if self.beam > 1 { self.length_penalty } else { 1.0 };
-        Decoding { beam: self.beam, length_penalty, prefix: self.prefix.clone(), word_level, languages }
+        let prompt = self.prompt().cloned();
+        Decoding { beam: self.beam, length_penalty, prefix: self.prefix.clone(), word_level, languages, prompt }
     }
 
     pub fn with_decoding(&self, decoding: &Decoding) -> Result<Self> {
-        let Decoding { beam, length_penalty, prefix, word_level, languages } = decoding.clone();
+        let Decoding { beam, length_penalty, prefix, word_level, languages, prompt } = decoding.clone();
+        if self.model.is_language_model() {
+            ensure!(prefix.is_empty(), "a language model takes no prefix");
+            ensure!(
+                word_level.is_none(),
+                "--word-level does not apply to a language model, which has no cross-attention"
+            );
+        }
         let [source, target] = languages.map_or([None, None], |tags| tags.map(Some));
         let setup = self
             .with_word_level(word_level.unwrap_or(self.model.is_trained_word_level))
             .with_tags(&Languages { source, target })?;
+        let setup = match prompt {
+            Some(prompt) => setup.with_prompt(prompt)?,
+            None => setup,
+        };
         Ok(Self { beam: beam.clamp(1, Self::WIDEST_BEAM), length_penalty, prefix, ..setup })
     }
 
@@ -107,6 +155,9 @@ impl Setup {
     }
 
     pub fn languages(&self) -> Languages {
+        if let Some(Prompt { languages: [source, target], .. }) = self.prompt() {
+            return Languages { source: Some(source.clone()), target: Some(target.clone()) };
+        }
         let known = self.model.languages(&self.prefix);
         if self.model.tags.is_some() { known } else { self.stated_languages.clone().or(known) }
     }
@@ -121,6 +172,9 @@ impl Setup {
 
     /// Names the stated languages that neither reach the model nor are known to be its own.
     pub fn label_note(&self) -> Option<String> {
+        if self.model.is_language_model() {
+            return None;
+        }
         let known = self.model.languages(&self.prefix);
         let stated = self.languages();
         let only_a_label = |stated: Option<String>, known: Option<String>| {
@@ -132,15 +186,30 @@ impl Setup {
             .then(|| format!("naming {} only labels the text, and does not steer this model", names.join(" and ")))
     }
 
+    /// The model's input for `text`. For a language model, its tokens are the whole prompt.
     pub fn source(&self, text: &str) -> Result<Tokenized> {
-        self.model.source(&self.prefix, text)
+        let Some(prompter) = &self.prompter else { return self.model.source(&self.prefix, text) };
+        self.model.ensure_known(self.model.within_limit(text, || prompter.source(text))?)
     }
 
-    /// Each translation ends with `</s>`, unless it reached the length cap.
+    /// The tokens that the model would have to write to translate `source` as `text`.
+    pub fn target(&self, source: &str, text: &str) -> Result<Tokenized> {
+        let Some(prompter) = &self.prompter else { return self.model.target(text) };
+        let source = self.source(source)?;
+        let target = self.model.within_limit(text, || prompter.target(&source, text))?;
+        let count = source.tokens.len() + target.tokens.len();
+        let most = self.model.network.max_shared_positions();
+        ensure!(count <= most + 1, "the prompt and the translation have {count} tokens, but this model takes {most}");
+        self.model.ensure_known(target)
+    }
+
+    /// Each translation ends with the token that ended it, such as `</s>`, unless it reached the length cap.
     pub fn translate(&self, requests: &[ToTranslate<'_>], control: &dyn Control) -> Result<Vec<Vec<TokenId>>> {
         Queue::answer(&self.model.network, requests, |queue| match self.beam {
-            0 | 1 => greedy::search(&self.model.network, queue, Watch::Nothing, control, |_, output, _| output),
-            width => beam::search(&self.model.network, queue, width, self.length_penalty, control),
+            0 | 1 => {
+                greedy::search(&self.model.network, queue, Ending(self), Watch::Nothing, control, |_, output, _| output)
+            }
+            width => beam::search(&self.model.network, queue, Ending(self), width, self.length_penalty, control),
         })
     }
 
@@ -156,7 +225,8 @@ impl Setup {
         // Greedy search computes the very weights that a second pass would.
         if self.beam <= 1 && !is_norm_weighted {
             let finish = |number, output: Vec<_>, weights: &[f32]| read(number, &output, weights);
-            let search = |queue: &_| greedy::search(network, queue, Watch::CrossAttention, control, finish);
+            let search =
+                |queue: &_| greedy::search(network, queue, Ending(self), Watch::CrossAttention, control, finish);
             return Queue::answer(network, requests, search);
         }
         let retrace = |(number, output): &(usize, Vec<TokenId>)| {
@@ -165,6 +235,10 @@ impl Setup {
             Ok(read(*number, output, &network.cross_attention(&recording, is_norm_weighted)?))
         };
         let outputs = Vec::from_iter(self.translate(requests, control)?.into_iter().enumerate());
+        if network.layout().is_decoder_only() {
+            // A recording of attention grows with the square of the prompt, so only one is held at a time.
+            return outputs.iter().map(retrace).collect();
+        }
         network.batching.map(&outputs, |outputs| outputs.iter().map(retrace).collect())
     }
 

@@ -1,7 +1,8 @@
 //! Decides what a model is told to do, for the window and the commands alike.
 //!
 //! A model takes a tag for each side (NLLB), takes a task before the source (T5, MADLAD, Opus-MT with several
-//! targets), or knows one pair. What the user states comes first, then what the corpus names, then the model's
+//! targets), knows one pair, or reads the languages in its prompt.
+//! What the user states comes first, then what the corpus names, then the model's
 //! usual choice. A stated language that the model cannot honour is refused.
 
 use anyhow::{Context, Result, ensure};
@@ -18,7 +19,7 @@ const ONLY_AS_LABEL: &str = "With a --prefix of your own, or --prefix \"\", lang
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Steering {
     pub prefix: String,
-    /// For a model that takes a tag for each side. A side that nothing names is `None`.
+    /// For a model that takes a tag for each side, or a prompt. A side that nothing names is `None`.
     pub tags: Languages,
 }
 
@@ -30,6 +31,12 @@ impl Translator {
         stated: &Languages,
         in_corpus: impl FnOnce(&Languages) -> Languages,
     ) -> Result<Steering> {
+        if self.is_language_model() {
+            ensure!(prefix.is_none(), "--prefix does not apply to a language model: word its prompt with --prompt");
+            let is_settled = stated.source.is_some() && stated.target.is_some();
+            let tags = if is_settled { stated.clone() } else { stated.clone().or(in_corpus(stated)) };
+            return Ok(Steering { tags, ..Steering::default() });
+        }
         if !self.language_choices().is_empty() {
             let tags = self.choose_tags(stated, in_corpus)?;
             return Ok(Steering { prefix: prefix.unwrap_or_default().to_owned(), tags });

@@ -79,6 +79,7 @@ impl Translator {
         let config = Config::read(checkpoint)?;
         let weights = Weights::open(checkpoint)?;
         let backend = backend_for(weights.parameters())?;
+        weights.ensure_room(&backend)?;
         let ((tokenizer, fingerprint), network) = rayon::join(
             || (Tokenizer::load(checkpoint, &config), checkpoint.fingerprint()),
             || Network::load(&config, &weights, &backend),
@@ -130,6 +131,10 @@ impl Translator {
         self.tasks.first().is_some_and(PrefixTask::is_tag)
     }
 
+    pub fn is_language_model(&self) -> bool {
+        self.tokenizer.causal.is_some()
+    }
+
     pub fn is_word_level(&self) -> bool {
         self.network.word_level.is_some()
     }
@@ -150,11 +155,16 @@ impl Translator {
         }
     }
 
-    /// The network again, on kernels that carry gradients.
+    /// The network again, on kernels that carry gradients. A language model is too large to load twice, and its own do.
     pub fn differentiable_network(&self) -> Result<Network> {
+        if self.layout().is_decoder_only() {
+            return Ok(self.network.clone());
+        }
         self.ensure_unchanged()?;
         let backend = &self.backend.learning(Dropout::default());
-        let mut network = Network::load(&Config::read(&self.checkpoint)?, &Weights::open(&self.checkpoint)?, backend)?;
+        let weights = Weights::open(&self.checkpoint)?;
+        weights.ensure_room(backend)?;
+        let mut network = Network::load(&Config::read(&self.checkpoint)?, &weights, backend)?;
         network.word_level = self.network.word_level.clone();
         network.start_token = self.network.start_token;
         Ok(network)
@@ -190,26 +200,26 @@ impl Translator {
         self.within_limit(text, || self.tokenizer.encode_source(prefix, text, tag))
     }
 
-    pub fn target(&self, text: &str) -> Result<Tokenized> {
+    pub(super) fn target(&self, text: &str) -> Result<Tokenized> {
         let tag = self.tags.as_ref().map(|[_, target]| target.as_str());
-        let tokenized = self.within_limit(text, || self.tokenizer.encode_target(text, tag))?;
+        self.ensure_known(self.within_limit(text, || self.tokenizer.encode_target(text, tag))?)
+    }
+
+    pub(super) fn ensure_known(&self, tokenized: Tokenized) -> Result<Tokenized> {
         let known = self.network.vocabulary_size();
         let is_known = tokenized.tokens.iter().all(|token| (token.id as usize) < known);
         ensure!(is_known, "the tokenizer has more tokens than the model's {known}");
         Ok(tokenized)
     }
 
-    fn within_limit(&self, text: &str, tokenize: impl FnOnce() -> Result<Tokenized>) -> Result<Tokenized> {
+    pub(super) fn within_limit(&self, text: &str, tokenize: impl FnOnce() -> Result<Tokenized>) -> Result<Tokenized> {
         let most = self.network.max_positions();
         ensure!(text.len() <= most * MOST_BYTES_PER_TOKEN, "the sentence is too long: this model takes {most} tokens");
         let tokenized = tokenize()?;
         let count = tokenized.tokens.len();
-        ensure!(count <= most, "the sentence has {count} tokens, but this model takes {most}");
+        let sentence = if self.is_language_model() { "the sentence with its prompt" } else { "the sentence" };
+        ensure!(count <= most, "{sentence} has {count} tokens, but this model takes {most}");
         Ok(tokenized)
-    }
-
-    pub fn is_capped(&self, translation: &[TokenId]) -> bool {
-        translation.last().is_some_and(|&last| last != self.network.end_token)
     }
 
     /// The log-probability of each token of each target.

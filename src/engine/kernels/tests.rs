@@ -1,6 +1,6 @@
 //! The tuned kernels against candle's, and against themselves in other batches.
 
-use candle_core::{Device, Tensor};
+use candle_core::{DType, Device, Tensor, Var};
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -23,7 +23,7 @@ fn adding(store: &mut KeyValues, kept: usize, count: usize) -> Addition<'_> {
 
 fn output_layer(weight: &Tensor, bias: Vec<f32>) -> OutputLayer {
     let bias = Tensor::new(bias, &Device::Cpu).unwrap();
-    OutputLayer::new(Linear::new(weight, Some(&bias), &Backend::Tuned).unwrap().into())
+    OutputLayer::new(Linear::new(weight, Some(&bias), &Backend::Tuned).unwrap().into(), None)
 }
 
 #[track_caller]
@@ -67,14 +67,23 @@ fn norms_match_candle() {
 #[test]
 fn attention_matches_candle_after_a_rejected_draft() {
     let rng = &mut ChaCha8Rng::seed_from_u64(3);
-    for (heads, head_width, is_causal) in [(2, 5, true), (3, 16, false), (2, 80, true)] {
-        let width = heads * head_width;
+    let of_language_model = (6, 2, 20, true, Some(11), Some(0.7));
+    let others = [(2, 2, 5, true, None, None), (3, 3, 16, false, None, None), (2, 2, 80, true, None, None)];
+    for (heads, key_heads, head_width, is_causal, window, score_cap) in others.into_iter().chain([of_language_model]) {
+        let (width, key_width) = (heads * head_width, key_heads * head_width);
         let by_head: Vec<_> = (0..heads).map(|_| values(&random(rng, &[129]))).collect();
         let (old, new, queries) =
-            (random(rng, &[27, 2 * width]), random(rng, &[31, 2 * width]), random(rng, &[31, width]));
+            (random(rng, &[27, 2 * key_width]), random(rng, &[31, 2 * key_width]), random(rng, &[31, width]));
         let [tuned, plain] = [Backend::Tuned, PLAIN].map(|backend| {
             let bias = Some(PositionBias { by_head: by_head.clone(), reach: 64 });
-            let attention = Attention { heads, head_width, scale: 0.5, is_causal, bias, backend };
+            let attention = Attention {
+                key_heads,
+                is_causal,
+                window,
+                score_cap,
+                bias,
+                ..Attention::new(heads, head_width, 0.5, &backend)
+            };
             let (mut long, mut short) = (KeyValues::default(), KeyValues::default());
             KeyValues::extend(&attention, vec![adding(&mut long, 0, 20), adding(&mut short, 0, 7)], &old).unwrap();
             KeyValues::extend(&attention, vec![adding(&mut long, 9, 30), adding(&mut short, 7, 1)], &new).unwrap();
@@ -83,7 +92,7 @@ fn attention_matches_candle_after_a_rejected_draft() {
                 Queries { count: 1, first_position: 7, memory: &short },
             ];
             let Attended { context, weights } = attention.forward(&queries, &sequences, true).unwrap();
-            [context, weights[0].clone(), weights[1].clone(), long.values().unwrap()]
+            [context, weights[0].clone(), weights[1].clone(), long.values(&attention).unwrap()]
         });
         for (tuned, plain) in tuned.iter().zip(&plain) {
             assert_close(tuned, plain);
@@ -123,7 +132,7 @@ fn a_ragged_batch_too_large_to_pad_as_one_keeps_its_order() {
     let total = lengths.iter().sum();
     let (memory, queries) = (random(rng, &[total, 16]), random(rng, &[total, 8]));
     let [tuned, plain] = [Backend::Tuned, PLAIN].map(|backend| {
-        let attention = Attention { heads: 2, head_width: 4, scale: 0.5, is_causal: false, bias: None, backend };
+        let attention = Attention::new(2, 4, 0.5, &backend);
         let mut stores = vec![KeyValues::default(); lengths.len()];
         let additions = stores.iter_mut().zip(&lengths).map(|(store, &count)| adding(store, 0, count));
         KeyValues::extend(&attention, additions.collect(), &memory).unwrap();
@@ -202,6 +211,85 @@ fn the_bf16_screen_chooses_as_the_whole_layer_does() {
 
 #[test]
 fn gelu_with_a_gradient_is_candles() {
-    let x = candle_core::Var::from_tensor(&(random(&mut ChaCha8Rng::seed_from_u64(8), &[50]) * 4.0).unwrap()).unwrap();
+    let x = Var::from_tensor(&(random(&mut ChaCha8Rng::seed_from_u64(8), &[50]) * 4.0).unwrap()).unwrap();
     assert_close(&Activation::TanhGelu.plain(&x).unwrap(), &x.gelu().unwrap());
+}
+
+/// A layer that keeps `weight` in `precision`, and those rounded weights in float32.
+fn kept_in(precision: Precision, weight: &Tensor, bias: Option<&Tensor>) -> (Linear, Tensor) {
+    let dtype = match precision {
+        Precision::F32 => DType::F32,
+        Precision::F16 => DType::F16,
+        Precision::Bf16 => DType::BF16,
+    };
+    let stored = weight.to_dtype(dtype).unwrap();
+    let read =
+        |rows: std::ops::Range<usize>, mut bytes: &mut [u8]| Ok(rows_of(&stored, &rows)?.write_bytes(&mut bytes)?);
+    let layer = Linear::read(precision, weight.dims2().unwrap().into(), &read, bias).unwrap();
+    (layer, stored.to_dtype(DType::F32).unwrap())
+}
+
+#[test]
+fn weights_kept_in_16_bits_change_no_bit() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(9);
+    for (rows, inputs, outputs) in [(1, 1, 1), (2, 7, 17), (1, 1100, 330), (13, 601, 70), (100, 600, 49)] {
+        // The higher powers are subnormal in float16.
+        let weight = random(rng, &[outputs, inputs]).powf(5.0).unwrap();
+        let (bias, dense) = (random(rng, &[outputs]), random(rng, &[rows, inputs]));
+        let sparse = (&dense - 0.8).unwrap().relu().unwrap();
+        for precision in [Precision::F32, Precision::F16, Precision::Bf16] {
+            let (kept, widened) = kept_in(precision, &weight, Some(&bias));
+            let wide = Linear::new(&widened, Some(&bias), &Backend::Tuned).unwrap();
+            for (x, from) in [(&dense, None), (&sparse, Some(Activation::Relu))] {
+                let ours = kept.forward_from(x, from, Finish::Nothing).unwrap();
+                assert_eq!(values(&ours), values(&wide.forward(x, Finish::Nothing).unwrap()));
+            }
+            assert_eq!(values(&kept.rows(&Vec::from_iter(0..outputs as u32)).unwrap()), values(&widened));
+        }
+    }
+}
+
+#[test]
+fn a_packed_layer_passes_candles_gradient_to_its_input() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(10);
+    for (rows, inputs, outputs) in [(1, 3, 5), (17, 250, 140), (70, 33, 300)] {
+        let [x, residual] = [inputs, outputs].map(|width| Var::from_tensor(&random(rng, &[rows, width])).unwrap());
+        let slopes = random(rng, &[rows, outputs]);
+        for precision in [Precision::F32, Precision::F16, Precision::Bf16] {
+            let (tuned, widened) = kept_in(precision, &random(rng, &[outputs, inputs]), None);
+            let plain = Linear::new(&widened, None, &PLAIN).unwrap();
+            let gradient = |layer: &Linear, input: &Tensor, of: &Var| {
+                let y = layer.forward(input, Finish::Add(&residual)).unwrap();
+                (y * &slopes).unwrap().sum_all().unwrap().backward().unwrap().remove(of).unwrap()
+            };
+            assert_close(&gradient(&tuned, &x, &x), &gradient(&plain, &x, &x));
+            assert_close(&gradient(&tuned, &x.detach(), &residual), &slopes);
+        }
+    }
+}
+
+#[test]
+fn capped_logits_match_candle_and_the_screens_choose_among_their_ties() {
+    let rng = &mut ChaCha8Rng::seed_from_u64(11);
+    let weight = random(rng, &[65_539, 64]);
+    // The largest logits are near 11, so the smaller caps make many of them equal.
+    for (cap, precision) in
+        [(30.0, Precision::Bf16), (30.0, Precision::F32), (1.5, Precision::F16), (0.5, Precision::F32)]
+    {
+        let (tuned, widened) = kept_in(precision, &weight, None);
+        let layer = OutputLayer::new(tuned.into(), Some(cap));
+        let plain = OutputLayer::new(Linear::new(&widened, None, &PLAIN).unwrap().into(), Some(cap));
+        let (states, anchors) = (random(rng, &[3, 64]), Anchors::default());
+        let logits = layer.logits(&states).unwrap();
+        assert_close(&logits.values, &plain.logits(&states).unwrap().values);
+        assert!(values(&logits.values).iter().all(|logit| logit.abs() <= cap));
+        layer.anchor(&states, &logits, &[Some(&anchors); 3]).unwrap();
+        for (noise, anchors) in [(0.0, Some(&anchors)), (0.02, Some(&anchors)), (1.0, None)] {
+            let moved = (&states + (random(rng, &[3, 64]) * noise).unwrap()).unwrap();
+            let whole = layer.logits(&moved).unwrap().best_tokens().unwrap();
+            let screened = layer.screened_best(&moved, &[anchors; 3]).unwrap();
+            assert!(cap < 30.0 || anchors.is_none() || screened.iter().all(Option::is_some));
+            assert!(screened.iter().zip(whole).all(|(screened, whole)| screened.is_none_or(|token| token == whole)));
+        }
+    }
 }

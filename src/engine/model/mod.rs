@@ -4,6 +4,7 @@
 
 mod body;
 mod families;
+mod language_model;
 mod lstm;
 mod network;
 mod pruned;

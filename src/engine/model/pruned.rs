@@ -1,10 +1,11 @@
 //! Writes a model folder in which masked heads are zeroed, or gone.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
-use safetensors::tensor::{Dtype, TensorView, View};
+use anyhow::{Context, Result, ensure};
+use safetensors::tensor::{Dtype, Metadata, TensorInfo, TensorView, View};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,6 +15,7 @@ use crate::engine::checkpoint::{
     CONFIG_FILE, Checkpoint, Config, ORIGINAL_CARD, PRUNING_FIELD, PRUNING_VERSION, SMALL_FILES, WEIGHTS_FILE, Weights,
 };
 use crate::engine::heads::{HeadLayout, HeadMask};
+use crate::engine::kernels::Backend;
 
 const TRAINING_FILE: &str = "training.json";
 
@@ -36,6 +38,11 @@ pub fn write_pruned(
         removes || config.removed.is_empty(),
         "this model already lacks heads, so only another export that removes them can be made"
     );
+    ensure!(
+        !(removes && config.is_language_model()),
+        "a language model's heads can be zeroed but not removed, since they share keys and values"
+    );
+    weights.ensure_room(&Backend::Tuned).context("an export holds a second copy of the model")?;
     let mut tensors = BTreeMap::new();
     for name in weights.names() {
         let (dtype, shape, bytes) = weights.raw(&name)?;
@@ -95,8 +102,23 @@ pub fn zeroed_heads(config: &Value) -> HeadMask {
     HeadMask::deserialize(&config[PRUNING_FIELD]["zeroed_heads"]).unwrap_or_default()
 }
 
-/// Marked as PyTorch's, which transformers requires.
-pub fn write_weights(tensors: Vec<(String, impl View)>, folder: &Path) -> Result<()> {
-    let bytes = safetensors::serialize(tensors, Some(HashMap::from([("format".to_owned(), "pt".to_owned())])))?;
-    write_whole(&folder.join(WEIGHTS_FILE), |out| Ok(out.write_all(&bytes)?))
+/// One tensor after another, since safetensors would first copy them all, or leave the file to its owner alone.
+pub fn write_weights(mut tensors: Vec<(String, impl View)>, folder: &Path) -> Result<()> {
+    // The widest types go first, which keeps every tensor aligned.
+    tensors.sort_by_key(|(name, tensor)| (Reverse(tensor.dtype()), name.clone()));
+    let mut end = 0;
+    let placed = tensors.iter().map(|(name, tensor)| {
+        let start = end;
+        end += tensor.data_len();
+        (name.clone(), TensorInfo { dtype: tensor.dtype(), shape: tensor.shape().to_vec(), data_offsets: (start, end) })
+    });
+    // transformers requires this mark.
+    let as_pytorch = HashMap::from([("format".to_owned(), "pt".to_owned())]);
+    let mut header = serde_json::to_vec(&Metadata::new(Some(as_pytorch), placed.collect())?)?;
+    header.resize(header.len().next_multiple_of(8), b' ');
+    write_whole(&folder.join(WEIGHTS_FILE), |out| {
+        out.write_all(&(header.len() as u64).to_le_bytes())?;
+        out.write_all(&header)?;
+        Ok(tensors.iter().try_for_each(|(_, tensor)| out.write_all(&tensor.data()))?)
+    })
 }

@@ -28,6 +28,9 @@ const START_AND_MASK: [&str; 2] = ["<s>", "<mask>"];
 
 impl Tokenizer {
     pub fn load(checkpoint: &Checkpoint, config: &Config) -> Result<Self> {
+        if config.is_language_model() {
+            return Self::load_causal(checkpoint, config);
+        }
         let settings = Settings::read(checkpoint, &config.architecture)?;
         let files = Files { checkpoint, settings: &settings, end_token: config.end_token };
         let mbart = || tags::MBART.split(' ');
@@ -84,6 +87,7 @@ impl Files<'_> {
             framing,
             frame: Frame { before: Vec::new(), after: vec![self.end_token] },
             end_token: self.end_token,
+            causal: None,
         }
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A [`Tokenizer`] has a side for each language: its splitter cuts text into pieces, and its vocabulary numbers them.
 
+mod causal;
 mod families;
 mod learning;
 mod moses;
@@ -16,6 +17,7 @@ mod tokenized;
 mod tokenizer;
 mod vocabulary;
 
+pub use causal::Causal;
 pub use learning::{Unit, learn_vocabulary};
 pub use tokenized::{Role, Token, Tokenized, Word};
 pub use tokenizer::{Framing, Tokenizer};
@@ -27,3 +29,5 @@ type Pieces = Vec<(String, std::ops::Range<usize>)>;
 
 /// What SentencePiece writes for a space.
 pub const SEPARATOR: char = '▁';
+/// How a language model's pieces show a newline.
+const NEWLINE: &str = "\\n";

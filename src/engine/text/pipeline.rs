@@ -6,7 +6,7 @@ use serde_json::Value;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 use tokenizers::{AddedToken, Encoding, ModelWrapper};
 
-use super::settings::{Added, JSON_FILE};
+use super::settings::{Added, JSON_FILE, Settings};
 use super::vocabulary::Spelling;
 use super::{SEPARATOR, TokenId};
 use crate::engine::checkpoint::Checkpoint;
@@ -14,6 +14,7 @@ use crate::engine::checkpoint::Checkpoint;
 pub(super) struct Pipeline(pub tokenizers::Tokenizer);
 
 /// The tokens that go around a sentence.
+#[derive(Default)]
 pub(super) struct Frame {
     pub before: Vec<TokenId>,
     pub after: Vec<TokenId>,
@@ -34,6 +35,11 @@ impl Pipeline {
     /// The step that splits text into words, if it has one of this kind.
     pub fn splitting_step(&self, kind: &str) -> Option<Value> {
         steps(self.0.get_pre_tokenizer()).into_iter().find(|step| step["type"] == kind)
+    }
+
+    /// Whether its normalizer puts a space before each stretch of text between added tokens.
+    pub fn prepends_to_each_part(&self) -> bool {
+        steps(self.0.get_normalizer()).iter().any(|step| step["type"] == "Prepend")
     }
 
     pub fn frame(&self) -> Result<Frame> {
@@ -69,13 +75,21 @@ impl Pipeline {
         spelling.ok_or_else(|| anyhow!("{JSON_FILE} has no decoder to say where the spaces go"))
     }
 
+    /// Where the settings list an added token with other flags than the file, transformers goes by the settings.
+    pub fn take_flags_of(&mut self, settings: &Settings) -> Result<()> {
+        if settings.fields["added_tokens_decoder"].is_null() {
+            return Ok(());
+        }
+        let own = self.0.get_added_tokens_decoder();
+        let differs = |token: &&Added| token.id.and_then(|id| own.get(&id)).is_some_and(|own| *own != to_add(token));
+        self.0.add_tokens(settings.added.iter().filter(differs).map(to_add)).map_err(|error| anyhow!(error))?;
+        Ok(())
+    }
+
     /// Adds those of `added` that it lacks, and returns all that it then has.
     pub fn add(&mut self, added: &[Added]) -> Result<Vec<Added>> {
         let known = self.0.get_added_vocabulary().get_vocab().clone();
-        let new = added.iter().filter(|token| !known.contains_key(&token.content)).map(|token| {
-            let Added { special, lstrip, rstrip, single_word, normalized, .. } = *token;
-            AddedToken { content: token.content.clone(), single_word, lstrip, rstrip, normalized, special }
-        });
+        let new = added.iter().filter(|token| !known.contains_key(&token.content)).map(to_add);
         self.0.add_tokens(new).map_err(|error| anyhow!(error))?;
         // The frame is put on later, and this step would also trim the spaces off each token's place.
         self.0.with_post_processor(None::<ByteLevel>);
@@ -90,9 +104,15 @@ impl Pipeline {
     }
 }
 
+fn to_add(token: &Added) -> AddedToken {
+    let Added { special, lstrip, rstrip, single_word, normalized, .. } = *token;
+    AddedToken { content: token.content.clone(), single_word, lstrip, rstrip, normalized, special }
+}
+
 /// The steps of one stage as the file writes them, be it a sequence or a single step.
 fn steps(stage: Option<&impl Serialize>) -> Vec<Value> {
     let stage = serde_json::to_value(stage).unwrap_or_default();
-    let sequence = ["pretokenizers", "decoders"].into_iter().find_map(|field| stage[field].as_array().cloned());
+    let sequence =
+        ["normalizers", "pretokenizers", "decoders"].into_iter().find_map(|field| stage[field].as_array().cloned());
     sequence.unwrap_or_else(|| Vec::from_iter(Some(stage).filter(Value::is_object)))
 }

@@ -11,6 +11,8 @@ use crate::engine::checkpoint::{Architecture, Checkpoint, Family, SMALL100_MARK}
 
 const SETTINGS_FILE: &str = "tokenizer_config.json";
 pub(super) const JSON_FILE: &str = "tokenizer.json";
+pub(super) const NAMED_TOKENS: [&str; 7] =
+    ["bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token", "mask_token"];
 
 /// A class of transformers. It decides how text is read, whatever the architecture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,6 +62,11 @@ pub(super) struct Settings {
 
 impl Settings {
     pub fn read(checkpoint: &Checkpoint, architecture: &Architecture) -> Result<Self> {
+        Self::read_as(checkpoint, Class::of(checkpoint, architecture)?, &[])
+    }
+
+    /// `usual_tokens` fill the fields, such as `eos_token`, that the files leave out.
+    pub fn read_as(checkpoint: &Checkpoint, class: Class, usual_tokens: &[(&str, &str)]) -> Result<Self> {
         let mut fields: serde_json::Map<String, Value> = checkpoint.optional_json(SETTINGS_FILE)?;
         // Before the settings listed the added tokens, two other files did.
         let added = match fields.get("added_tokens_decoder") {
@@ -71,24 +78,32 @@ impl Settings {
                 ids.into_iter().map(token).collect()
             }
         };
-        let mut settings = Self { class: Class::of(checkpoint, architecture)?, fields: fields.into(), added };
+        for &(field, piece) in usual_tokens {
+            fields.entry(field).or_insert(piece.into());
+        }
+        let mut settings = Self { class, fields: fields.into(), added };
         settings.added.sort_by_key(|token| token.id);
         settings.add_special_tokens();
         settings.ensure_supported()?;
         Ok(settings)
     }
 
+    /// The piece for one of [`NAMED_TOKENS`].
+    pub fn named(&self, field: &str) -> Option<&str> {
+        piece(&self.fields[field])
+    }
+
     pub fn unknown_piece(&self) -> &str {
-        piece(&self.fields["unk_token"]).unwrap_or("<unk>")
+        self.named("unk_token").unwrap_or("<unk>")
     }
 
     /// In the order in which transformers gives ids to those that have none.
     fn add_special_tokens(&mut self) {
-        let named = ["bos_token", "eos_token", "unk_token", "sep_token", "pad_token", "cls_token"];
+        let [named @ .., mask] = NAMED_TOKENS;
         let lists = ["additional_special_tokens", "extra_special_tokens"];
         let listed = lists.into_iter().filter_map(|field| self.fields[field].as_array()).flatten();
         let values = named.into_iter().map(|field| &self.fields[field]).chain(listed);
-        for content in values.chain([&self.fields["mask_token"]]).filter_map(piece) {
+        for content in values.chain([&self.fields[mask]]).filter_map(piece) {
             match self.added.iter_mut().find(|token| token.content == content) {
                 Some(token) => token.special = true,
                 None => self.added.push(Added::special(content)),
@@ -144,6 +159,7 @@ impl Class {
         let family = match architecture {
             Architecture::T5(_) => return Self::T5,
             Architecture::Lstm(_) => return Self::Marian,
+            Architecture::Causal(_) => return Self::Own,
             Architecture::Bart(config) => config.model_type,
         };
         match family {

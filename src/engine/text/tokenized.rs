@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::{SEPARATOR, TokenId};
+use super::{NEWLINE, SEPARATOR, TokenId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -13,8 +13,10 @@ pub enum Role {
     Unknown,
     /// `</s>`, the start token, or a language tag.
     Special,
-    /// Part of a task prefix.
+    /// Part of a task prefix, or of the wording of a language model's prompt.
     Prefix,
+    /// Part of an example in a language model's prompt.
+    Shot,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,6 +38,8 @@ impl Token {
 pub struct Tokenized {
     pub text: String,
     pub tokens: Vec<Token>,
+    /// Whether it is a language model's.
+    pub is_prompted: bool,
 }
 
 /// Neighbouring tokens that a reader sees as one word, punctuation mark or special token.
@@ -46,6 +50,12 @@ pub struct Word {
     pub span: Range<usize>,
     pub role: Role,
     pub follows_space: bool,
+}
+
+impl Word {
+    fn is_visible(&self) -> bool {
+        self.role != Role::Special && !self.span.is_empty()
+    }
 }
 
 impl Tokenized {
@@ -76,14 +86,26 @@ impl Tokenized {
                 if shown.is_empty() { is_apart } else { self.text[..start].ends_with(char::is_whitespace) };
             let is_inside_word = match token.role {
                 Role::Text | Role::Unknown => !shown.is_empty() && boundaries.binary_search(&start).is_err(),
-                Role::Prefix => label.starts_with(char::is_alphanumeric),
+                Role::Prefix | Role::Shot => label.starts_with(char::is_alphanumeric),
                 Role::Special => false,
             };
-            let is_visible = |word: &Word| word.role != Role::Special && !word.span.is_empty();
+            let continues = |word: &Word| match token.role {
+                Role::Prefix | Role::Shot if self.is_prompted => {
+                    is_inside_word && word.role == token.role && !word.label.ends_with(NEWLINE)
+                }
+                Role::Prefix => is_inside_word,
+                // The rest of a character that an earlier token began.
+                Role::Text if self.is_prompted && !shown.is_empty() && start < word.span.end => word.is_visible(),
+                _ => is_inside_word && word.is_visible(),
+            };
             match words.last_mut() {
-                Some(word) if is_inside_word && !is_apart && (is_visible(word) || token.role == Role::Prefix) => {
+                Some(word) if !is_apart && continues(word) => {
                     // One character can become several tokens, as `½` does.
-                    if token.span.end > word.span.end || token.span.is_empty() {
+                    if self.is_prompted && !shown.is_empty() {
+                        self.text[word.span.start..token.span.end.max(word.span.end)]
+                            .trim()
+                            .clone_into(&mut word.label);
+                    } else if token.span.end > word.span.end || token.span.is_empty() {
                         word.label.push_str(label);
                     }
                     word.tokens.end = index + 1;

@@ -8,7 +8,7 @@ use super::moses::WORD_END;
 use super::pipeline::Frame;
 use super::side::Side;
 use super::vocabulary::Spelling;
-use super::{Role, SEPARATOR, Token, TokenId, Tokenized};
+use super::{Causal, Role, SEPARATOR, Token, TokenId, Tokenized};
 
 pub struct Tokenizer {
     pub(super) source: Side,
@@ -18,6 +18,8 @@ pub struct Tokenizer {
     /// Such as `>>fra<<`, `__fi__`, `fin_Latn` or `<2de>`.
     pub language_tags: Vec<String>,
     pub(super) end_token: TokenId,
+    /// Only a language model has it.
+    pub causal: Option<Causal>,
 }
 
 /// Where a model expects a language's tag.
@@ -89,7 +91,7 @@ impl Tokenizer {
     }
 
     pub fn decode(&self, ids: &[TokenId]) -> Tokenized {
-        self.target.vocabulary.decode(ids)
+        self.causal.as_ref().map_or_else(|| self.target.vocabulary.decode(ids), |causal| causal.decode(ids))
     }
 
     fn is_bytes(&self) -> bool {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::moses::{Moses, WORD_END, align};
 use super::settings::Added;
-use super::{Role, SEPARATOR, Token, TokenId, Tokenized};
+use super::{NEWLINE, Role, SEPARATOR, Token, TokenId, Tokenized};
 use crate::common::wording::is_space;
 
 const UNKNOWN: &str = "<unk>";
@@ -29,6 +29,8 @@ struct Entry {
     shown: String,
     bytes: Vec<u8>,
     role: Role,
+    /// Whether it is written as `<0x41>`.
+    is_fallback: bool,
 }
 
 pub(super) enum Spelling {
@@ -71,12 +73,14 @@ impl Vocabulary {
         let special: HashSet<_> = added.iter().filter(|token| token.special).map(|token| &token.content).collect();
         let added: HashSet<_> = added.iter().map(|token| token.content.clone()).collect();
         let entry = |(piece, &id): (&String, &TokenId)| {
-            let as_written = |bytes: Vec<u8>, role| Entry { shown: piece.clone(), bytes, role };
-            let of_bytes = |bytes: Vec<u8>| Entry { shown: shown(&bytes), bytes, role: Role::Text };
+            let as_written = |bytes: Vec<u8>, role| Entry { shown: piece.clone(), bytes, role, is_fallback: false };
+            let of_bytes = |bytes: Vec<u8>| Entry { shown: shown(&bytes), bytes, role: Role::Text, is_fallback: false };
             let entry = match spelling {
                 _ if id == unknown => as_written(Vec::new(), Role::Unknown),
                 _ if special.contains(piece) => as_written(Vec::new(), Role::Special),
-                Spelling::SeparatorsAndBytes if let Some(byte) = fallback_byte(piece) => of_bytes(vec![byte]),
+                Spelling::SeparatorsAndBytes if let Some(byte) = fallback_byte(piece) => {
+                    Entry { is_fallback: true, ..of_bytes(vec![byte]) }
+                }
                 Spelling::Separators | Spelling::SeparatorsAndBytes => {
                     as_written(piece.replace(SEPARATOR, " ").into(), Role::Text)
                 }
@@ -88,6 +92,24 @@ impl Vocabulary {
             (id, entry)
         };
         Self { entries: ids.iter().map(entry).collect(), ids, added, unknown, spelling }
+    }
+
+    /// A prompt has several lines, and some vocabularies hold the newline itself in their pieces.
+    pub fn showing_newlines(mut self) -> Self {
+        let has_control = |entry: &&mut Entry| entry.bytes.iter().any(u8::is_ascii_control);
+        for entry in self.entries.values_mut().filter(has_control) {
+            entry.shown = shown(&entry.bytes).replace("<0x0A>", NEWLINE);
+        }
+        self
+    }
+
+    /// What the token writes: nothing, if it is special or unknown.
+    pub fn bytes(&self, id: TokenId) -> &[u8] {
+        self.entries.get(&id).map_or(&[], |entry| &entry.bytes)
+    }
+
+    pub fn is_fallback(&self, id: TokenId) -> bool {
+        self.entries.get(&id).is_some_and(|entry| entry.is_fallback)
     }
 
     pub fn piece(&self, id: TokenId) -> (&str, Role) {
@@ -110,7 +132,7 @@ impl Vocabulary {
 
     /// The text leaves out special and unknown tokens and invalid UTF-8, and is trimmed.
     pub fn decode(&self, ids: &[TokenId]) -> Tokenized {
-        let bytes_of = |id: &TokenId| self.entries.get(id).map_or(&[][..], |entry| &entry.bytes);
+        let bytes_of = |id: &TokenId| self.bytes(*id);
         let bytes: Vec<u8> = ids.iter().flat_map(bytes_of).copied().collect();
         if let Spelling::Moses(moses) = &self.spelling {
             let text = moses.text(&String::from_utf8_lossy(&bytes));
@@ -141,7 +163,7 @@ impl Vocabulary {
             let token = self.token_of(*id, in_text(start)..in_text(end));
             if start == end && !own.is_empty() { Token { role: Role::Unknown, ..token } } else { token }
         };
-        Tokenized { tokens: ids.iter().map(token).collect(), text }
+        Tokenized { tokens: ids.iter().map(token).collect(), text, is_prompted: false }
     }
 
     /// Moses marks the ends of words, but everything that reads tokens expects a separator at their starts.
@@ -152,6 +174,6 @@ impl Vocabulary {
                 *piece = format!("{}{}", if follows_space { "▁" } else { "" }, piece.trim_end_matches(WORD_END));
             }
         }
-        Tokenized { text, tokens }
+        Tokenized { text, tokens, is_prompted: false }
     }
 }

@@ -40,5 +40,6 @@ impl AttentionRequest {
             .switch("words", reading.by_word)
             .switch("norm-weighted", reading.is_norm_weighted)
             .switch("hide-special", reading.hides_special)
+            .switch("whole-prompt", reading.shows_whole_prompt)
     }
 }

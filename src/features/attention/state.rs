@@ -83,7 +83,8 @@ impl Attention {
     fn request(&self, state: &State) -> Option<AttentionRequest> {
         // Outside its own tab, the picture follows only the choice that is offered there.
         let reading = Reading { by_word: self.view.reading.by_word, ..Reading::default() };
-        let view = if state.tab == TAB { self.view } else { AttentionView { reading, ..AttentionView::default() } };
+        let mut view = if state.tab == TAB { self.view } else { AttentionView { reading, ..AttentionView::default() } };
+        view.reading.shows_whole_prompt &= state.layout()?.is_decoder_only();
         Some(AttentionRequest { head: state.preview.or(state.pinned)?, view })
     }
 

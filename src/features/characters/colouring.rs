@@ -1,4 +1,4 @@
-//! Colours the grid by each cross head's attention on separators.
+//! Colours the grid by each head's attention on separators.
 
 use super::figures::separator_grid;
 use super::{Characters, Pane};
@@ -17,7 +17,7 @@ impl Colouring for Separators {
     }
 
     fn explanation(&self) -> &'static str {
-        "The share of each cross head's attention that falls on separators, under the mask. The Characters tab can weight it by norms."
+        "The share of each head's attention on the source that falls on separators, under the mask. The Characters tab can weight it by norms."
     }
 
     fn measured_on(&self) -> MeasuredOn {

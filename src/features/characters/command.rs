@@ -38,7 +38,7 @@ const OTHER_FIGURES: [&str; 7] = [
 #[derive(Parser)]
 #[command(name = "characters")]
 pub struct Flags {
-    /// all, a layer such as cross.5, or a head such as cross.5.1
+    /// all, a layer such as cross.5, or a head such as cross.5.1. In a language model, dec.5 or dec.5.1
     #[arg(long, default_value = "all")]
     heads: Scope,
     /// Weight attention by the length of the vector that it carries
@@ -124,7 +124,12 @@ impl Flags {
     }
 
     fn check(&self, Basis { setup, corpus, .. }: &Basis, scope: Scope) -> Result<()> {
-        ensure!(setup.model.layout().heads().any(|head| scope.contains(head)), "this model has no {scope}");
+        let layout = setup.model.layout();
+        ensure!(
+            layout.heads().any(|head| scope.contains(head, layout)),
+            "this model has no {scope} among the {} heads, which read its source",
+            layout.source_kind().code()
+        );
         ensure!(self.row.is_none_or(|row| (1..=corpus.pairs.len()).contains(&row)), "{} has no such row", corpus.name);
         let name = &setup.model.checkpoint.name;
         let knows_length = setup.model.longest_trained.is_some();

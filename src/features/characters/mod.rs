@@ -1,4 +1,4 @@
-//! Cross-attention by character (Tang et al. 2020, section 4).
+//! Attention on the source, by character (Tang et al. 2020, section 4).
 
 mod colouring;
 mod command;

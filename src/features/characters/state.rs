@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::figures::Shown;
@@ -16,7 +16,8 @@ use crate::app::{
     SavedModel, Slot, Snapshot, State, Tab, Urgency,
 };
 use crate::common::by_address::ByAddress;
-use crate::engine::decode::Setup;
+use crate::common::language::Languages;
+use crate::engine::decode::{Prompt, Setup};
 use crate::engine::heads::HeadMask;
 use crate::features::importance::Importance;
 
@@ -52,7 +53,7 @@ pub struct CharacterView {
     pub group: Option<Group>,
 }
 
-/// How many cross heads, around the pinned one.
+/// How many heads, around the pinned one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reach {
     Head,
@@ -115,6 +116,19 @@ impl Characters {
         self.slots[Pane::Beside as usize] = Slots::default();
     }
 
+    /// A language model beside takes the open model's languages and prompt, as it does in the command.
+    fn prompt_beside(&mut self, open: &Setup) -> Result<()> {
+        let Some(beside) = self.beside.as_mut().filter(|beside| beside.prompt().is_some()) else { return Ok(()) };
+        let Languages { source, target } = open.languages();
+        let languages = source.zip(target).context("the open model does not name both of its languages")?.into();
+        let prompt = open.prompt().cloned().unwrap_or(Prompt { languages, ..Prompt::default() });
+        if beside.prompt() != Some(&prompt) {
+            *beside = beside.with_prompt(prompt)?;
+        }
+        beside.shots_file.clone_from(&open.shots_file);
+        Ok(())
+    }
+
     /// Both models search as the open one does.
     fn setup(&self, state: &State, pane: Pane) -> Option<Setup> {
         let open = state.setup()?;
@@ -123,8 +137,9 @@ impl Characters {
     }
 
     fn scope(&self, state: &State, pane: Pane) -> Option<Scope> {
-        // While a head of another kind is pinned, one of the last cross layer stands in.
-        let head = state.pinned.filter(|&head| Scope::All.contains(head)).unwrap_or(state.layout()?.first_pinned());
+        let layout = state.layout()?;
+        // While the pinned head does not read the source, one that does stands in.
+        let head = state.pinned.filter(|&head| Scope::All.contains(head, layout)).unwrap_or(layout.first_pinned());
         Some(match (pane, self.view.reach) {
             (Pane::Open, Reach::Head) => Scope::Head(head),
             (Pane::Open, Reach::Layer) => Scope::Layer(head.layer),
@@ -209,9 +224,16 @@ impl Feature for Characters {
                 self.set_beside(Some(setup));
             }
         }
+        let mut actions = Vec::new();
+        if let Some(Err(error)) = state.setup().map(|open| self.prompt_beside(open)) {
+            self.set_beside(None);
+            actions.push(Action::new(move |state| {
+                state.inform(format!("The model beside cannot be prompted: {error:#}."))
+            }));
+        }
         self.follow_pane(state, jobs, Pane::Open);
         self.follow_pane(state, jobs, Pane::Beside);
-        Vec::new()
+        actions
     }
 
     fn forget(&mut self, replaced: Replaced) {

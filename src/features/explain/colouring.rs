@@ -6,7 +6,7 @@ use super::request::Measured;
 use super::{EffectRequest, Explain};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::provenance;
-use crate::app::{ColouredGrid, Colouring, MeasuredOn, State, Toggles};
+use crate::app::{Approximations, ColouredGrid, Colouring, MeasuredOn, State, Toggles};
 use crate::engine::text::Tokenized;
 
 #[derive(Clone, Copy, Serialize)]
@@ -24,6 +24,15 @@ impl Effect {
             Self::Word => EffectRequest::of_word(explain.picked_word(state)?, &state.answer()?.words),
             Self::Contrast => EffectRequest::Contrast { rivals: explain.rivals()?, is_at_fork: explain.is_at_fork },
         })
+    }
+
+    fn approximations(self, state: &State) -> Option<&Approximations> {
+        let explain = state.feature::<Explain>();
+        match self {
+            Self::Sentence => state.approximations(0..state.answer()?.translation.tokens.len()),
+            Self::Word => state.approximations(explain.picked_word(state)?.tokens.clone()),
+            Self::Contrast => explain.approximate_contrast(state),
+        }
     }
 }
 
@@ -77,7 +86,9 @@ impl Colouring for Effect {
         let head_count = layout.heads().count();
         let is_finished = measure.values.len() == head_count && measured.toggles.translations.len() == head_count;
         let provenance = provenance::of_setup(setup, &state.origin(), state.mask.get());
-        Some(ColouredGrid { figure: measure.figure(layout, provenance, state.grid_options), is_finished })
+        let approximations = self.approximations(state).cloned().unwrap_or_default();
+        let figure = measure.figure_so_far(approximations, layout, provenance, state.grid_options);
+        Some(ColouredGrid { figure, is_finished })
     }
 
     fn command(&self, state: &State) -> CommandLine {

@@ -1,6 +1,7 @@
 //! Which heads are behind a translation, behind one word of it, or behind the choice between two.
 
 mod colouring;
+mod comparing;
 pub mod figures;
 mod request;
 mod state;

@@ -6,11 +6,13 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::Effect;
+use super::comparing::{Comparing, ContrastKey};
 use super::why::{Alternative, Contrast, Rivals, alternatives};
 use crate::analysis::trace::Trace;
-use crate::app::{Action, Colouring, Feature, Jobs, Replaced, Restoring, Saved, Slot, Snapshot, State, Urgency};
+use crate::app::{
+    Action, Approximations, Colouring, Feature, Jobs, Replaced, Restoring, Saved, Slot, Snapshot, State, Urgency,
+};
 use crate::common::by_address::ByAddress;
-use crate::engine::heads::HeadMask;
 use crate::engine::text::Word;
 
 #[derive(Default)]
@@ -20,7 +22,7 @@ pub struct Explain {
     /// Compares at the first token that differs, and not over the whole sentence.
     pub is_at_fork: bool,
     alternatives: Slot<WordKey, Vec<Alternative>>,
-    contrast: Slot<ContrastKey, Option<Contrast>>,
+    comparing: Comparing,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,13 +41,6 @@ impl Saved for Compared {}
 struct WordKey {
     trace: ByAddress<Trace>,
     word: Word,
-}
-
-#[derive(Clone, PartialEq)]
-struct ContrastKey {
-    full: ByAddress<Trace>,
-    mask: HeadMask,
-    rivals: Rivals,
 }
 
 pub fn pick_word(word: Option<Word>) -> Action {
@@ -87,7 +82,12 @@ impl Explain {
 
     /// Inside, `None` means that A and B are the same.
     pub fn contrast(&self, state: &State) -> Option<Option<&Contrast>> {
-        self.contrast.current(self.contrast_key(state)).map(Option::as_ref)
+        self.comparing.contrast(&self.contrast_key(state)?)
+    }
+
+    /// Estimates of the changes of the chosen margin. Only a language model has them.
+    pub(super) fn approximate_contrast(&self, state: &State) -> Option<&Approximations> {
+        self.comparing.approximations(self.contrast_key(state)?, self.is_at_fork)
     }
 
     /// Once it is known.
@@ -115,10 +115,12 @@ impl Feature for Explain {
         self.alternatives.follow(jobs, Urgency::View, self.word_key(state), |key, reporter| {
             alternatives(&key.trace, &key.word, reporter)
         });
-        self.contrast.follow(jobs, Urgency::View, self.contrast_key(state), |key, reporter| {
-            key.rivals.contrast(&key.full, &key.mask, reporter)
-        });
-        Vec::new()
+        self.comparing.follow(self.contrast_key(state), self.is_at_fork, jobs);
+        let focus = self.picked_word(state).filter(|_| state.has_chosen(&Effect::Word)).map(|word| word.tokens.clone());
+        if focus == state.results.focus {
+            return Vec::new();
+        }
+        vec![Action::new(|state| state.results.focus = focus)]
     }
 
     fn forget(&mut self, replaced: Replaced) {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::analysis::effects::Effects;
+use crate::analysis::effects::{Effects, approximate_effects};
 use crate::analysis::trace::Trace;
 use crate::common::control::Control;
 use crate::engine::decode::{Setup, ToTranslate};
@@ -57,12 +57,15 @@ pub struct Rivals {
 impl Rivals {
     /// `full` is the full model's translation. `None` if A and B are the same.
     pub fn contrast(&self, full: &Trace, mask: &HeadMask, control: &dyn Control) -> Result<Option<Contrast>> {
+        Contrast::measure(&self.trace_a(full, mask, control)?, &self.b, control)
+    }
+
+    pub(super) fn trace_a(&self, full: &Trace, mask: &HeadMask, control: &dyn Control) -> Result<Trace> {
         let tokens = match &self.a {
-            Some(text) => full.setup.model.target(text)?.ids(),
+            Some(text) => full.setup.target(&full.source.text, text)?.ids(),
             None => full.target.ids(),
         };
-        let a = Trace::new(&full.setup, full.source.clone(), &tokens, mask, control)?;
-        Contrast::measure(&a, &self.b, control)
+        Trace::new(&full.setup, full.source.clone(), &tokens, mask, control)
     }
 }
 
@@ -89,23 +92,59 @@ impl Contrast {
 
     /// `trace` is A and `other` is B. `None` if they are the same.
     pub fn measure(trace: &Trace, other: &str, control: &dyn Control) -> Result<Option<Self>> {
-        let setup = &trace.setup;
-        let tokens = setup.model.target(other)?.ids();
-        let fork = trace.recording.target.iter().zip(&tokens).position(|(a, b)| a != b);
-        let Some(fork) = fork.filter(|_| other.trim() != trace.target.text) else { return Ok(None) };
-        let other = Trace::new(setup, trace.source.clone(), &tokens, trace.mask(), control)?;
-
-        let heads: Vec<_> = setup.model.layout().heads().collect();
-        let effects = |side: &Trace| Effects::measure(side, &heads, control);
-        let (on_a, on_b) = (effects(trace)?, effects(&other)?);
-        let margin = |in_a: Range<usize>, in_b: Range<usize>| Margin {
-            now: trace.log_prob(in_a.clone()) - other.log_prob(in_b.clone()),
-            changes: on_a.on(in_a).into_iter().zip(on_b.on(in_b)).map(|((head, a), (_, b))| (head, a - b)).collect(),
-        };
-        Ok(Some(Self {
-            fork: [trace, &other].map(|side| side.target.tokens[fork].piece.clone()),
-            at_fork: margin(fork..fork + 1, fork..fork + 1),
-            overall: margin(0..trace.log_probs.len(), 0..tokens.len()),
-        }))
+        let heads = Vec::from_iter(trace.setup.model.layout().heads());
+        Rival::of(trace, other, control)?.map(|rival| rival.contrast(trace, &heads, control)).transpose()
     }
+
+    /// Adds the changes of `more` heads.
+    pub(super) fn extend(&mut self, more: Self) {
+        self.at_fork.changes.extend(more.at_fork.changes);
+        self.overall.changes.extend(more.overall.changes);
+    }
+}
+
+/// Translation B, under the same mask as the A that it was made for.
+pub(super) struct Rival {
+    trace: Trace,
+    /// The first token that differs from A's.
+    fork: usize,
+}
+
+impl Rival {
+    /// `None` if `text` is A itself.
+    pub fn of(a: &Trace, text: &str, control: &dyn Control) -> Result<Option<Self>> {
+        let tokens = a.setup.target(&a.source.text, text)?.ids();
+        let fork = a.recording.target.iter().zip(&tokens).position(|(a, b)| a != b);
+        let Some(fork) = fork.filter(|_| text.trim() != a.target.text) else { return Ok(None) };
+        Ok(Some(Self { trace: Trace::new(&a.setup, a.source.clone(), &tokens, a.mask(), control)?, fork }))
+    }
+
+    /// With the changes of only these `heads`.
+    pub fn contrast(&self, a: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Contrast> {
+        let b = &self.trace;
+        let (on_a, on_b) = (Effects::measure(a, heads, control)?, Effects::measure(b, heads, control)?);
+        let margin = |is_at_fork| {
+            let [in_a, in_b] = [a, b].map(|side| self.reach(side, is_at_fork));
+            let now = a.log_prob(in_a.clone()) - b.log_prob(in_b.clone());
+            Margin { now, changes: difference(on_a.on(in_a), on_b.on(in_b)) }
+        };
+        let fork = [a, b].map(|side| side.target.tokens[self.fork].piece.clone());
+        Ok(Contrast { fork, at_fork: margin(true), overall: margin(false) })
+    }
+
+    /// Every head's change of the margin, to first order.
+    pub fn approximate(&self, a: &Trace, is_at_fork: bool, control: &dyn Control) -> Result<BTreeMap<HeadId, f64>> {
+        let on = |side| approximate_effects(side, self.reach(side, is_at_fork), control);
+        Ok(difference(on(a)?, on(&self.trace)?))
+    }
+
+    /// The tokens of `side` that a margin is taken over.
+    fn reach(&self, side: &Trace, is_at_fork: bool) -> Range<usize> {
+        if is_at_fork { self.fork..self.fork + 1 } else { 0..side.log_probs.len() }
+    }
+}
+
+/// Both have the same heads.
+fn difference(a: BTreeMap<HeadId, f64>, b: BTreeMap<HeadId, f64>) -> BTreeMap<HeadId, f64> {
+    a.into_iter().zip(b).map(|((head, a), (_, b))| (head, a - b)).collect()
 }

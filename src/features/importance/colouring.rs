@@ -5,6 +5,7 @@ use super::{Column, HeadRole, Importance, Study, SweepRequest, queue};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::{Measure, provenance};
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
+use crate::engine::heads::HeadLayout;
 
 pub struct ByColumn(pub Column);
 
@@ -26,12 +27,16 @@ impl Colouring for ByColumn {
     }
 
     fn begins_group(&self) -> bool {
-        matches!(self.0, Column::Bleu | Column::Role(HeadRole::Confidence))
+        matches!(self.0, Column::Bleu | Column::Role(HeadRole::Confidence | HeadRole::SourceConfidence))
+    }
+
+    fn is_listed(&self, state: &State) -> bool {
+        self.0.is_in(state.layout().unwrap_or(HeadLayout::ONE_HEAD))
     }
 
     fn is_offered(&self, state: &State) -> bool {
         let can_measure = state.table().is_some() && (state.has_references() || !self.0.needs_references());
-        can_measure || state.feature::<Importance>().has_measured(state, self.0)
+        self.is_listed(state) && (can_measure || state.feature::<Importance>().has_measured(state, self.0))
     }
 
     fn is_available(&self, state: &State) -> bool {

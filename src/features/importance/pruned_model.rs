@@ -16,6 +16,10 @@ use crate::engine::heads::HeadMask;
 use crate::engine::model::{pruned_files, write_pruned};
 
 const MOST_SENTENCES: usize = 128;
+/// It takes far longer over each.
+const MOST_SENTENCES_OF_LANGUAGE_MODEL: usize = 8;
+pub const WHY_NOT_REMOVED: &str =
+    "A language model's heads may share their keys and values, so they can be zeroed but not deleted";
 /// Both models take turns for about this long, and each keeps its best time.
 const TIMING: Duration = Duration::from_secs(3);
 
@@ -44,6 +48,8 @@ pub fn export(
 ) -> Result<PrunedReport> {
     ensure!(!mask.is_empty(), "no head is masked, so there is nothing to prune");
     let model = &setup.model;
+    let is_language_model = model.layout().is_decoder_only();
+    ensure!(!(removes && is_language_model), "--remove does not work on this model. {WHY_NOT_REMOVED}");
     let is_as_trained = model.switched_word_level().is_none();
     ensure!(is_as_trained, "a model folder cannot record word-level attention: switch it off to export");
     model.ensure_unchanged()?;
@@ -60,7 +66,8 @@ pub fn export(
         write_pruned(&model.checkpoint, model.layout(), mask, removes, draft.path())?;
     let exported = setup.with_model(Translator::open_on(&Checkpoint::folder(draft.path()), model.backend.clone())?)?;
 
-    let sentences: Vec<_> = corpus.pairs.iter().take(MOST_SENTENCES).map(|pair| (&*pair.source, &[][..])).collect();
+    let most = if is_language_model { MOST_SENTENCES_OF_LANGUAGE_MODEL } else { MOST_SENTENCES };
+    let sentences: Vec<_> = corpus.pairs.iter().take(most).map(|pair| (&*pair.source, &[][..])).collect();
     let mut seconds = [f64::INFINITY; 2];
     let mut outputs = [Vec::new(), Vec::new()];
     let started = Instant::now();

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::choice::ProbeChoice;
 use super::figures::Sides;
-use super::measure::{Effort, Probed, States, compose, encoder_heads};
+use super::measure::{Effort, Probed, States, compose, probed_heads};
 use super::probe::Encoder;
 use super::request::ProbeRequest;
 use super::words::{LeftOut, MOST_WORDS, ProbeData, Tagged, Words, is_sense, senses};
@@ -23,7 +23,7 @@ use crate::common::control::Uninterrupted;
 use crate::common::files::write_whole;
 use crate::engine::checkpoint::Library;
 
-/// Train small classifiers on the encoder's states, for morphology and word sense
+/// Train small classifiers on the source's states, for morphology and word sense
 #[derive(Parser)]
 #[command(name = "probe")]
 pub struct Flags {
@@ -73,7 +73,7 @@ impl Subcommand for Flags {
             // A model that cannot be opened is reported before the long run.
             let beside = beside.collect::<Result<Vec<_>>>()?.into_iter().map(Ok);
             let sides = with_context(opened, inputs, |context| request.run(context, &data, beside, None, |_| {}))?;
-            if encoder_heads(&request.mask) != request.mask {
+            if probed_heads(&request.setup, &request.mask) != request.mask {
                 say!("note: only the encoder's heads change its states, so the mask's others are left out");
             }
             write_figures(&request, &data, &sides, inputs)
@@ -85,9 +85,10 @@ impl Flags {
     fn request(&self, opened: &Opened, inputs: &Inputs) -> Result<ProbeRequest> {
         let Opened { setup, mask, corpus, source, .. } = opened.clone();
         let choice = self.choice.clone();
-        let depth = Encoder::of(&setup).depth;
+        let Encoder { depth, is_causal, .. } = Encoder::of(&setup);
+        let probed = if is_causal { "model" } else { "encoder" };
         let mut layers = choice.layers.iter().copied().chain(choice.positions.flatten());
-        ensure!(layers.all(|layer| layer <= depth), "this encoder has the layers 0 to {depth}");
+        ensure!(layers.all(|layer| layer <= depth), "this {probed} has the layers 0 to {depth}");
         let tagged = match &self.treebank {
             Some(path) => Some(Tagged::Treebank(path.clone())),
             None if self.mucow.is_some() && choice.tasks.iter().all(|task| is_sense(task)) => None,

@@ -74,20 +74,31 @@ impl Comparison {
     }
 }
 
+/// The layers that read the source. A language model's are its only ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Encoder {
     pub depth: usize,
     pub reads_characters: bool,
+    /// As in a language model, where a token's state knows nothing of the tokens after it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_causal: bool,
 }
 
 impl Encoder {
     pub fn of(setup: &Setup) -> Self {
-        Self { depth: setup.model.network.encoder_depth(), reads_characters: setup.model.word_ends.reads_characters }
+        let model = &setup.model;
+        Self {
+            depth: model.network.encoder_depth(),
+            reads_characters: model.word_ends.reads_characters,
+            is_causal: model.layout().is_decoder_only(),
+        }
     }
 
     /// As in the paper's Figs. 2 and 4, on the last layer.
     pub fn usual_probe(self, task: &str) -> Probe {
         let pooling = match self.reads_characters {
+            // Only the last piece has seen the whole word.
+            _ if self.is_causal => Pooling::Last,
             _ if is_sense(task) => Pooling::First,
             true => Pooling::RandLstm,
             false => Pooling::Max,

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::choice::ProbeChoice;
-use super::measure::{Effort, Probed, StateCache, Wanted, encoder_heads};
+use super::measure::{Effort, Probed, StateCache, Wanted, probed_heads};
 use super::probe::{Comparison, Encoder};
 use super::words::{ProbeData, Words};
 use crate::analysis::command_line::CommandLine;
@@ -47,7 +47,7 @@ impl Kept {
 impl ProbeRequest {
     /// Those of its own model's sides.
     pub fn masks(&self) -> Vec<HeadMask> {
-        let masked = encoder_heads(&self.mask);
+        let masked = probed_heads(&self.setup, &self.mask);
         if self.with_full && !masked.is_empty() { vec![HeadMask::default(), masked] } else { vec![masked] }
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::TAB;
 use super::figures::Sides;
-use super::measure::{Probed, encoder_heads};
+use super::measure::{Probed, probed_heads};
 use super::probe::Comparison;
 use super::request::{Kept, ProbeRequest};
 use super::settings::{ProbeSource, ProbeView};
@@ -109,8 +109,9 @@ impl Probes {
     fn follow_training(&mut self, state: &State, jobs: &Jobs) {
         let shown = if self.is_started { self.shown(state).filter(|shown| !shown.is_finished) } else { None };
         let data = shown.as_ref().map(|shown| shown.data.clone()).unwrap_or_default();
-        // A click on a decoder's head must not start the training over.
-        let wanted = shown.map(|shown| ProbeRequest { mask: encoder_heads(&shown.request.mask), ..shown.request });
+        // A click on a head that changes no state must not start the training over.
+        let wanted = shown
+            .map(|Shown { request, .. }| ProbeRequest { mask: probed_heads(&request.setup, &request.mask), ..request });
         if wanted.is_none() {
             // Out of view, it finishes what it has begun and starts nothing new.
             self.is_started &= state.tab == TAB;

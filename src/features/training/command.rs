@@ -118,6 +118,7 @@ impl Subcommand for Flags {
         let out = inputs.out.as_deref().context("name the new model's folder with --out")?;
         ensure!(inputs.corpus.is_some(), "name the pairs to train on with --corpus");
         ensure!(inputs.prefix.is_none(), "train adds no --prefix: write it into the corpus");
+        ensure!(inputs.model_source().prompt.flag().is_none(), "train takes no --prompt, --shots or --chat");
         let start = self.start(inputs, library)?;
         let (Start::Model(.., languages) | Start::Scratch(.., languages)) = &start;
         let corpus = inputs.corpus_source().load(languages)?;

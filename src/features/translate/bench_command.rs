@@ -58,8 +58,11 @@ fn run(inputs: &Inputs, library: &Library) -> Result<()> {
         Workspace::new(Options { works_ahead: false, ..Options::new(library.clone(), inputs.features.clone()) }, || {});
     workspace.dispatch(Action::OpenModel(ModelSource { mask: HeadMask::default(), ..inputs.model_source() }));
     workspace.wait_until_idle();
-    let Opened { setup, corpus, mask, .. } =
-        inputs.complete(workspace.state().setup().with_context(|| failure(workspace.state()))?.clone())?;
+    let setup = workspace.state().setup().with_context(|| failure(workspace.state()))?;
+    if setup.model.is_language_model() {
+        inputs.model_source().ensure_languages_chosen(&setup.model)?;
+    }
+    let Opened { setup, corpus, mask, .. } = inputs.complete(setup.clone())?;
 
     let heads: Vec<_> = setup.model.layout().heads().collect();
     let mut random = ChaCha8Rng::seed_from_u64(0);

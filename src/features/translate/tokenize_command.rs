@@ -31,7 +31,7 @@ fn run(Opened { setup, corpus, .. }: &Opened) -> Result<()> {
     };
     let mut out = BufWriter::new(std::io::stdout().lock());
     for pair in &corpus.pairs {
-        let target = pair.references.first().map(|reference| setup.model.target(reference));
+        let target = pair.references.first().map(|reference| setup.target(&pair.source, reference));
         let read_back = target.iter().flatten().map(|target| setup.model.tokenizer.decode(&target.ids()).text).next();
         writeln!(
             out,

@@ -63,7 +63,7 @@ impl Figure {
 
     /// The picture's numbers, with the provenance beside them.
     pub fn sheet(&self) -> Sheet<'_> {
-        self.picture.sheet().with_constants(self.provenance.fields())
+        self.picture.sheet().with_constants(self.provenance.table_fields())
     }
 }
 

@@ -9,11 +9,17 @@ pub struct Field {
     value: String,
     /// How the caption words it, unless it leaves it out.
     caption: Option<String>,
+    is_in_tables: bool,
 }
 
 impl Field {
     pub fn new(name: &'static str, value: &str) -> Self {
-        Self { name, value: value.to_owned(), caption: None }.captioned(name, value)
+        Self { name, value: value.to_owned(), caption: None, is_in_tables: true }.captioned(name, value)
+    }
+
+    /// For text that is too long for a caption, and for a table, which repeats it in every row.
+    pub fn lengthy(name: &'static str, value: String) -> Self {
+        Self { name, value, caption: None, is_in_tables: false }
     }
 
     pub fn captioned(self, name: &str, value: &str) -> Self {
@@ -29,7 +35,7 @@ impl Provenance {
 
     /// For what the figure's note already tells.
     pub fn with_uncaptioned(mut self, name: &'static str, value: String) -> Self {
-        self.0.push(Field { name, value, caption: None });
+        self.0.push(Field { name, value, caption: None, is_in_tables: true });
         self
     }
 
@@ -40,6 +46,10 @@ impl Provenance {
 
     pub fn fields(&self) -> Vec<(&'static str, String)> {
         self.0.iter().map(|field| (field.name, field.value.clone())).collect()
+    }
+
+    pub fn table_fields(&self) -> Vec<(&'static str, String)> {
+        self.0.iter().filter(|field| field.is_in_tables).map(|field| (field.name, field.value.clone())).collect()
     }
 
     pub fn caption(&self) -> String {

@@ -3,7 +3,7 @@
 use emath::{Rect, Vec2, pos2, vec2};
 
 use super::axis::Labels;
-use super::{MapSpot, Maps, Viewport};
+use super::{MapSpot, Maps, Viewport, parts};
 use crate::analysis::attention::{HeadMap, Unit};
 use crate::plot::{Anchor, Scale, Scene, Style};
 
@@ -12,10 +12,12 @@ pub(super) fn draw(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewpo
     let map = &maps.heads[0];
     let (rows, columns) = viewport.cells(&map.values);
     let edges = Edges::new(map, viewport, &style);
-    let Fit { size, margins } = edges.fit(room.size(), [1, 1], Vec2::ZERO, &style);
-    let cells = Rect::from_min_size(room.min + vec2(margins.x, 0.0), size);
+    let strip = parts::strip_room(map, &style);
+    let Fit { size, margins } = edges.fit(room.size(), [1, 1], vec2(0.0, strip), &style);
+    let cells = Rect::from_min_size(room.min + vec2(margins.x, strip), size);
     maps.draw_cells(scene, cells, map, &map.values, viewport);
     draw_word_boundaries(scene, cells, [&map.keys.units[columns], &map.queries.units[rows]]);
+    parts::mark_heatmap(scene, cells, map, viewport);
     edges.queries.draw_beside(scene, cells, Anchor::End);
     edges.keys.draw_below(scene, cells);
     scene.spot(cells, MapSpot::Queries);

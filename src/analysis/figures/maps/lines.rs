@@ -3,7 +3,7 @@
 use emath::{Rect, pos2, vec2};
 
 use super::heatmap::Edges;
-use super::{MapSpot, Maps, Viewport};
+use super::{MapSpot, Maps, Viewport, grey, parts};
 use crate::plot::{Anchor, Scale, Scene};
 
 /// More lines than this only hide each other, so the weakest go.
@@ -30,20 +30,27 @@ pub(super) fn draw(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewpo
         for (column, &value) in map.values.row(query)[columns.clone()].iter().enumerate() {
             let strength = maps.scale.strength(value.into());
             if strength.abs() >= FAINTEST {
-                lines.push((strength, row, column));
+                lines.push((strength, maps.is_beyond_range(value), row, column));
             }
         }
     }
     lines.sort_by(|(a, ..), (b, ..)| a.abs().total_cmp(&b.abs()));
+    lines.drain(..lines.len().saturating_sub(MOST_LINES));
+    // Grey lines lie under the others.
+    lines.sort_by_key(|&(_, is_grey, ..)| !is_grey);
     if map.is_masked {
         scene.hatch(span, style.rule);
     }
-    for &(strength, row, column) in &lines[lines.len().saturating_sub(MOST_LINES)..] {
+    for (strength, is_grey, row, column) in lines {
         let from = pos2(span.left(), top + (row as f32 + 0.5) * query_pitch);
         let to = pos2(span.right(), top + (column as f32 + 0.5) * key_pitch);
         let width = (style.text * 0.3).min(query_pitch).min(key_pitch) * (0.3 + 0.7 * strength.abs());
-        scene.line(from, to, Scale::colour_at(strength, &style), width);
+        match is_grey {
+            true => scene.line(from, to, grey(&style), 0.4 * width),
+            false => scene.line(from, to, Scale::colour_at(strength, &style), width),
+        }
     }
+    parts::mark_lines(scene, span, map, viewport);
 
     queries.draw_beside(scene, span, Anchor::End);
     keys.draw_beside(scene, span, Anchor::Start);

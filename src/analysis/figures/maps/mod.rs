@@ -4,10 +4,12 @@ mod axis;
 mod heatmap;
 mod lines;
 mod multiples;
+mod parts;
 mod tensors;
 
 use std::ops::Range;
 
+use ecolor::Color32;
 use emath::{Rect, Vec2, pos2, vec2};
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +19,7 @@ use super::signs::{self, Sign};
 use crate::analysis::attention::HeadMap;
 use crate::analysis::matrix::Matrix;
 use crate::engine::heads::HeadId;
-use crate::plot::{Cell, Format, Mark, Picture, Scale, Scene, Sheet, cell_at, colour_bar};
+use crate::plot::{Cell, Format, Mark, Picture, Scale, Scene, Sheet, Style, cell_at, colour_bar};
 
 /// The cells that all small multiples may have together, so that laying them out stays quick.
 const PREVIEW_CELLS: usize = 600_000;
@@ -38,6 +40,36 @@ pub struct Maps {
     pub unit: String,
     /// For small multiples, a reduced copy of each head's values.
     previews: Vec<Matrix>,
+    grey: Grey,
+}
+
+/// Which of a language model's weights are drawn in grey, so that those on the source stand out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Grey {
+    Nothing,
+    BeyondRange,
+    /// In shades. Among hundreds of panels, these few strong columns would be all that one sees.
+    Groups,
+}
+
+impl Grey {
+    fn of(form: MapsForm, heads: &[HeadMap], scale: &Scale) -> Self {
+        let exceeds = |map: &HeadMap| map.values.cells().iter().any(|&value| scale.clamps(value.into()));
+        // A difference keeps the colour of its sign.
+        match heads.first().filter(|map| map.is_of_language_model() && !scale.is_diverging) {
+            Some(map) if form == MapsForm::AllHeads && !parts::has_strips(map) => Self::Groups,
+            Some(_) if heads.iter().any(exceeds) => Self::BeyondRange,
+            _ => Self::Nothing,
+        }
+    }
+
+    fn meaning(self) -> Option<&'static str> {
+        match self {
+            Self::Nothing => None,
+            Self::BeyondRange => Some("beyond the range"),
+            Self::Groups => Some("outside the source"),
+        }
+    }
 }
 
 /// What lies under the pointer.
@@ -92,7 +124,8 @@ impl Maps {
         let previewed = heads.iter().filter(|_| matches!(form, MapsForm::Layer | MapsForm::AllHeads));
         let previews =
             previewed.map(|map| map.values.pooled(0..map.values.rows, 0..map.values.columns, [side; 2])).collect();
-        Self { form, heads, scale, unit, previews }
+        let grey = Grey::of(form, &heads, &scale);
+        Self { form, heads, scale, unit, previews, grey }
     }
 
     /// The one head that is shown, unless these are small multiples.
@@ -102,7 +135,10 @@ impl Maps {
 
     pub fn draw_in_view(&self, scene: &mut Scene, room: Rect, viewport: &Viewport) -> Rect {
         let style = scene.style;
-        let above_bar = room.with_max_y(room.bottom() - colour_bar::height(&style) - 0.6 * style.text);
+        let mut legend = if self.form == MapsForm::AllHeads { Vec::new() } else { parts::legend(&self.heads[0]) };
+        legend.extend(self.grey.meaning().map(|meaning| (Sign::Swatch(grey(&style)), meaning)));
+        let legend_height = if legend.is_empty() { 0.0 } else { signs::legend_height(&style) };
+        let above_bar = room.with_max_y(room.bottom() - colour_bar::height(&style) - 0.6 * style.text - legend_height);
         let first_mark = scene.marks.len();
         let used = match self.form {
             MapsForm::Heatmap => heatmap::draw(scene, above_bar, self, viewport),
@@ -115,9 +151,15 @@ impl Maps {
         let left = (used.center().x - width / 2.0).max(room.left());
         let bottom =
             colour_bar::draw(scene, pos2(left, used.bottom() + 0.6 * style.text), width, &self.scale, &self.unit);
-        let bottom =
-            signs::draw_legend(scene, pos2(left, bottom), width, has_notches.then_some(Sign::NEGATIVE).as_slice());
+        legend.extend(has_notches.then_some(Sign::NEGATIVE));
+        // A long legend may begin left of the bar.
+        let slack = if legend.len() > 1 { left - room.left() } else { 0.0 };
+        let bottom = signs::draw_legend(scene, pos2(left - slack, bottom), width + slack, &legend);
         Rect::from_min_max(room.min, pos2(used.right().max(left + width), bottom))
+    }
+
+    fn is_beyond_range(&self, value: f32) -> bool {
+        self.grey == Grey::BeyondRange && self.scale.clamps(value.into())
     }
 
     /// Fills `rect` with the part of `values` that is in view. They are those of `map`, or their preview.
@@ -127,8 +169,14 @@ impl Maps {
         let pixels = [rect.height(), rect.width()].map(|length| (length / style.pixel) as usize);
         let pooled = values.pooled(rows, columns, pixels);
         let shades: Vec<_> = (-127..=127i8).map(|shade| Scale::colour_at(f32::from(shade) / 127.0, &style)).collect();
-        let colours =
-            pooled.cells().iter().map(|&value| shades[(self.scale.strength(value.into()) * 127.0 + 127.5) as usize]);
+        let shade = |value: f32| shades[(self.scale.strength(value.into()) * 127.0 + 127.5) as usize];
+        let grey = grey(&style);
+        let colours = pooled.cells().iter().enumerate().map(|(at, &value)| {
+            if self.grey == Grey::Groups && !parts::is_source_column(map, at % pooled.columns, pooled.columns) {
+                return shade(0.0).lerp_to_gamma(grey, self.scale.strength(value.into()));
+            }
+            if self.is_beyond_range(value) { grey } else { shade(value) }
+        });
         scene.marks.push(Mark::Cells(rect, colours.collect(), pooled.columns));
         let cell = rect.size() / vec2(pooled.columns as f32, pooled.rows as f32);
         let has_room_for_notches = style.is_print && cell.min_elem() > 0.25 * style.text;
@@ -144,6 +192,10 @@ impl Maps {
         }
         scene.outline(rect, style.rule, style.hairline());
     }
+}
+
+fn grey(style: &Style) -> Color32 {
+    style.rule.lerp_to_gamma(style.faint_ink, 0.3)
 }
 
 impl Picture for Maps {

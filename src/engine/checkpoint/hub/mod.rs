@@ -14,9 +14,9 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 
 use super::adapter::{ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter};
-use super::{Architecture, CONFIG_FILE, Checkpoint, SMALL_FILES, WEIGHT_ENTRIES, entries, is_plain_name};
+use super::{Architecture, CONFIG_FILE, Checkpoint, SMALL_FILES, WEIGHT_ENTRIES, entries, is_plain_name, memory};
 use crate::common::files::write_whole;
-use client::{Client, Failure, Method};
+use client::{Client, Failure, Method, header};
 pub use environment::Hub;
 
 const USUAL_REVISION: &str = "main";
@@ -152,12 +152,15 @@ fn list_files(client: &Client<'_>, id: &ModelId<'_>) -> Result<Listing, Failure>
     if is_commit { Ok(listing) } else { Err(anyhow::anyhow!("the hub's answer names no commit").into()) }
 }
 
+fn size_on_hub(client: &Client<'_>, address: &str) -> Option<u64> {
+    header(&client.request(Method::Head, address, 0).ok()?.response, "content-length")?.parse().ok()
+}
+
 fn fetch_listed(client: &Client<'_>, id: &ModelId<'_>, listing: &Listing, repository: &Repository) -> Result<PathBuf> {
     let folder = repository.snapshot(&listing.sha);
     let is_listed = |file: &&str| listing.siblings.iter().any(|sibling| sibling.rfilename == *file);
-    let fetch = |file: &str| {
-        download::fetch(client, &format!("{}/resolve/{}/{file}", id.repository, listing.sha), &folder.join(file))
-    };
+    let address = |file: &str| format!("{}/resolve/{}/{file}", id.repository, listing.sha);
+    let fetch = |file: &str| download::fetch(client, &address(file), &folder.join(file));
     let entry = WEIGHT_ENTRIES.into_iter().find(is_listed);
     let is_adapter = is_listed(&ADAPTER_CONFIG);
     let has_model = entry.is_some() || !is_adapter;
@@ -170,17 +173,31 @@ fn fetch_listed(client: &Client<'_>, id: &ModelId<'_>, listing: &Listing, reposi
     if has_model {
         ensure!(is_listed(&CONFIG_FILE), "the hub has no {CONFIG_FILE} for it");
         fetch(CONFIG_FILE)?;
-        Architecture::read(&Checkpoint::folder(&folder))?;
+        let is_language_model = matches!(Architecture::read(&Checkpoint::folder(&folder))?, Architecture::Causal(_));
+        ensure!(
+            !is_language_model || is_listed(&"tokenizer.json"),
+            "the hub has no tokenizer.json for it, which a language model needs"
+        );
     }
     SMALL_FILES.into_iter().filter(is_listed).try_for_each(fetch)?;
     if is_adapter {
         fetch(ADAPTER_WEIGHTS.into_iter().find(is_listed).context("the hub has no weights for this adapter")?)?;
     }
     if has_model {
-        fetch(entry.context("the hub has neither safetensors nor pytorch_model.bin for it")?)?;
-        for shard in &Checkpoint::folder(&folder).weight_files()?[1..] {
-            fetch(shard)?;
+        let entry = entry.context("the hub has neither safetensors nor pytorch_model.bin for it")?;
+        let mut files = vec![entry.to_owned()];
+        if entry.ends_with(".json") {
+            fetch(entry)?;
+            files = Checkpoint::folder(&folder).weight_files()?.split_off(1);
         }
+        // Weights take as much memory as they take on disk. If the hub gives no size, loading still checks.
+        let mut bytes = 0u64;
+        for file in &files {
+            (client.report)(Download { file, bytes: 0, total: None })?;
+            bytes = bytes.saturating_add(size_on_hub(client, &address(file)).unwrap_or(0));
+        }
+        memory::ensure_room_for(bytes)?;
+        files.iter().try_for_each(|file| fetch(file))?;
     }
     // In a cache that cannot be written, the files are only checked again.
     let _ = write_whole(&repository.checked_mark(&listing.sha), |_| Ok(()));

@@ -30,12 +30,24 @@ impl Attention {
         let weights: Vec<_> =
             attended.weights.iter().map(|weights| weights.flatten_all()?.to_vec1()).collect::<Result<_, _>>()?;
         let saved = [queries.detach(), memory.detach()];
-        let Self { head_width, scale, .. } = *self;
+        let Self { head_width, scale, score_cap, .. } = *self;
+        let sharing = self.sharing();
         let context = attended.context.flatten_all()?.to_vec1()?;
         with_gradient(context, queries.shape(), &[queries, memory], move |gradient| {
             let slopes = with_rows(gradient, |gradient| {
                 with_both(&saved[0], &saved[1], |queries, memory| {
-                    simd::run(Backward { gradient, queries, memory, keys: &keys, weights: &weights, head_width, scale })
+                    let (keys, weights) = (&keys, &weights);
+                    simd::run(Backward {
+                        gradient,
+                        queries,
+                        memory,
+                        keys,
+                        weights,
+                        head_width,
+                        sharing,
+                        scale,
+                        score_cap,
+                    })
                 })
             })??;
             slopes.into_iter().zip(&saved).map(|(slopes, of)| cpu_matrix(slopes, of.dim(0)?).map(Some)).collect()
@@ -51,7 +63,19 @@ struct Backward<'a> {
     keys: &'a [Range<usize>],
     weights: &'a [Vec<f32>],
     head_width: usize,
+    sharing: usize,
     scale: f32,
+    score_cap: Option<f32>,
+}
+
+impl Backward<'_> {
+    /// The derivative of a score by the product of its query and its key.
+    #[inline(always)]
+    fn score_slope(&self, query: &[f32], key: &[f32]) -> f32 {
+        let Some(cap) = self.score_cap else { return self.scale };
+        let product: f32 = query.iter().zip(key).map(|(query, key)| query * key).sum();
+        self.scale * (1.0 - (product * self.scale / cap).tanh().powi(2))
+    }
 }
 
 #[inline(always)]
@@ -71,31 +95,35 @@ impl SimdOp for Backward<'_> {
     #[inline(always)]
     fn eval<I: Isa>(self, _: I) -> Self::Output {
         let Self { gradient, queries, memory, head_width, .. } = self;
-        let width = queries.width;
+        let (width, key_width) = (queries.width, memory.width / 2);
         let mut query = 0;
-        let (mut of_queries, mut of_memory) = (vec![0.0; queries.count * width], vec![0.0; memory.count * 2 * width]);
+        let (mut of_queries, mut of_memory) =
+            (vec![0.0; queries.count * width], vec![0.0; memory.count * memory.width]);
         for (keys, weights) in self.keys.iter().zip(self.weights) {
             let own = memory.slice(keys.clone());
             let count = keys.len();
-            let values_by_column = own.columns(width..2 * width).transposed();
+            let values_by_column = own.columns(key_width..memory.width).transposed();
             let mut slopes = vec![0.0; count];
             for weights in weights.chunks_exact(width / head_width * count) {
-                for (first, weights) in (0..).step_by(head_width).zip(weights.chunks_exact(count)) {
+                for (head, weights) in weights.chunks_exact(count).enumerate() {
+                    let (first, first_of_key) = (head * head_width, head / self.sharing * head_width);
                     let gradient = &gradient.row(query)[first..][..head_width];
                     let asked = &queries.row(query)[first..][..head_width];
                     slopes.fill(0.0);
-                    for (&slope, column) in gradient.iter().zip(values_by_column[first * count..].chunks_exact(count)) {
+                    let columns = values_by_column[first_of_key * count..].chunks_exact(count);
+                    for (&slope, column) in gradient.iter().zip(columns) {
                         add_scaled(&mut slopes, slope, column);
                     }
                     let mean: f32 = slopes.iter().zip(weights).map(|(slope, weight)| slope * weight).sum();
                     let of_query = &mut of_queries[query * width + first..][..head_width];
                     let pairs = weights.iter().zip(&slopes).enumerate();
                     for (key, (&weight, slope)) in pairs.filter(|(_, (weight, _))| **weight > 1e-20) {
-                        let slope = weight * (slope - mean) * self.scale;
-                        let of_key = &mut of_memory[(keys.start + key) * 2 * width + first..];
-                        add_scaled(of_query, slope, &own.row(key)[first..][..head_width]);
+                        let offered = &own.row(key)[first_of_key..][..head_width];
+                        let slope = weight * (slope - mean) * self.score_slope(asked, offered);
+                        let of_key = &mut of_memory[(keys.start + key) * memory.width + first_of_key..];
+                        add_scaled(of_query, slope, offered);
                         add_scaled(&mut of_key[..head_width], slope, asked);
-                        add_scaled(&mut of_key[width..][..head_width], weight, gradient);
+                        add_scaled(&mut of_key[key_width..][..head_width], weight, gradient);
                     }
                 }
                 query += 1;

@@ -8,7 +8,6 @@ use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use super::Attention;
-use crate::engine::kernels::device::Backend;
 use crate::engine::kernels::matrix::{Rows, Span, consecutive, gather, pick, with_rows};
 use crate::engine::kernels::product::{GROUP, Grouped, Line, set_column};
 
@@ -37,6 +36,7 @@ enum Form {
 pub(super) struct Packed {
     keys: Vec<Line>,
     values: Vec<Line>,
+    /// Those of the keys, which may be fewer than the queries'.
     heads: usize,
     head_width: usize,
     pub len: usize,
@@ -51,7 +51,7 @@ impl KeyValues {
         if !attention.backend.is_tuned() {
             return Self::extend_plain(additions, added, rows);
         }
-        let origin = Some(rows).filter(|_| matches!(attention.backend, Backend::Differentiable(_)));
+        let origin = Some(rows).filter(|rows| attention.carries_gradient(rows));
         with_rows(rows, |rows| {
             additions.into_par_iter().zip(added).with_min_len(4).for_each(|(Addition { store, kept, .. }, added)| {
                 let packed = store.for_writing(attention, kept);
@@ -109,22 +109,23 @@ impl KeyValues {
         if let Form::Packed(packed) = &self.0 { Ok(packed) } else { bail!("attention has no keys") }
     }
 
-    /// One row a position, with the heads side by side.
-    pub fn values(&self) -> Result<Tensor> {
-        match &self.0 {
+    /// One row a position, with the values of each query head side by side.
+    pub fn values(&self, attention: &Attention) -> Result<Tensor> {
+        let stored = match &self.0 {
             Form::Empty => bail!("no values were kept"),
-            Form::Plain(span) => Ok(Span::joined([span])?.chunk(2, 1)?.swap_remove(1)),
+            Form::Plain(span) => Span::joined([span])?.chunk(2, 1)?.swap_remove(1),
             Form::Packed(packed) => {
                 let heads = packed.values.chunks(packed.lines_per_head());
                 let values = heads.flat_map(|head| head.iter().flat_map(|line| line.0).take(packed.head_width));
-                Ok(Tensor::from_iter(values, &Device::Cpu)?.reshape((packed.len, ()))?)
+                Tensor::from_iter(values, &Device::Cpu)?.reshape((packed.len, ()))?
             }
-        }
+        };
+        attention.for_each_query_head(stored)
     }
 
     fn for_writing(&mut self, attention: &Attention, kept: usize) -> &mut Packed {
         if kept == 0 || !matches!(self.0, Form::Packed(_)) {
-            let Attention { heads, head_width, .. } = *attention;
+            let Attention { key_heads: heads, head_width, .. } = *attention;
             self.0 = Form::Packed(Arc::new(Packed { heads, head_width, ..Packed::default() }));
         }
         let Form::Packed(packed) = &mut self.0 else { unreachable!("it was just packed") };

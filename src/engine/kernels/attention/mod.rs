@@ -5,9 +5,11 @@
 mod gradient;
 mod key_values;
 mod plain;
+mod rotary;
 mod tuned;
 
 pub use key_values::{Addition, KeyValues};
+pub use rotary::Rotary;
 
 use std::ops::Range;
 
@@ -32,10 +34,17 @@ impl PositionBias {
 }
 
 pub struct Attention {
+    /// Those of the queries.
     pub heads: usize,
+    /// Those of the keys and values, each of which serves an equal run of `heads`.
+    pub key_heads: usize,
     pub head_width: usize,
     pub scale: f32,
+    /// A scaled score `s` becomes `cap * tanh(s / cap)`.
+    pub score_cap: Option<f32>,
     pub is_causal: bool,
+    /// If causal: how many of the latest keys a query sees, with its own.
+    pub window: Option<usize>,
     pub bias: Option<PositionBias>,
     pub backend: Backend,
 }
@@ -55,10 +64,46 @@ pub struct Attended {
 }
 
 impl Attention {
+    /// Each head has keys of its own, and sees them all.
+    pub fn new(heads: usize, head_width: usize, scale: f32, backend: &Backend) -> Self {
+        let backend = backend.clone();
+        Self {
+            heads,
+            key_heads: heads,
+            head_width,
+            scale,
+            score_cap: None,
+            is_causal: false,
+            window: None,
+            bias: None,
+            backend,
+        }
+    }
+
+    /// How many query heads share each head of keys and values.
+    fn sharing(&self) -> usize {
+        self.heads / self.key_heads
+    }
+
+    /// Those that the query at `position` sees, among `count` keys.
+    #[inline(always)]
+    fn seen_keys(&self, position: usize, count: usize) -> Range<usize> {
+        if !self.is_causal {
+            return 0..count;
+        }
+        let end = position + 1;
+        self.window.map_or(0, |window| end.saturating_sub(window))..end
+    }
+
+    /// Whether the tuned form must pass gradients back to `input`.
+    fn carries_gradient(&self, input: &Tensor) -> bool {
+        input.track_op() || matches!(self.backend, Backend::Differentiable(_))
+    }
+
     pub fn forward(&self, queries: &Tensor, sequences: &[Queries<'_>], keep_weights: bool) -> Result<Attended> {
         match self.backend {
-            Backend::Tuned => self.tuned(queries, sequences, keep_weights),
-            Backend::Differentiable(_) => {
+            Backend::Tuned if !self.carries_gradient(queries) => self.tuned(queries, sequences, keep_weights),
+            Backend::Tuned | Backend::Differentiable(_) => {
                 let attended = self.tuned(queries, sequences, true)?;
                 let context = self.with_gradient(&attended, queries, sequences)?;
                 Ok(Attended { context, weights: if keep_weights { attended.weights } else { Vec::new() } })
@@ -73,7 +118,7 @@ impl Attention {
             return Ok(context);
         }
         // A GPU, or a pass with gradients, multiplies by a factor for each row and head instead.
-        let is_in_place = matches!(self.backend, Backend::Tuned);
+        let is_in_place = self.backend.is_tuned() && !self.carries_gradient(&context);
         let (mut values, width) = match is_in_place {
             true => (context.flatten_all()?.to_vec1()?, self.head_width),
             false => (vec![1f32; context.dim(0)? * self.heads], 1),

@@ -1,6 +1,7 @@
 //! The plain form of attention: sequences of like size are padded, and take a few launches together.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use anyhow::Result;
 use candle_core::{D, Device, Tensor};
@@ -71,6 +72,16 @@ impl Attention {
         Ok(Attended { context: pick(&join_rows(&contexts)?, places)?, weights: kept.into_values().collect() })
     }
 
+    /// Repeats each head of keys or values in `stored` for the query heads that share it.
+    pub(super) fn for_each_query_head(&self, stored: Tensor) -> Result<Tensor> {
+        if self.sharing() == 1 {
+            return Ok(stored);
+        }
+        let heads = stored.reshape(((), 1, self.head_width))?;
+        let repeated = heads.broadcast_as((heads.dim(0)?, self.sharing(), self.head_width))?;
+        Ok(repeated.reshape((stored.dim(0)?, ()))?)
+    }
+
     /// The context of each padded query, and the weights as heads x padded queries x padded keys.
     fn attend_padded(&self, queries: &Tensor, batch: &[Sequence<'_>]) -> Result<(Tensor, Tensor)> {
         let (longest, keys) = extent(batch);
@@ -80,9 +91,12 @@ impl Attention {
         let queries = gather(batch.iter().map(|own| (queries, padded(own.first_row, own.count, longest))))?;
         let spans = batch.iter().map(|own| own.memory);
         let memory = gather(spans.map(|Span { matrix, rows }| (matrix, padded(rows.start, rows.len(), keys))))?;
-        let memory = by_head(memory, keys)?.chunk(2, 0)?;
+        let memory = by_head(self.for_each_query_head(memory)?, keys)?.chunk(2, 0)?;
 
-        let scores = by_head((queries * f64::from(self.scale))?, longest)?.matmul(&memory[0].t()?)?;
+        let mut scores = by_head((queries * f64::from(self.scale))?, longest)?.matmul(&memory[0].t()?)?;
+        if let Some(cap) = self.score_cap.map(f64::from) {
+            scores = ((scores / cap)?.tanh()? * cap)?;
+        }
         let scores = self.with_offsets(scores.reshape((self.heads, (), keys))?, batch, longest)?;
         // candle's fused softmax cuts gradients.
         let weights = match scores.track_op() {
@@ -94,7 +108,7 @@ impl Attention {
         Ok((context.transpose(0, 1)?.flatten_from(1)?, weights))
     }
 
-    /// Adds the position bias, and hides padding and the future. Only small tables go to the device.
+    /// Adds the position bias, and hides the keys that a query does not see. Only small tables go to the device.
     fn with_offsets(&self, mut scores: Tensor, batch: &[Sequence<'_>], longest: usize) -> Result<Tensor> {
         let keys = scores.dim(2)?;
         let device = &scores.device().clone();
@@ -112,11 +126,13 @@ impl Attention {
             let row = |head, position| bias.for_query(head, position)[..keys].to_vec();
             scores = (scores + look_up(queries.clone().map(|(position, _)| position).collect(), self.heads, &row)?)?;
         }
-        let visible: Vec<_> = queries.map(|(position, all)| if self.is_causal { position + 1 } else { all }).collect();
-        if visible.iter().all(|&visible| visible == keys) {
+        if queries.clone().all(|(position, all)| self.seen_keys(position, all) == (0..keys)) {
             return Ok(scores);
         }
-        let row = |_, visible| (0..keys).map(|key| if key < visible { 0.0 } else { HIDDEN }).collect();
-        Ok(scores.broadcast_add(&look_up(visible, 1, &row)?)?)
+        // The end of what a query sees decides the start.
+        let ends = queries.map(|(position, all)| self.seen_keys(position, all).end).collect();
+        let hiding = |seen: Range<usize>| (0..keys).map(|key| if seen.contains(&key) { 0.0 } else { HIDDEN }).collect();
+        let row = |_, end: usize| hiding(self.seen_keys(end.saturating_sub(1), end));
+        Ok(scores.broadcast_add(&look_up(ends, 1, &row)?)?)
     }
 }

@@ -5,8 +5,10 @@ use std::ops::Range;
 use anyhow::Result;
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
-use rten_simd::{Isa, SimdOp};
-use rten_vecmath::Softmax;
+use rten_simd::functional::simd_map;
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, SimdOp, SimdUnaryOp};
+use rten_vecmath::{Softmax, Tanh};
 
 use super::key_values::Packed;
 use super::{Attended, Attention, Queries};
@@ -74,10 +76,11 @@ impl Attention {
         let (scores, mixed) = scratch.split_at_mut(count * stride);
         for head in 0..self.heads {
             let columns = head * self.head_width..(head + 1) * self.head_width;
-            multiply(queries.columns(columns.clone()), memory.keys_of(head, visible), scores, stride);
+            let key_head = head / self.sharing();
+            multiply(queries.columns(columns.clone()), memory.keys_of(key_head, visible), scores, stride);
             simd::run(Weigh { attention: self, head, first_position, visible, scores, stride });
             let shares = Rows { data: scores, stride, count, width: visible };
-            multiply(shares, memory.values_of(head), mixed, mixed_stride);
+            multiply(shares, memory.values_of(key_head), mixed, mixed_stride);
             for (context, mixed) in context.chunks_exact_mut(queries.width).zip(mixed.chunks_exact(mixed_stride)) {
                 context[columns.clone()].copy_from_slice(&mixed[..self.head_width]);
             }
@@ -103,15 +106,32 @@ impl SimdOp for Weigh<'_> {
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
-        let Attention { scale, is_causal, bias, .. } = self.attention;
+        let Attention { scale, score_cap, bias, .. } = self.attention;
         for (position, scores) in (self.first_position..).zip(self.scores.chunks_exact_mut(self.stride)) {
-            let (seen, unseen) = scores.split_at_mut(if *is_causal { position + 1 } else { self.visible });
+            let keys = self.attention.seen_keys(position, self.visible);
+            scores[..keys.start].fill(0.0);
+            scores[keys.end..].fill(0.0);
+            let seen = &mut scores[keys.clone()];
             seen.iter_mut().for_each(|score| *score *= scale);
+            if let Some(cap) = *score_cap {
+                cap_softly(isa, seen, cap);
+            }
             if let Some(bias) = bias {
-                add_to(seen, bias.for_query(self.head, position));
+                add_to(seen, &bias.for_query(self.head, position)[keys.start..]);
             }
             Softmax::new_mut(seen).eval(isa);
-            unseen.fill(0.0);
         }
     }
+}
+
+#[inline(always)]
+fn cap_softly<I: Isa>(isa: I, scores: &mut [f32], cap: f32) {
+    let ops = isa.f32();
+    let (inverse, cap) = (ops.splat(cap.recip()), ops.splat(cap));
+    simd_map(
+        ops,
+        scores,
+        #[inline(always)]
+        |score| ops.mul(Tanh {}.eval(isa, ops.mul(score, inverse)), cap),
+    );
 }

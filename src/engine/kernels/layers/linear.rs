@@ -1,13 +1,15 @@
 //! A linear layer, with what follows it done while its output is still in cache.
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use candle_core::{Device, Tensor};
 
 use super::activation::{Activation, swish};
 use crate::engine::kernels::device::Backend;
-use crate::engine::kernels::matrix::{add_to, with_both, with_rows};
-use crate::engine::kernels::product::{GROUP, Packed, Zeros};
-use crate::engine::kernels::training::{Dropout, Learning};
+use crate::engine::kernels::matrix::{add_to, cpu_matrix, with_both, with_rows};
+use crate::engine::kernels::product::{GROUP, Packed, Precision, ReadRows, Zeros};
+use crate::engine::kernels::training::{Dropout, Learning, with_gradient};
 
 /// What is done to the product.
 #[derive(Clone, Copy)]
@@ -24,7 +26,7 @@ pub struct Linear {
 }
 
 enum Form {
-    Packed(Packed),
+    Packed(Arc<Packed>),
     Learning(Learning),
     Plain { weight: Tensor, bias: Option<Tensor> },
 }
@@ -37,7 +39,7 @@ impl Linear {
             with_rows(weight, |weight| Packed::new(weight, &bias))
         };
         let form = match backend {
-            Backend::Tuned => Form::Packed(pack()?),
+            Backend::Tuned => Form::Packed(Arc::new(pack()?)),
             Backend::Differentiable(_) => Form::Learning(Learning::new(weight, bias, pack()?)?),
             Backend::Plain(device) | Backend::PlainTraining(device, _) => Form::Plain {
                 weight: weight.to_device(device)?,
@@ -47,9 +49,17 @@ impl Linear {
         Ok(Self { form, dropout: backend.dropout() })
     }
 
+    /// A tuned layer of outputs by inputs, whose weights keep the precision that they are read in.
+    pub fn read(precision: Precision, shape: [usize; 2], read: ReadRows<'_>, bias: Option<&Tensor>) -> Result<Self> {
+        let bias = bias.map(Tensor::to_vec1).transpose()?.unwrap_or_default();
+        let packed = Packed::read(precision, shape, read, &bias)?;
+        Ok(Self { form: Form::Packed(Arc::new(packed)), dropout: Dropout::default() })
+    }
+
     pub(crate) fn packed(&self) -> Option<&Packed> {
         match &self.form {
-            Form::Packed(packed) | Form::Learning(Learning { forward: packed, .. }) => Some(packed),
+            Form::Packed(packed) => Some(packed),
+            Form::Learning(learning) => Some(&learning.forward),
             Form::Plain { .. } => None,
         }
     }
@@ -68,7 +78,8 @@ impl Linear {
 
     pub fn outputs(&self) -> usize {
         match &self.form {
-            Form::Packed(packed) | Form::Learning(Learning { forward: packed, .. }) => packed.outputs,
+            Form::Packed(packed) => packed.outputs,
+            Form::Learning(learning) => learning.forward.outputs,
             Form::Plain { weight, .. } => weight.dims()[0],
         }
     }
@@ -82,7 +93,8 @@ impl Linear {
         );
         let weight = match &self.form {
             Form::Learning(Learning { parameters, .. }) if !parameters.is_empty() => &parameters[0],
-            Form::Packed(packed) | Form::Learning(Learning { forward: packed, .. }) => return packed.rows(outputs),
+            Form::Learning(learning) => return learning.forward.rows(outputs),
+            Form::Packed(packed) => return packed.rows(outputs),
             Form::Plain { weight, .. } => weight,
         };
         Ok(weight.index_select(&Tensor::new(outputs, weight.device())?, 0)?)
@@ -96,7 +108,11 @@ impl Linear {
     pub fn forward_from(&self, x: &Tensor, activation: Option<Activation>, finish: Finish<'_>) -> Result<Tensor> {
         let zeros = if activation == Some(Activation::Relu) { Zeros::Many } else { Zeros::Few };
         let y = match &self.form {
-            Form::Packed(packed) => return fused(packed, x, zeros, finish),
+            Form::Packed(packed) if x.track_op() => passing_gradient(packed, x)?,
+            Form::Packed(packed) => match finish {
+                Finish::Add(other) if other.track_op() => fused(packed, x, zeros, Finish::Nothing)?,
+                _ => return fused(packed, x, zeros, finish),
+            },
             Form::Learning(learning) => learning.apply(x)?,
             Form::Plain { weight, bias } => {
                 bias.iter().try_fold(x.contiguous()?.matmul(&weight.t()?)?, |y, bias| y.broadcast_add(bias))?
@@ -109,6 +125,18 @@ impl Linear {
             Finish::Add(other) => (self.dropout.apply(y)? + other)?,
         })
     }
+}
+
+/// The tuned product as a part of candle's graph, in which the weights are constants.
+fn passing_gradient(layer: &Arc<Packed>, x: &Tensor) -> Result<Tensor> {
+    let x = x.contiguous()?;
+    layer.check_inputs(&x)?;
+    let values = with_rows(&x, |x| layer.product(x))?;
+    let layer = layer.clone();
+    with_gradient(values, (x.dim(0)?, layer.outputs), &[&x], move |gradient| {
+        let of_input = with_rows(gradient, |gradient| layer.input_gradient(gradient))?;
+        Ok(vec![Some(cpu_matrix(of_input, gradient.dim(0)?)?)])
+    })
 }
 
 /// The tuned product, each block of which is finished by the thread that computed it.

@@ -3,35 +3,38 @@
 //! Every output is a single chain of fused multiply-adds in the order of the inner index. So the
 //! shape of the tiles, and with it the batch, the threads and the vector width, cannot change a bit.
 //!
-//! A *group* is 16 columns of the output, and a *line* is one row of a group. A *strip* is one or four groups,
-//! and a *tile* is up to six rows of a strip, which are held in registers.
+//! A *group* is 16 columns of the output, and a *line* is one row of a group. A *strip* is one to four groups,
+//! and a *tile* is up to six rows of a strip, which are held in registers. Weights may be kept in 16 bits, and are then
+//! widened as they are loaded (`lines.rs`).
 
+mod backward;
+mod lines;
 mod packed;
+mod reading;
 mod sparse;
 
-pub use packed::{Packed, Zeros, first_largest, outer_sum, product};
+pub use lines::{Line, Precision};
+pub use packed::{Packed, Zeros, outer_sum, product};
+pub use reading::ReadRows;
 
 use std::array::from_fn;
 
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 
+use self::lines::AnyLine;
 use super::matrix::{Rows, even_ranges};
 use super::simd;
 
-/// The right-hand matrix is stored in groups of this many columns: one cache line.
+/// The right-hand matrix is stored in groups of this many columns: one cache line of float32.
 pub const GROUP: usize = 16;
 const TILE_ROWS: usize = 6;
-
-/// One row of one group of columns.
-#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
-#[repr(C, align(64))]
-pub struct Line(pub [f32; GROUP]);
+const CACHE_LINE: usize = 64;
 
 /// A matrix whose row `k` of group `g` is `lines[g * group_stride + k * row_stride]`.
 #[derive(Clone, Copy)]
-pub struct Grouped<'a> {
-    pub lines: &'a [Line],
+pub struct Grouped<'a, L = Line> {
+    pub lines: &'a [L],
     pub groups: usize,
     pub group_stride: usize,
     pub row_stride: usize,
@@ -58,7 +61,13 @@ pub fn multiply(left: Rows<'_>, right: Grouped<'_>, out: &mut [f32], stride: usi
 /// # Safety
 /// For each row `r` of `left`, the `right.groups * GROUP` values at `out + r * out_stride` must be
 /// writable, untouched by other threads, and initialised if `start` is [`Start::Output`].
-pub unsafe fn multiply_into(left: Rows<'_>, right: Grouped<'_>, start: Start<'_>, out: *mut f32, out_stride: usize) {
+pub unsafe fn multiply_into<L: AnyLine>(
+    left: Rows<'_>,
+    right: Grouped<'_, L>,
+    start: Start<'_>,
+    out: *mut f32,
+    out_stride: usize,
+) {
     if left.count == 0 || right.groups == 0 {
         return;
     }
@@ -71,27 +80,26 @@ pub unsafe fn multiply_into(left: Rows<'_>, right: Grouped<'_>, start: Start<'_>
 }
 
 /// Built only by [`multiply_into`], after its bounds checks.
-struct Product<'a> {
+struct Product<'a, L> {
     left: Rows<'a>,
-    right: Grouped<'a>,
+    right: Grouped<'a, L>,
     start: Start<'a>,
     out: *mut f32,
     out_stride: usize,
 }
 
-impl SimdOp for Product<'_> {
+impl<L: AnyLine> SimdOp for Product<'_, L> {
     type Output = ();
 
     #[inline(always)]
     fn eval<I: Isa>(self, isa: I) {
         let lanes = isa.f32().len();
-        // Six rows of four vectors fill AVX-512's registers; narrower machines take one group.
-        let strip = if lanes == GROUP { 4 } else { 1 };
+        // Six rows of four vectors fill AVX-512's registers; narrower machines have room for four only in two rows.
+        let strip = if lanes == GROUP || self.left.count <= 2 { 4 * lanes / GROUP } else { 1 };
         for group in (0..self.right.groups).step_by(strip) {
             let vectors = strip.min(self.right.groups - group) * GROUP / lanes;
             for (number, rows) in even_ranges(self.left.count, TILE_ROWS).enumerate() {
-                // The first tiles fetch the next strip from memory while this one is computed.
-                let upcoming = if number < strip { group + strip + number } else { group };
+                let upcoming = self.upcoming(group, strip, number);
                 macro_rules! tile_of {
                     ($($rows:literal)*) => {
                         match (rows.len(), vectors) {
@@ -112,7 +120,28 @@ impl SimdOp for Product<'_> {
     }
 }
 
-impl Product<'_> {
+/// What a tile fetches from memory while it computes: from `start` on, `step` bytes for each input.
+#[derive(Clone, Copy)]
+struct Upcoming {
+    start: *const f32,
+    step: usize,
+}
+
+impl<L: AnyLine> Product<'_, L> {
+    /// The share of the next strip that falls to the tile with this `number`.
+    #[inline(always)]
+    fn upcoming(&self, group: usize, strip: usize, number: usize) -> Upcoming {
+        let Grouped { lines, group_stride, row_stride, .. } = self.right;
+        let start_of = |group: usize| lines.as_ptr().wrapping_add(group * group_stride).cast::<f32>();
+        // 16-bit weights come from main memory, which is quickest when it is read straight through.
+        if size_of::<L>() < CACHE_LINE && group_stride == self.left.width {
+            let step = (strip * size_of::<L>()).div_ceil(self.left.count.div_ceil(TILE_ROWS));
+            return Upcoming { start: start_of(group + strip).wrapping_byte_add(number * step * group_stride), step };
+        }
+        let own = if number < strip { group + strip + number } else { group };
+        Upcoming { start: start_of(own), step: row_stride * size_of::<L>() }
+    }
+
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
     unsafe fn tile<I: Isa, const ROWS: usize, const VECTORS: usize>(
@@ -120,16 +149,14 @@ impl Product<'_> {
         isa: I,
         row: usize,
         group: usize,
-        upcoming: usize,
+        upcoming: Upcoming,
     ) {
         let ops = isa.f32();
         let lanes = ops.len();
-        let (group_stride, row_stride) = (self.right.group_stride * GROUP, self.right.row_stride * GROUP);
-        let right = self.right.lines.as_ptr().cast::<f32>();
-        let upcoming = right.wrapping_add(upcoming * group_stride);
+        let Grouped { group_stride, row_stride, .. } = self.right;
+        let right = self.right.lines.as_ptr();
         let left: [_; ROWS] = from_fn(|r| self.left.data.as_ptr().wrapping_add((row + r) * self.left.stride));
-        let columns: [_; VECTORS] =
-            from_fn(|v| right.wrapping_add((group + v * lanes / GROUP) * group_stride + v * lanes % GROUP));
+        let columns: [_; VECTORS] = from_fn(|v| right.wrapping_add((group + v * lanes / GROUP) * group_stride));
         let out = self.out.wrapping_add(row * self.out_stride + group * GROUP);
         let start = match self.start {
             Start::Zero => None,
@@ -148,10 +175,14 @@ impl Product<'_> {
                 }
             }
             for k in 0..self.left.width {
-                ops.prefetch(upcoming.wrapping_add(k * row_stride));
+                let ahead = upcoming.start.wrapping_byte_add(k * upcoming.step);
+                ops.prefetch(ahead);
+                if size_of::<L>() < CACHE_LINE && upcoming.step > CACHE_LINE {
+                    ops.prefetch(ahead.wrapping_byte_add(CACHE_LINE));
+                }
                 let mut weights = [ops.zero(); VECTORS];
                 for v in 0..VECTORS {
-                    weights[v] = ops.load_ptr(columns[v].add(k * row_stride));
+                    weights[v] = (*columns[v].add(k * row_stride)).load(isa, v * lanes % GROUP);
                 }
                 for r in 0..ROWS {
                     let input = ops.splat(*left[r].add(k));

@@ -1,11 +1,13 @@
 //! A linear layer's weights, laid out once for the tuned product, which threads share by blocks.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
+use super::lines::{AnyLine, Bf16Line, F16Line, widen};
 use super::sparse::SparseRows;
 use super::{GROUP, Grouped, Line, Start, multiply_into, set_column};
 use crate::engine::kernels::matrix::{Rows, WORTH_SHARING, cpu_matrix, even_ranges, with_rows};
@@ -13,14 +15,34 @@ use crate::engine::kernels::matrix::{Rows, WORTH_SHARING, cpu_matrix, even_range
 /// A block of this many rows and inputs stays in the level 2 cache beside a strip of weights.
 const BLOCK_ROWS: usize = 96;
 const BLOCK_INPUTS: usize = 512;
+/// This many rows stay there whole, so that 16-bit weights can be read in the order that they lie in.
+const FEW_ROWS: usize = 32;
 /// Reading the weights from memory takes about as long as multiplying this many rows by them.
 const ROWS_PER_READ: usize = 8;
 
 pub struct Packed {
-    weights: Vec<Line>,
+    pub(super) weights: Lines,
     pub bias: Vec<Line>,
     pub inputs: usize,
     pub outputs: usize,
+}
+
+/// Group after group, with a line for each input.
+pub(super) enum Lines {
+    F32(Vec<Line>),
+    F16(Vec<F16Line>),
+    Bf16(Vec<Bf16Line>),
+}
+
+/// Evaluates `$body` with the layer's lines, whatever their precision.
+macro_rules! with_lines {
+    ($layer:expr, |$lines:ident| $body:expr) => {
+        match &$layer.weights {
+            Lines::F32($lines) => $body,
+            Lines::F16($lines) => $body,
+            Lines::Bf16($lines) => $body,
+        }
+    };
 }
 
 /// How many of the left side's values are expected to be zero.
@@ -39,33 +61,35 @@ unsafe impl Sync for SharedOutput {}
 impl Packed {
     /// From outputs by inputs, as checkpoints store a layer.
     pub fn new(weight: Rows<'_>, bias: &[f32]) -> Self {
-        let mut packed = Self::zeros(weight.width, weight.count);
-        for output in 0..packed.outputs {
-            set_column(&mut packed.weights, output, weight.row(output));
+        let mut lines = vec![Line::default(); weight.count.div_ceil(GROUP) * weight.width];
+        for output in 0..weight.count {
+            set_column(&mut lines, output, weight.row(output));
         }
-        for (output, value) in bias.chunks(1).enumerate() {
-            set_column(&mut packed.bias, output, value);
-        }
-        packed
+        Self::of_lines(Lines::F32(lines), [weight.count, weight.width], bias)
     }
 
     /// From inputs by outputs, as the right side of a product is written.
     pub fn of_right_side(matrix: Rows<'_>) -> Self {
-        let mut packed = Self::zeros(matrix.count, matrix.width);
-        let (inputs, groups) = (packed.inputs, packed.groups());
+        let (inputs, groups) = (matrix.count, matrix.width.div_ceil(GROUP));
+        let mut lines = vec![Line::default(); groups * inputs];
         for input in 0..inputs {
             let (whole, rest) = matrix.row(input).as_chunks();
             for (group, &line) in whole.iter().enumerate() {
-                packed.weights[group * inputs + input] = Line(line);
+                lines[group * inputs + input] = Line(line);
             }
-            packed.weights[(groups - 1) * inputs + input].0[..rest.len()].copy_from_slice(rest);
+            lines[(groups - 1) * inputs + input].0[..rest.len()].copy_from_slice(rest);
         }
-        packed
+        Self::of_lines(Lines::F32(lines), [matrix.width, inputs], &[])
     }
 
-    fn zeros(inputs: usize, outputs: usize) -> Self {
-        let groups = outputs.div_ceil(GROUP);
-        Self { weights: vec![Line::default(); groups * inputs], bias: vec![Line::default(); groups], inputs, outputs }
+    pub(super) fn of_lines(weights: Lines, [outputs, inputs]: [usize; 2], biases: &[f32]) -> Self {
+        let mut bias = vec![Line::default(); outputs.div_ceil(GROUP)];
+        bytemuck::cast_slice_mut(&mut bias)[..biases.len()].copy_from_slice(biases);
+        Self { weights, bias, inputs, outputs }
+    }
+
+    pub fn is_float32(&self) -> bool {
+        matches!(self.weights, Lines::F32(_))
     }
 
     pub fn check_inputs(&self, x: &Tensor) -> Result<()> {
@@ -88,51 +112,73 @@ impl Packed {
     }
 
     /// One line for each input.
-    pub fn group(&self, group: usize) -> &[Line] {
-        &self.weights[group * self.inputs..][..self.inputs]
+    pub fn group(&self, group: usize) -> Cow<'_, [Line]> {
+        if let Lines::F32(lines) = &self.weights {
+            return Cow::Borrowed(&lines[group * self.inputs..][..self.inputs]);
+        }
+        let mut lines = vec![Line::default(); self.inputs];
+        self.widen(group, 0..self.inputs, &mut lines, 1);
+        Cow::Owned(lines)
+    }
+
+    /// Writes a group's lines for some inputs to every `stride`-th line of `out`.
+    pub(super) fn widen(&self, group: usize, inputs: Range<usize>, out: &mut [Line], stride: usize) {
+        with_lines!(self, |lines| widen(&lines[group * self.inputs..][inputs], out, stride));
     }
 
     pub fn rows(&self, outputs: &[u32]) -> Result<Tensor> {
         let mut values = Vec::with_capacity(outputs.len() * self.inputs);
         for output in outputs.iter().map(|&output| output as usize) {
-            values.extend(self.group(output / GROUP).iter().map(|line| line.0[output % GROUP]));
+            let group = output / GROUP * self.inputs..(output / GROUP + 1) * self.inputs;
+            with_lines!(self, |lines| values.extend(lines[group].iter().map(|line| line.value(output % GROUP))));
         }
         Ok(Tensor::from_vec(values, (outputs.len(), self.inputs), &Device::Cpu)?)
     }
 
-    fn weights_of(&self, groups: &Range<usize>, first_input: usize) -> Grouped<'_> {
-        let lines = &self.weights[groups.start * self.inputs + first_input..];
+    fn part<'a, L>(&self, lines: &'a [L], groups: &Range<usize>, first_input: usize) -> Grouped<'a, L> {
+        let lines = &lines[groups.start * self.inputs + first_input..];
         Grouped { lines, groups: groups.len(), group_stride: self.inputs, row_stride: 1 }
     }
 
-    /// The first of a group's largest outputs for one row, with its value.
-    pub fn best_in_group(&self, row: &[f32], group: usize) -> (u32, f32) {
-        let weights = self.weights_of(&(group..group + 1), 0);
-        let start = Start::Bias(&self.bias[group..]);
+    /// One group of one row's outputs.
+    pub fn multiply_group(&self, row: &[f32], group: usize) -> Line {
         let mut line = Line::default();
+        let (row, groups) = (Rows::dense(row, row.len()), group..group + 1);
+        let (start, out) = (Start::Bias(&self.bias[group..]), line.0.as_mut_ptr());
         // SAFETY: `line` holds the one group of the one row.
-        unsafe { multiply_into(Rows::dense(row, row.len()), weights, start, line.0.as_mut_ptr(), GROUP) };
-        let outputs = (group * GROUP..self.outputs).map(|output| output as u32).zip(line.0);
-        outputs.reduce(first_largest).unwrap_or((0, f32::NAN))
+        with_lines!(self, |lines| unsafe { multiply_into(row, self.part(lines, &groups, 0), start, out, GROUP) });
+        line
     }
 
     /// Rows padded to whole groups. `finish` gets a row's number, a first column, and the values from there.
     pub fn multiply(&self, x: Rows<'_>, zeros: Zeros, finish: impl Fn(usize, usize, &mut [f32]) + Sync) -> Vec<f32> {
+        with_lines!(self, |lines| self.multiply_by(lines, x, zeros, &finish))
+    }
+
+    fn multiply_by<L: AnyLine>(
+        &self,
+        lines: &[L],
+        x: Rows<'_>,
+        zeros: Zeros,
+        finish: &(impl Fn(usize, usize, &mut [f32]) + Sync),
+    ) -> Vec<f32> {
         let groups = self.groups();
         let stride = groups * GROUP;
         let mut values = Vec::with_capacity(x.count * stride);
         let out = &SharedOutput(values.as_mut_ptr());
-        let fill = |(rows, groups): (Range<usize>, Range<usize>)| {
+        let reads_straight_through = !self.is_float32() && x.count <= FEW_ROWS;
+        let inputs_at_once = if reads_straight_through { self.inputs } else { BLOCK_INPUTS };
+        let fill = &|(rows, groups): (Range<usize>, Range<usize>)| {
             let first = groups.start * GROUP;
             let corner = |row: usize| out.0.wrapping_add(row * stride + first);
             if let Some(sparse) = (zeros == Zeros::Many).then(|| SparseRows::new(x.slice(rows.clone()))).flatten() {
-                sparse.multiply(self.weights_of(&groups, 0), &self.bias[groups.clone()], |row, group, line| {
+                sparse.multiply(self.part(lines, &groups, 0), &self.bias[groups.clone()], |row, group, line| {
                     // SAFETY: the group lies inside this block of `values`.
                     unsafe { corner(rows.start + row).add(group * GROUP).cast::<[f32; GROUP]>().write(line.0) }
                 });
             } else {
-                for inputs in even_ranges(self.inputs, BLOCK_INPUTS) {
-                    let weights = self.weights_of(&groups, inputs.start);
+                for inputs in even_ranges(self.inputs, inputs_at_once) {
+                    let weights = self.part(lines, &groups, inputs.start);
                     let start = if inputs.start == 0 { Start::Bias(&self.bias[groups.clone()]) } else { Start::Output };
                     // SAFETY: the block lies inside `values`, and the first round initialises it.
                     unsafe {
@@ -153,6 +199,14 @@ impl Packed {
         });
         if threads_worth_using == 1 {
             blocks.for_each(fill);
+        } else if reads_straight_through {
+            // The product is so short that this thread takes a block itself, and does not sleep while others wake.
+            let mut blocks = blocks;
+            rayon::in_place_scope(|scope| {
+                let own = blocks.next();
+                blocks.for_each(|block| scope.spawn(move |_| fill(block)));
+                own.into_iter().for_each(fill);
+            });
         } else {
             blocks.collect::<Vec<_>>().into_par_iter().for_each(fill);
         }
@@ -161,11 +215,6 @@ impl Packed {
         unsafe { values.set_len(x.count * stride) };
         values
     }
-}
-
-/// Of two outputs, each with its value.
-pub fn first_largest(first @ (_, top): (u32, f32), second @ (_, value): (u32, f32)) -> (u32, f32) {
-    if value > top { second } else { first }
 }
 
 /// The sum of the outer products of the rows of `a` and `b`, which is the gradient of a layer's weights.

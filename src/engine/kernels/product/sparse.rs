@@ -5,6 +5,7 @@
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 
+use super::lines::AnyLine;
 use super::{GROUP, Grouped, Line};
 use crate::engine::kernels::matrix::Rows;
 use crate::engine::kernels::simd;
@@ -42,19 +43,19 @@ impl SparseRows {
     }
 
     /// Calls `store` with a row's number, a group's, and that group's `bias + row * right`.
-    pub fn multiply(&self, right: Grouped<'_>, bias: &[Line], store: impl FnMut(usize, usize, &Line)) {
+    pub fn multiply<L: AnyLine>(&self, right: Grouped<'_, L>, bias: &[Line], store: impl FnMut(usize, usize, &Line)) {
         simd::run(Product { left: self, right, bias, store });
     }
 }
 
-struct Product<'a, F> {
+struct Product<'a, L, F> {
     left: &'a SparseRows,
-    right: Grouped<'a>,
+    right: Grouped<'a, L>,
     bias: &'a [Line],
     store: F,
 }
 
-impl<F: FnMut(usize, usize, &Line)> SimdOp for Product<'_, F> {
+impl<L: AnyLine, F: FnMut(usize, usize, &Line)> SimdOp for Product<'_, L, F> {
     type Output = ();
 
     #[inline(always)]
@@ -69,8 +70,7 @@ impl<F: FnMut(usize, usize, &Line)> SimdOp for Product<'_, F> {
             // Past the last group, that group is computed again and not stored.
             let places: [_; VECTORS] =
                 std::array::from_fn(|v| ((first + v * lanes / GROUP).min(groups - 1), v * lanes % GROUP));
-            let columns =
-                places.map(|(group, lane)| lines[group * group_stride..].as_ptr().cast::<f32>().wrapping_add(lane));
+            let columns = places.map(|(group, _)| lines[group * group_stride..].as_ptr());
             let mut start = 0;
             for (row, &end) in self.left.ends.iter().enumerate() {
                 let mut sums = [ops.zero(); VECTORS];
@@ -78,10 +78,11 @@ impl<F: FnMut(usize, usize, &Line)> SimdOp for Product<'_, F> {
                     sums[v] = ops.load(&self.bias[places[v].0].0[places[v].1..]);
                 }
                 for &(column, value) in &self.left.entries[start..end] {
-                    let (input, offset) = (ops.splat(value), column as usize * row_stride * GROUP);
+                    let (input, offset) = (ops.splat(value), column as usize * row_stride);
                     for v in 0..VECTORS {
                         // SAFETY: the assertion above covers the last group and the largest column.
-                        sums[v] = ops.mul_add(input, unsafe { ops.load_ptr(columns[v].add(offset)) }, sums[v]);
+                        let line = unsafe { &*columns[v].add(offset) };
+                        sums[v] = ops.mul_add(input, line.load(isa, v * lanes % GROUP), sums[v]);
                     }
                 }
                 let mut done = [Line::default(); VECTORS];

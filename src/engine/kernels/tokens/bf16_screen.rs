@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use rten_simd::ops::{BitOps, IntOps, NumOps};
 use rten_simd::{Isa, Simd, SimdOp};
 
-use crate::engine::kernels::product::{GROUP, Line, Packed, first_largest};
+use super::cap::{Cap, first_largest};
+use crate::engine::kernels::product::{GROUP, Line, Packed};
 use crate::engine::kernels::simd;
 
 /// The copy pays only while the product waits for memory: with at most this many rows,
@@ -27,8 +28,10 @@ struct Group {
 }
 
 impl Bf16Screen {
+    /// A layer that is kept in 16 bits is as quick to read as its copy would be.
     pub fn is_worth_it(layer: &Packed, rows: usize) -> bool {
-        rows <= FEW_ROWS && layer.inputs * layer.outputs >= MANY_WEIGHTS && layer.inputs.is_multiple_of(2)
+        let is_slow_to_read = layer.is_float32() && layer.inputs * layer.outputs >= MANY_WEIGHTS;
+        rows <= FEW_ROWS && is_slow_to_read && layer.inputs.is_multiple_of(2)
     }
 
     pub fn new(layer: &Packed) -> Self {
@@ -38,7 +41,7 @@ impl Bf16Screen {
         let group = |number: usize| {
             let lines = layer.group(number);
             let (mut squares, mut missed) = ([0f32; GROUP], [0f32; GROUP]);
-            for line in lines {
+            for line in lines.iter() {
                 for ((square, missed), weight) in squares.iter_mut().zip(&mut missed).zip(line.0) {
                     *square += weight * weight;
                     *missed += (weight - f32::from_bits(rounded(weight))).powi(2);
@@ -59,7 +62,7 @@ impl Bf16Screen {
     }
 
     /// `None` for a state whose logits are not all numbers.
-    pub fn best_tokens(&self, layer: &Packed, states: &[&[f32]]) -> Vec<Option<u32>> {
+    pub fn best_tokens(&self, layer: &Packed, cap: Cap, states: &[&[f32]]) -> Vec<Option<u32>> {
         let lengths = Vec::from_iter(states.iter().map(|state| simd::run(rten_vecmath::SumSquare::new(state)).sqrt()));
         let bounds = |(group, bias): (&Group, &Line)| {
             let mut bounds = [0.0; FEW_ROWS];
@@ -72,12 +75,13 @@ impl Bf16Screen {
         let best = |(row, state): (usize, &&[f32])| {
             let bound = |group: usize| bounds[group][row];
             let likeliest = (0..bounds.len()).max_by(|&a, &b| bound(a).total_cmp(&bound(b)))?;
-            let (_, floor) = layer.best_in_group(state, likeliest);
-            if !floor.is_finite() || bounds.iter().any(|bounds| bounds[row].is_nan()) {
+            let (_, top) = cap.best_in_group(layer, state, likeliest);
+            if !top.is_finite() || bounds.iter().any(|bounds| bounds[row].is_nan()) {
                 return None;
             }
+            let floor = *cap.origins(top).start();
             let rivals = (0..bounds.len()).filter(|&group| bound(group) >= floor);
-            let (token, _) = rivals.map(|group| layer.best_in_group(state, group)).reduce(first_largest)?;
+            let (token, _) = rivals.map(|group| cap.best_in_group(layer, state, group)).reduce(first_largest)?;
             Some(token)
         };
         states.iter().enumerate().map(best).collect()

@@ -3,6 +3,7 @@
 //! Greedy search wants only the best token, so two *screens* prove most of the vocabulary worse without computing it.
 
 mod bf16_screen;
+mod cap;
 mod logits;
 mod loss;
 mod screen;
@@ -18,6 +19,7 @@ use candle_core::Tensor;
 use rayon::prelude::*;
 
 use self::bf16_screen::Bf16Screen;
+use self::cap::Cap;
 use self::screen::Screen;
 use super::layers::{Finish, Linear};
 use super::matrix::with_rows;
@@ -25,30 +27,33 @@ use super::matrix::with_rows;
 /// Each screen is built when it is first of use.
 pub struct OutputLayer {
     pub linear: Arc<Linear>,
+    cap: Cap,
     screen: OnceLock<Screen>,
     bf16_screen: OnceLock<Bf16Screen>,
 }
 
 impl OutputLayer {
-    pub fn new(linear: Arc<Linear>) -> Self {
-        Self { linear, screen: OnceLock::new(), bf16_screen: OnceLock::new() }
+    /// `cap` is a soft cap on the logits.
+    pub fn new(linear: Arc<Linear>, cap: Option<f32>) -> Self {
+        Self { linear, cap: Cap(cap), screen: OnceLock::new(), bf16_screen: OnceLock::new() }
     }
 
     pub fn logits(&self, states: &Tensor) -> Result<Logits> {
-        Ok(Logits { values: self.linear.forward(states, Finish::Nothing)?, is_tuned: self.linear.is_tuned() })
+        let is_tuned = self.linear.is_tuned();
+        Ok(Logits { values: self.cap.apply(self.linear.forward(states, Finish::Nothing)?, is_tuned)?, is_tuned })
     }
 
     /// The best token after each state for which a screen can tell it. `anchors` has those of each state's sentence.
     pub fn screened_best(&self, states: &Tensor, anchors: &[Option<&Anchors>]) -> Result<Vec<Option<u32>>> {
         match self.linear.packed() {
             Some(layer) if anchors.iter().any(Option::is_some) => with_rows(states, |states| {
-                let screen = self.screen.get_or_init(|| Screen::new(layer));
+                let screen = self.screen.get_or_init(|| Screen::new(layer, self.cap));
                 let rows = anchors.par_iter().enumerate().with_min_len(8);
                 rows.map(|(row, &anchors)| screen.best_token(layer, states.row(row), anchors?)).collect()
             }),
             Some(layer) if Bf16Screen::is_worth_it(layer, anchors.len()) => with_rows(states, |states| {
                 let states = Vec::from_iter((0..states.count).map(|row| states.row(row)));
-                self.bf16_screen.get_or_init(|| Bf16Screen::new(layer)).best_tokens(layer, &states)
+                self.bf16_screen.get_or_init(|| Bf16Screen::new(layer)).best_tokens(layer, self.cap, &states)
             }),
             _ => Ok(vec![None; anchors.len()]),
         }
@@ -57,6 +62,6 @@ impl OutputLayer {
     /// Adds each state, whose `logits` have been computed, to the anchors of its sentence.
     pub fn anchor(&self, states: &Tensor, logits: &Logits, anchors: &[Option<&Anchors>]) -> Result<()> {
         let Some(layer) = self.linear.packed().filter(|_| anchors.iter().any(Option::is_some)) else { return Ok(()) };
-        self.screen.get_or_init(|| Screen::new(layer)).anchor(states, &logits.values, anchors)
+        self.screen.get_or_init(|| Screen::new(layer, self.cap)).anchor(states, &logits.values, anchors)
     }
 }

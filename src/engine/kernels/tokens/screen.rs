@@ -15,6 +15,7 @@ use candle_core::Tensor;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, Simd, SimdIterable, SimdOp};
 
+use super::cap::Cap;
 use crate::engine::kernels::matrix::with_both;
 use crate::engine::kernels::product::{GROUP, Packed};
 use crate::engine::kernels::simd;
@@ -26,6 +27,7 @@ const MOST_ANCHORS: usize = 512;
 
 /// What the bound needs to know of an output layer.
 pub struct Screen {
+    cap: Cap,
     mean: Vec<f32>,
     /// Columns that vary much count little, which makes the bound far tighter for T5.
     scales: Vec<f32>,
@@ -41,7 +43,7 @@ pub struct Anchors(RwLock<Vec<Anchor>>);
 
 struct Anchor {
     point: Point,
-    /// The largest logit of each group.
+    /// The largest logit of each group, before any cap.
     peaks: Vec<f32>,
     best_group: usize,
 }
@@ -56,7 +58,7 @@ struct Point {
 }
 
 impl Screen {
-    pub fn new(layer: &Packed) -> Self {
+    pub fn new(layer: &Packed, cap: Cap) -> Self {
         let count = layer.outputs as f64;
         let (mut sums, mut squares) = (vec![0f64; layer.inputs], vec![0f64; layer.inputs]);
         for group in 0..layer.groups() {
@@ -83,7 +85,7 @@ impl Screen {
         // A banned token's bias is minus infinity, and its logit is that exactly.
         let biases = layer.bias.iter().flat_map(|line| line.0).filter(|&bias| bias != f32::NEG_INFINITY);
         let largest_bias = biases.map(f32::abs).fold(0.0, f32::max);
-        Self { longest_row: largest(&reaches) + mean_length, largest_bias, mean, scales, reaches }
+        Self { cap, longest_row: largest(&reaches) + mean_length, largest_bias, mean, scales, reaches }
     }
 
     fn point(&self, state: &[f32]) -> Point {
@@ -102,24 +104,26 @@ impl Screen {
         let magnitude = self.longest_row * (point.length + anchor.point.length) + 2.0 * self.largest_bias;
         let slack = 3.0 * (layer.inputs + 8) as f32 * f32::EPSILON * magnitude + (point.shift - anchor.point.shift);
 
-        let (mut best, mut top) = layer.best_in_group(state, anchor.best_group);
+        let (mut best, mut top) = self.cap.best_in_group(layer, state, anchor.best_group);
         if !(top + slack + distance).is_finite() {
             return None;
         }
+        let mut floor = *self.cap.origins(top).start();
         let bound = |group: usize| anchor.peaks[group] + self.reaches[group] * distance + slack;
         let mut rivals: Vec<_> =
-            (0..self.reaches.len()).filter(|&group| bound(group) >= top && group != anchor.best_group).collect();
+            (0..self.reaches.len()).filter(|&group| bound(group) >= floor && group != anchor.best_group).collect();
         // The likeliest go first, since a better token among them rules out more of the rest.
         rivals.sort_unstable_by(|&a, &b| anchor.peaks[b].total_cmp(&anchor.peaks[a]));
         for (done, &group) in rivals.iter().enumerate() {
-            let still_open = || rivals.iter().filter(|&&group| bound(group) >= top).count();
+            let still_open = || rivals.iter().filter(|&&group| bound(group) >= floor).count();
             if done == 8 && still_open() > self.reaches.len() / FEW_GROUPS {
                 return None;
             }
-            if bound(group) >= top {
-                let (token, logit) = layer.best_in_group(state, group);
+            if bound(group) >= floor {
+                let (token, logit) = self.cap.best_in_group(layer, state, group);
                 if logit > top || (logit == top && token < best) {
                     (best, top) = (token, logit);
+                    floor = *self.cap.origins(top).start();
                 }
             }
         }
@@ -131,7 +135,8 @@ impl Screen {
         with_both(states, logits, |states, logits| {
             for (row, owner) in owners.iter().enumerate() {
                 let Some(Anchors(anchors)) = owner else { continue };
-                let peaks: Vec<_> = logits.row(row).chunks(GROUP).map(largest).collect();
+                let peak = |group: &[f32]| *self.cap.origins(largest(group)).end();
+                let peaks: Vec<_> = logits.row(row).chunks(GROUP).map(peak).collect();
                 let best_group = (0..peaks.len()).max_by(|&a, &b| peaks[a].total_cmp(&peaks[b])).unwrap_or(0);
                 let mut anchors = anchors.write().unwrap_or_else(PoisonError::into_inner);
                 if anchors.len() < MOST_ANCHORS {

@@ -2,6 +2,7 @@
 //!
 //! A translation begins as a [`DecoderState`]. The body reads the source into the state's *memories*, which are the
 //! keys and values of its attention blocks, and then advances it by some input tokens at a time.
+//! A language model's source is its prompt, most of which it reads with the first inputs.
 
 mod embedding;
 mod heads;

@@ -6,14 +6,14 @@ use anyhow::{Context, Result};
 use candle_core::Tensor;
 
 use crate::engine::heads::{HeadKind, HeadMask, LayerId};
-use crate::engine::kernels::{Anchors, KeyValues, pick};
+use crate::engine::kernels::{Anchors, KeyValues, join_rows, pick};
 
 /// How much of a pass is kept, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Capture {
     /// Enough to resume under another mask.
     States,
-    /// That, and the weights of cross-attention.
+    /// That, and the weights of the heads that read the source.
     CrossAttention,
     /// That, and every head's weights.
     Attention,
@@ -24,7 +24,7 @@ pub struct Recording {
     pub mask: HeadMask,
     pub source: Vec<u32>,
     pub target: Vec<u32>,
-    /// An LSTM's encoder has no attention to record.
+    /// An LSTM's encoder has no attention to record, and a language model has no encoder.
     pub(crate) encoder: Option<StackRecord>,
     pub(crate) decoder: StackRecord,
     pub(crate) anchors: Anchors,
@@ -32,6 +32,7 @@ pub struct Recording {
 
 pub struct StackRecord {
     pub blocks: Vec<BlockRecord>,
+    /// In a language model, the blocks have rows for the prompt too, but this begins at the prompt's last token.
     pub output: Tensor,
 }
 
@@ -47,6 +48,11 @@ pub struct BlockRecord {
 }
 
 impl Recording {
+    /// Whether its first inputs were these: the start token, and then its target.
+    pub(crate) fn had_inputs(&self, inputs: &[u32]) -> bool {
+        inputs.len() <= self.target.len() && self.target.starts_with(&inputs[1..])
+    }
+
     pub(crate) fn side(&self, kind: HeadKind) -> Result<&StackRecord> {
         if kind == HeadKind::Encoder {
             self.encoder.as_ref().context("this encoder has no attention")
@@ -69,5 +75,14 @@ impl Passed {
     /// The output with the sequences in the order in which they were given.
     pub fn in_order(self) -> Result<Tensor> {
         pick(&self.output, self.rows.into_iter().flatten().map(|row| row as u32).collect())
+    }
+
+    /// Of a captured pass: each block's input, and then the output.
+    pub fn states(self) -> Result<Vec<Tensor>> {
+        let Self { output, records, .. } = self;
+        let depth = records.first().map_or(0, |record| record.blocks.len());
+        let input_of =
+            |block: usize| join_rows(&Vec::from_iter(records.iter().map(|record| record.blocks[block].input.clone())));
+        (0..depth).map(input_of).chain([Ok(output)]).collect()
     }
 }

@@ -38,6 +38,8 @@ pub struct DecoderState<'a> {
     pub(crate) resumed: Option<&'a Recording>,
     /// One for each of the decoder's attention blocks.
     pub(crate) memories: Vec<KeyValues>,
+    /// How many of a prompt's tokens the memories hold. The last does not count, since it is the first input.
+    pub(crate) prompt_read: usize,
     /// How many inputs it has had.
     pub(crate) len: usize,
     /// What a recurrent body's last step left.
@@ -50,7 +52,7 @@ impl<'a> DecoderState<'a> {
             Some(base) => base.decoder.blocks.iter().map(|block| block.memory.clone()).collect(),
             None => vec![KeyValues::default(); blocks],
         };
-        Self { source, resumed, memories, len: 0, carried: None }
+        Self { source, resumed, memories, prompt_read: 0, len: 0, carried: None }
     }
 
     /// Forgets all but the first `len` inputs, as when a draft is rejected.

@@ -24,14 +24,12 @@ const LEARNT_OFFSET: usize = 2;
 
 impl Loader<'_, BartConfig> {
     pub fn load(&self) -> Result<Parts> {
-        let Self { config, weights, backend, .. } = *self;
+        let Self { config, weights, .. } = *self;
         let layout = layout(config);
         check_layout(layout, config.d_model)?;
         let is_shared = config.share_encoder_decoder_embeddings != Some(false);
         let target_size = config.decoder_vocab_size.filter(|_| !is_shared).unwrap_or(config.vocab_size);
-        let table = |name: &str, size: usize, bias| {
-            Linear::new(&weights.get(name, &[size, config.d_model])?, bias, backend).map(Arc::new)
-        };
+        let table = |name: &str, size: usize, bias| self.table(name, [size, config.d_model], bias);
         let source_name = weights.first_of(&[SHARED, ENCODER_TOKENS]);
         let target_name = weights.first_of(&[SHARED, DECODER_TOKENS]);
         let output_name = weights.first_of(&[OUTPUT, FSMT_OUTPUT, target_name]);
@@ -48,6 +46,7 @@ impl Loader<'_, BartConfig> {
             layout,
             max_positions: self.max_positions(),
             output,
+            logit_cap: None,
             body: Arc::new(Transformer { encoder, decoder }),
         })
     }

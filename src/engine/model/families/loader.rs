@@ -27,6 +27,8 @@ pub struct Parts {
     pub layout: HeadLayout,
     pub max_positions: usize,
     pub output: Arc<Linear>,
+    /// A logit `x` becomes `cap * tanh(x / cap)`.
+    pub logit_cap: Option<f32>,
     pub body: Arc<dyn Body>,
 }
 
@@ -45,10 +47,14 @@ pub struct Projections {
 impl<C> Loader<'_, C> {
     /// The named layers as one, with their outputs side by side.
     pub fn linear(&self, names: &[&str], shape: [usize; 2], has_bias: bool) -> Result<Linear> {
-        let joined = |part, shape| self.weights.stacked(names.iter().map(|name| format!("{name}.{part}")), shape);
-        let weight = joined("weight", &shape)?;
-        let bias = has_bias.then(|| joined("bias", &shape[..1])).transpose()?;
-        Linear::new(&weight, bias.as_ref(), self.backend)
+        let each = |part: &'static str| names.iter().map(move |name| format!("{name}.{part}"));
+        let bias = has_bias.then(|| self.weights.stacked(each("bias"), &shape[..1])).transpose()?;
+        self.weights.linear(&Vec::from_iter(each("weight")), shape, bias.as_ref(), self.backend)
+    }
+
+    /// A row for each token: embeddings, an output layer, or both. `name` is the tensor's whole name.
+    pub fn table(&self, name: &str, shape: [usize; 2], bias: Option<&Tensor>) -> Result<Arc<Linear>> {
+        self.weights.linear(&[name.to_owned()], shape, bias, self.backend).map(Arc::new)
     }
 
     pub fn layer_norm(&self, path: &str, width: usize) -> Result<Norm> {
@@ -83,12 +89,13 @@ impl<C> Loader<'_, C> {
             reach: *reach,
         });
         let is_causal = layer.kind == HeadKind::Decoder;
-        let attention =
-            Attention { heads: kept.len(), head_width, scale, is_causal, bias, backend: self.backend.clone() };
+        let attention = Attention { is_causal, bias, ..Attention::new(kept.len(), head_width, scale, self.backend) };
         let inner = kept.len().saturating_mul(head_width);
         Ok(BlockHeads::Some(Box::new(Attending {
             queries: self.linear(&[&queries], [inner, width], has_biases)?,
             keys_and_values: self.linear(&[&keys, &values], [inner, width], has_biases)?,
+            query_placing: None,
+            key_placing: None,
             heads: Heads { layer, kept, attention, output: self.linear(&[&output], [width, inner], has_biases)? },
         })))
     }

@@ -27,8 +27,7 @@ impl Loader<'_, LstmConfig> {
 
         let root_of_width = (width as f64).sqrt();
         let scale = root_of_width.recip() as f32;
-        let attention =
-            Attention { heads: 1, head_width: width, scale, is_causal: false, bias: None, backend: backend.clone() };
+        let attention = Attention::new(1, width, scale, backend);
         let layer = LayerId { kind: HeadKind::Cross, index: 0 };
         let lstm = Lstm {
             embedding: self.embedding(tokens.clone(), root_of_width),
@@ -42,7 +41,13 @@ impl Loader<'_, LstmConfig> {
             decoder: self.upper_layers("decoder", decoder_layers)?,
             decoder_norm: self.layer_norm("decoder_norm", width)?,
         };
-        Ok(Parts { layout: HeadLayout::ONE_HEAD, max_positions: MOST_POSITIONS, output: tokens, body: Arc::new(lstm) })
+        Ok(Parts {
+            layout: HeadLayout::ONE_HEAD,
+            max_positions: MOST_POSITIONS,
+            output: tokens,
+            logit_cap: None,
+            body: Arc::new(lstm),
+        })
     }
 
     fn upper_layers(&self, side: &str, depth: usize) -> Result<Vec<Layer>> {
@@ -57,9 +62,12 @@ impl Loader<'_, LstmConfig> {
     fn cell(&self, path: &str, ending: &str, inputs: usize, outputs: usize) -> Result<LstmCell> {
         let get = |name: &str, shape: &[usize]| self.weights.get(&format!("{path}.{name}{ending}"), shape);
         let bias = (get("bias_ih", &[4 * outputs])? + get("bias_hh", &[4 * outputs])?)?;
+        let linear = |name: &str, inputs, bias| {
+            self.weights.linear(&[format!("{path}.{name}{ending}")], [4 * outputs, inputs], bias, self.backend)
+        };
         Ok(LstmCell {
-            input: Linear::new(&get("weight_ih", &[4 * outputs, inputs])?, Some(&bias), self.backend)?,
-            recurrent: Linear::new(&get("weight_hh", &[4 * outputs, outputs])?, None, self.backend)?,
+            input: linear("weight_ih", inputs, Some(&bias))?,
+            recurrent: linear("weight_hh", outputs, None)?,
         })
     }
 }

@@ -1,11 +1,12 @@
 //! Builds a body from a checkpoint. Only here does the architecture matter: a family is its loader.
 
 mod bart;
+mod llama;
 mod loader;
 mod lstm;
 mod t5;
 
-pub use loader::{Parts, Projections};
+pub use loader::{MOST_POSITIONS, Parts, Projections};
 
 use anyhow::{Result, bail};
 
@@ -18,6 +19,7 @@ pub fn load(Config { architecture, removed, .. }: &Config, weights: &Weights, ba
     match architecture {
         Architecture::Bart(config) => Loader { config, removed, weights, backend }.load(),
         Architecture::T5(config) => Loader { config, removed, weights, backend }.load(),
+        Architecture::Causal(config) => Loader { config: &**config, removed, weights, backend }.load(),
         Architecture::Lstm(config) => Loader { config, removed, weights, backend }.load(),
     }
 }
@@ -27,6 +29,7 @@ pub fn projections(config: &Config, layer: LayerId) -> Result<Projections> {
     match &config.architecture {
         Architecture::Bart(config) => Ok(bart::projections(config, layer)),
         Architecture::T5(config) => Ok(t5::projections(config, layer)),
+        Architecture::Causal(config) => Ok(llama::projections(config, layer)),
         Architecture::Lstm(_) => bail!("an LSTM has one head, which it cannot do without"),
     }
 }

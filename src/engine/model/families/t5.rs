@@ -18,7 +18,7 @@ const HAS_BIASES: bool = false;
 
 impl Loader<'_, T5Config> {
     pub fn load(&self) -> Result<Parts> {
-        let Self { config, weights, backend, .. } = *self;
+        let Self { config, weights, .. } = *self;
         let layout = HeadLayout {
             encoder_layers: config.num_layers,
             encoder_heads: config.num_heads,
@@ -28,7 +28,7 @@ impl Loader<'_, T5Config> {
         };
         check_layout(layout, config.d_model.min(config.d_kv))?;
         let shape = [config.vocab_size, config.d_model];
-        let table = |name| Linear::new(&weights.get(name, &shape)?, None, backend).map(Arc::new);
+        let table = |name| self.table(name, shape, None);
         let target_tokens = table(weights.first_of(&[SHARED, DECODER_TOKENS]))?;
         let own_or_targets = |name| if weights.has(name) { table(name) } else { Ok(target_tokens.clone()) };
         let is_tied =
@@ -37,7 +37,13 @@ impl Loader<'_, T5Config> {
         let output = own_or_targets(OUTPUT)?;
         let encoder = self.stack(layout, HeadKind::Encoder, own_or_targets(ENCODER_TOKENS)?, 1.0)?;
         let decoder = self.stack(layout, HeadKind::Decoder, target_tokens, output_scale)?;
-        Ok(Parts { layout, max_positions: MOST_POSITIONS, output, body: Arc::new(Transformer { encoder, decoder }) })
+        Ok(Parts {
+            layout,
+            max_positions: MOST_POSITIONS,
+            output,
+            logit_cap: None,
+            body: Arc::new(Transformer { encoder, decoder }),
+        })
     }
 
     fn stack(&self, layout: HeadLayout, kind: HeadKind, tokens: Arc<Linear>, output_scale: f64) -> Result<Stack> {

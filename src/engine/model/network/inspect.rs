@@ -11,42 +11,53 @@ use crate::engine::heads::{HeadKind, HeadMask, LayerId};
 use crate::engine::model::body::{BlockRecord, Capture, Pass, Recording, Source, StackRecord, Step};
 
 impl Network {
-    /// A layer's weights, as queries x heads x keys.
+    /// A layer's weights, as queries x heads x keys. A language model's are square: the prompt, then the output but for its last token.
     pub fn attention(&self, recording: &Recording, layer: LayerId) -> Result<Tensor> {
         self.weights_in(recording.side(layer.kind)?, layer, &recording.source)
     }
 
-    /// As steps x cross heads x source tokens. Norm-weighted, each head's weights at a step still sum to 1.
+    /// As steps x heads that read the source x source tokens. Norm-weighted, each head's weights at a step still sum to 1.
+    /// In a language model, that sum includes the weights on the output, which are left out here.
     pub fn cross_attention(&self, recording: &Recording, is_norm_weighted: bool) -> Result<Vec<f32>> {
-        let mut weights = self.cross_weights_in(&recording.decoder, &recording.source)?;
-        if is_norm_weighted {
-            let by_layer = self.layout.layers_of(HeadKind::Cross).map(|layer| self.value_norms(recording, layer));
-            let by_head = by_layer.collect::<Result<Vec<_>>>()?.concat();
-            for (row, norms) in weights.chunks_mut(recording.source.len()).zip(by_head.iter().cycle()) {
-                let total: f32 = row.iter().zip(norms).map(|(weight, norm)| weight * norm).sum();
-                for (weight, norm) in row.iter_mut().zip(norms) {
-                    *weight = *weight * norm / total.max(f32::MIN_POSITIVE);
-                }
+        let weights = self.step_weights_in(&recording.decoder, &recording.source)?;
+        if !is_norm_weighted {
+            return on_source(&weights, &recording.source);
+        }
+        let layers = self.layout.layers_of(self.layout.source_kind());
+        let by_head = layers.map(|layer| self.value_norms(recording, layer)).collect::<Result<Vec<_>>>()?.concat();
+        let mut weighted = weights.flatten_all()?.to_vec1::<f32>()?;
+        for (row, norms) in weighted.chunks_mut(weights.dim(2)?).zip(by_head.iter().cycle()) {
+            let total: f32 = row.iter().zip(norms).map(|(weight, norm)| weight * norm).sum();
+            for (weight, norm) in row.iter_mut().zip(norms) {
+                *weight = *weight * norm / total.max(f32::MIN_POSITIVE);
             }
         }
-        Ok(weights)
+        on_source(&Tensor::from_vec(weighted, weights.shape(), &Device::Cpu)?, &recording.source)
     }
 
     /// As [`Network::advance`], for sources without a base. Also gives each step's [`Network::cross_attention`].
     pub fn advance_watching(&self, steps: Vec<Step<'_, '_>>, control: &dyn Control) -> Result<(Tensor, Vec<Vec<f32>>)> {
         let sources = Vec::from_iter(steps.iter().map(|step| step.state.source.tokens));
         let passed = self.body.advance(steps, Pass { capture: Some(Capture::CrossAttention), ..self.pass(control) })?;
-        let weights = passed.records.iter().zip(sources).map(|(record, source)| self.cross_weights_in(record, source));
+        let weights = passed
+            .records
+            .iter()
+            .zip(sources)
+            .map(|(record, source)| on_source(&self.step_weights_in(record, source)?, source));
         Ok((passed.output, weights.collect::<Result<_>>()?))
     }
 
     /// For each head and key: the length of the value after that head's slice of the output projection.
     pub fn value_norms(&self, recording: &Recording, layer: LayerId) -> Result<Vec<Vec<f32>>> {
         let block = self.block_in(recording.side(layer.kind)?, layer)?;
-        let keys = if layer.kind == HeadKind::Decoder { &recording.target } else { &recording.source };
-        let mut norms = vec![vec![0.0; keys.len()]; self.layout.head_count(layer.kind)];
+        let keys = if layer.kind == HeadKind::Decoder { block.input.dim(0)? } else { recording.source.len() };
+        let mut norms = vec![vec![0.0; keys]; self.layout.head_count(layer.kind)];
         if let Some(heads) = self.body.heads(layer) {
-            let of_kept = self.on_all_keys(heads.value_norms(&block.memory.values()?)?, layer, &recording.source)?;
+            let of_kept = self.on_all_keys(
+                heads.value_norms(&block.memory.values(&heads.attention)?)?,
+                layer,
+                &recording.source,
+            )?;
             for (&head, of_head) in heads.kept.iter().zip(of_kept.to_vec2()?) {
                 norms[head] = of_head;
             }
@@ -80,7 +91,7 @@ impl Network {
         let block = self.block_in(record, layer)?;
         let head_count = self.layout.head_count(layer.kind);
         let Some(heads) = self.body.heads(layer) else {
-            let queries = record.output.dim(0)?;
+            let queries = block.input.dim(0)?;
             let keys = if layer.kind == HeadKind::Cross { source.len() } else { queries };
             return Ok(Tensor::zeros((queries, head_count, keys), DType::F32, &Device::Cpu)?);
         };
@@ -91,9 +102,19 @@ impl Network {
         self.on_all_keys(weights, layer, source)
     }
 
-    fn cross_weights_in(&self, record: &StackRecord, source: &[u32]) -> Result<Vec<f32>> {
-        let layers = self.layout.layers_of(HeadKind::Cross).map(|layer| self.weights_in(record, layer, source));
-        Ok(Tensor::cat(&layers.collect::<Result<Vec<_>>>()?, 1)?.flatten_all()?.to_vec1()?)
+    /// Steps x heads that read the source x keys.
+    fn step_weights_in(&self, record: &StackRecord, source: &[u32]) -> Result<Tensor> {
+        let steps = record.output.dim(0)?;
+        // A language model's queries begin in the prompt.
+        let of_steps = |layer| {
+            let weights = self.weights_in(record, layer, source)?;
+            Ok(weights.narrow(0, weights.dim(0)? - steps, steps)?)
+        };
+        let layers = self.layout.layers_of(self.layout.source_kind()).map(of_steps).collect::<Result<Vec<_>>>()?;
+        // A layer whose heads were all removed remembers nothing, so its zeros may be too few.
+        let keys = layers.iter().map(|weights| weights.dims()[2]).fold(source.len(), usize::max);
+        let padded = layers.iter().map(|weights| weights.pad_with_zeros(2, 0, keys - weights.dims()[2]));
+        Ok(Tensor::cat(&padded.collect::<Result<Vec<_>, _>>()?, 1)?)
     }
 
     /// The keys are the last axis of `values`.
@@ -103,6 +124,11 @@ impl Network {
             None => Ok(values),
         }
     }
+}
+
+/// The weights on the source, whose keys come first.
+fn on_source(weights: &Tensor, source: &[u32]) -> Result<Vec<f32>> {
+    Ok(weights.narrow(2, 0, source.len())?.flatten_all()?.to_vec1()?)
 }
 
 /// Moves the slices of `values` along `axis` to `places` among `count`, with zeros between.

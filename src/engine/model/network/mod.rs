@@ -6,14 +6,14 @@ mod output;
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use candle_core::Tensor;
 
 use super::body::{Body, Capture, DecoderState, Pass, Passed, Recording, Source, StackRecord, Step, ToScore, WordEnds};
 use super::families::{self, Parts};
 use crate::common::control::Control;
-use crate::engine::checkpoint::{Config, Weights};
-use crate::engine::heads::{HeadKind, HeadLayout, HeadMask};
+use crate::engine::checkpoint::{Config, Weights, ensure_room_for};
+use crate::engine::heads::{HeadLayout, HeadMask};
 use crate::engine::kernels::{Anchors, Backend, Batching, OutputLayer};
 
 /// Immutable, so that threads can share it. What a sentence needs is in its [`DecoderState`].
@@ -23,6 +23,7 @@ pub struct Network {
     output: Arc<OutputLayer>,
     layout: HeadLayout,
     max_positions: usize,
+    parameters: usize,
     pub batching: Arc<Batching>,
     /// With these, cross-attention sees only the ends of words.
     pub word_level: Option<Arc<WordEnds>>,
@@ -35,19 +36,20 @@ pub struct Network {
 
 impl Network {
     pub fn load(config: &Config, weights: &Weights, backend: &Backend) -> Result<Self> {
-        let Parts { body, output, layout, max_positions } = families::load(config, weights, backend)?;
+        let Parts { body, output, logit_cap, layout, max_positions } = families::load(config, weights, backend)?;
         weights.ensure_all_read()?;
         let Config { start_token, end_token, forced_first_token, .. } = *config;
         let known = output.outputs();
-        for token in [start_token, end_token].into_iter().chain(forced_first_token) {
+        for token in config.end_tokens.iter().copied().chain([start_token]).chain(forced_first_token) {
             ensure!((token as usize) < known, "its config names token {token}, but it has only {known}");
         }
         layout.check_mask(&config.removed)?;
         Ok(Self {
             body,
-            output: Arc::new(OutputLayer::new(output)),
+            output: Arc::new(OutputLayer::new(output, logit_cap)),
             layout,
             max_positions,
+            parameters: weights.parameters(),
             batching: Arc::new(Batching::new(backend)),
             word_level: None,
             removed: config.removed.clone(),
@@ -71,20 +73,39 @@ impl Network {
 
     /// The most tokens that a source or a target may have.
     pub fn max_positions(&self) -> usize {
+        self.max_positions.min(families::MOST_POSITIONS)
+    }
+
+    /// The most that a language model's prompt and output may have together.
+    pub fn max_shared_positions(&self) -> usize {
         self.max_positions
+    }
+
+    pub fn parameters(&self) -> usize {
+        self.parameters
     }
 
     /// How many keys and values a translation keeps for each token of its source.
     pub fn values_per_source_token(&self) -> usize {
-        let cross = self.layout.layers_of(HeadKind::Cross).filter_map(|layer| self.body.heads(layer));
-        cross.map(|heads| 2 * heads.kept.len() * heads.attention.head_width).sum()
+        let reading = self.layout.layers_of(self.layout.source_kind()).filter_map(|layer| self.body.heads(layer));
+        reading.map(|heads| 2 * heads.attention.key_heads * heads.attention.head_width).sum()
     }
 
     pub fn checks_drafts(&self) -> bool {
         self.body.checks_drafts()
     }
 
-    /// For each source, a state that has read it and is ready for the start token.
+    /// The input that the first token of a translation follows: the start token, or a prompt's last.
+    pub fn first_input(&self, source: &[u32]) -> u32 {
+        source.last().copied().filter(|_| self.layout.is_decoder_only()).unwrap_or(self.start_token)
+    }
+
+    /// The most rows that a source adds to the pass of its first inputs. Only a prompt adds any.
+    pub fn prompt_rows(&self, source: &[u32]) -> usize {
+        if self.layout.is_decoder_only() { source.len().saturating_sub(1) } else { 0 }
+    }
+
+    /// For each source, a state that is ready for its [`Network::first_input`].
     pub fn start<'a>(
         &self,
         sources: impl Iterator<Item = Source<'a>>,
@@ -114,6 +135,11 @@ impl Network {
         capture: Capture,
         control: &dyn Control,
     ) -> Result<Vec<Recording>> {
+        if capture > Capture::States && self.layout.is_decoder_only() {
+            let lengths = pairs.iter().map(|[prompt, output]| (prompt.len() + output.len()) as u64);
+            let weights = self.layout.heads().count() as u64 * lengths.map(|length| length * length).sum::<u64>();
+            ensure_room_for(4 * weights).context("the attention on a prompt this long cannot be recorded")?;
+        }
         let sentences =
             Vec::from_iter(pairs.iter().map(|[source, target]| ToScore { source: Source::new(source, mask), target }));
         let (encoded, decoded) =
@@ -145,9 +171,10 @@ impl Network {
     fn teacher_forced(&self, sentences: &[ToScore<'_>], pass: Pass<'_>) -> Result<(Vec<StackRecord>, Passed)> {
         let mut states = Vec::from_iter(sentences.iter().map(|sentence| self.body.state_for(sentence.source)));
         let encoded = self.read_sources(&mut states, pass)?;
-        let shifted =
-            |target: &[u32]| [&self.start_token].into_iter().chain(target).take(target.len()).copied().collect();
-        let inputs: Vec<Vec<u32>> = sentences.iter().map(|sentence| shifted(sentence.target)).collect();
+        let shifted = |ToScore { source, target }: &ToScore<'_>| {
+            [self.first_input(source.tokens)].into_iter().chain(target.iter().copied()).take(target.len()).collect()
+        };
+        let inputs: Vec<Vec<u32>> = sentences.iter().map(shifted).collect();
         let steps = states.iter_mut().zip(&inputs).map(|(state, inputs)| Step { state, inputs });
         Ok((encoded, self.body.advance(steps.collect(), pass)?))
     }

@@ -2,11 +2,15 @@
 //!
 //! A mask acts only in the second half, so a pass under a new mask can take the first from a recording.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use candle_core::Tensor;
 
 use crate::engine::heads::{HeadKind, HeadMask, LayerId};
-use crate::engine::kernels::{Activation, Addition, Attended, Finish, KeyValues, Linear, Norm, Queries, join_rows};
+use crate::engine::kernels::{
+    Activation, Addition, Attended, Finish, KeyValues, Linear, Norm, Queries, Rotary, add, join_rows,
+};
 use crate::engine::model::body::{Capture, Heads, Pass, StackRecord};
 
 /// One row of the grid, with the feed-forward block that follows it, if any.
@@ -26,7 +30,16 @@ pub enum BlockHeads {
 pub struct Attending {
     pub queries: Linear,
     pub keys_and_values: Linear,
+    pub query_placing: Option<Placing>,
+    pub key_placing: Option<Placing>,
     pub heads: Heads,
+}
+
+/// How a language model marks its queries, or its keys, with their positions.
+pub struct Placing {
+    /// Of each head apart, before it is turned.
+    pub norm: Option<Norm>,
+    pub rotary: Arc<Rotary>,
 }
 
 pub struct FeedForward {
@@ -42,19 +55,26 @@ pub struct FeedForward {
 pub enum Residual {
     NormBefore(Norm),
     NormAfter(Norm),
+    /// Before the block, and on its output before that is added.
+    Sandwich {
+        before: Norm,
+        after: Norm,
+    },
 }
 
 /// The tokens that one sequence adds in a pass.
 pub struct Segment<'a> {
     pub tokens: &'a [u32],
     pub first_position: usize,
+    /// How many of the first tokens are read only for their keys and values, as a prompt's are. They get no output.
+    pub silent: usize,
     pub mask: &'a HeadMask,
     /// One for each block. Those of cross-attention hold the source.
     pub memories: &'a mut [KeyValues],
     pub resume: Option<Resume<'a>>,
 }
 
-/// An earlier pass that began with the same tokens and agrees up to the gates of `block`.
+/// An earlier pass that had the same tokens at these positions and agrees up to the gates of `block`.
 #[derive(Clone, Copy)]
 pub struct Resume<'a> {
     pub record: &'a StackRecord,
@@ -82,7 +102,11 @@ impl Block {
             first_position: *first_position,
             memory: &memories[index],
         });
-        let queries = attending.queries.forward(&x, Finish::Nothing)?;
+        let mut queries = attending.queries.forward(&x, Finish::Nothing)?;
+        if let Some(placing) = &attending.query_placing {
+            let runs = segments.iter().map(|segment| (segment.first_position, segment.tokens.len()));
+            queries = placing.forward(&queries, runs)?;
+        }
         let keeps_weights = pass.capture >= Some(if is_cross { Capture::CrossAttention } else { Capture::Attention });
         let attended = attending.heads.attention.forward(&queries, &Vec::from_iter(sequences), keeps_weights)?;
         if self.layer.kind == HeadKind::Encoder && pass.capture.is_none() {
@@ -97,11 +121,13 @@ impl Block {
     /// Computes the keys and values of the rows of `x`, and hands them out.
     pub fn remember(&self, x: &Tensor, additions: Vec<Addition<'_>>) -> Result<()> {
         let BlockHeads::Some(attending) = &self.heads else { return Ok(()) };
-        KeyValues::extend(
-            &attending.heads.attention,
-            additions,
-            &attending.keys_and_values.forward(x, Finish::Nothing)?,
-        )
+        let mut rows = attending.keys_and_values.forward(x, Finish::Nothing)?;
+        if let Some(placing) = &attending.key_placing {
+            let halves = rows.chunk(2, 1)?;
+            let keys = placing.forward(&halves[0], additions.iter().map(|added| (added.kept, added.count)))?;
+            rows = Tensor::cat(&[keys, halves[1].contiguous()?], 1)?;
+        }
+        KeyValues::extend(&attending.heads.attention, additions, &rows)
     }
 
     /// The block's output, from its input and the `contexts` that [`Block::attend`] gave for those rows.
@@ -112,30 +138,51 @@ impl Block {
         segments: &[Segment<'_>],
         pass: Pass<'_>,
     ) -> Result<Tensor> {
-        let x = self.residual.leave(match &self.heads {
+        let x = match &self.heads {
             BlockHeads::Some(attending) => {
                 let masks = segments.iter().map(|segment| (segment.tokens.len(), segment.mask));
                 let context = attending.heads.gate(join_rows(contexts)?, masks, pass.edit)?;
-                attending.heads.output.forward(&context, Finish::Add(input))?
+                self.residual.leave(input, |finish| attending.heads.output.forward(&context, finish))?
             }
-            BlockHeads::OnlyBias(bias) => input.broadcast_add(bias)?,
-        })?;
+            BlockHeads::OnlyBias(bias) => self.residual.after_sum(input.broadcast_add(bias)?)?,
+        };
         let Some(FeedForward { residual, up, activation, linear_up, down }) = &self.feed_forward else { return Ok(x) };
         let input = residual.enter(&x)?;
         let mut hidden = up.forward(&input, Finish::Activate(*activation))?;
         if let Some(linear_up) = linear_up {
             hidden = (hidden * linear_up.forward(&input, Finish::Nothing)?)?;
         }
-        residual.leave(down.forward_from(&hidden, Some(*activation), Finish::Add(&x))?)
+        residual.leave(&x, |finish| down.forward_from(&hidden, Some(*activation), finish))
+    }
+}
+
+impl Placing {
+    /// `runs` gives each sequence's first position and its number of rows.
+    fn forward(&self, x: &Tensor, runs: impl Iterator<Item = (usize, usize)>) -> Result<Tensor> {
+        let positions = Vec::from_iter(runs.flat_map(|(first, count)| first..first + count));
+        let Some(norm) = &self.norm else { return self.rotary.forward(x, positions) };
+        let by_head = norm.forward(&x.reshape(((), self.rotary.head_width()))?)?;
+        self.rotary.forward(&by_head.reshape(x.shape())?, positions)
     }
 }
 
 impl Residual {
     fn enter(&self, x: &Tensor) -> Result<Tensor> {
-        if let Self::NormBefore(norm) = self { norm.forward(x) } else { Ok(x.clone()) }
+        match self {
+            Self::NormBefore(before) | Self::Sandwich { before, .. } => before.forward(x),
+            Self::NormAfter(_) => Ok(x.clone()),
+        }
     }
 
-    fn leave(&self, sum: Tensor) -> Result<Tensor> {
+    /// Adds the result of the block's `last_layer` to the block's `input`.
+    fn leave(&self, input: &Tensor, last_layer: impl FnOnce(Finish<'_>) -> Result<Tensor>) -> Result<Tensor> {
+        match self {
+            Self::Sandwich { after, .. } => add(input, &after.forward(&last_layer(Finish::Nothing)?)?),
+            Self::NormBefore(_) | Self::NormAfter(_) => self.after_sum(last_layer(Finish::Add(input))?),
+        }
+    }
+
+    fn after_sum(&self, sum: Tensor) -> Result<Tensor> {
         if let Self::NormAfter(norm) = self { norm.forward(&sum) } else { Ok(sum) }
     }
 }

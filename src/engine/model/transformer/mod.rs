@@ -5,18 +5,17 @@
 mod block;
 mod stack;
 
-pub use block::{Attending, Block, BlockHeads, FeedForward, Residual};
+pub use block::{Attending, Block, BlockHeads, FeedForward, Placing, Residual, Segment};
 pub use stack::Stack;
 
 use anyhow::Result;
 use candle_core::Tensor;
 
-use self::block::Segment;
 use super::body::{
     Body, Capture, DecoderState, Embedding, Encoded, Heads, Pass, Passed, Recording, Source, StackRecord, Step,
 };
 use crate::engine::heads::{HeadKind, LayerId};
-use crate::engine::kernels::{KeyValues, join_rows};
+use crate::engine::kernels::KeyValues;
 
 pub struct Transformer {
     pub encoder: Stack,
@@ -30,7 +29,7 @@ impl Transformer {
         let segments =
             sources.iter().zip(memories.chunks_mut(blocks)).map(|(&Source { tokens, mask, base }, memories)| {
                 let resume = base.and_then(|base| Some(self.encoder.resume(base.encoder.as_ref()?, &base.mask, mask)));
-                Segment { tokens, first_position: 0, mask, memories, resume }
+                Segment { tokens, first_position: 0, silent: 0, mask, memories, resume }
             });
         self.encoder.forward(segments.collect(), pass)
     }
@@ -57,14 +56,11 @@ impl Body for Transformer {
     fn advance(&self, steps: Vec<Step<'_, '_>>, pass: Pass<'_>) -> Result<Passed> {
         let segments = steps.into_iter().map(|Step { state, inputs }| {
             let mask = state.source.mask;
-            // The recording helps only with inputs that it had too: the start token, and then its target.
-            let had_inputs =
-                |base: &&Recording| inputs.len() <= base.target.len() && base.target.starts_with(&inputs[1..]);
-            let base = state.resumed.take().filter(had_inputs);
+            let base = state.resumed.take().filter(|base| base.had_inputs(inputs));
             let resume = base.map(|base| self.decoder.resume(&base.decoder, &base.mask, mask));
             let first_position = state.len;
             state.len += inputs.len();
-            Segment { tokens: inputs, first_position, mask, memories: &mut state.memories, resume }
+            Segment { tokens: inputs, first_position, silent: 0, mask, memories: &mut state.memories, resume }
         });
         self.decoder.forward(segments.collect(), pass)
     }
@@ -75,10 +71,7 @@ impl Body for Transformer {
 
     fn heads(&self, layer: LayerId) -> Option<&Heads> {
         let stack = if layer.kind == HeadKind::Encoder { &self.encoder } else { &self.decoder };
-        let BlockHeads::Some(attending) = &stack.blocks.iter().find(|block| block.layer == layer)?.heads else {
-            return None;
-        };
-        Some(&attending.heads)
+        stack.heads(layer)
     }
 
     fn target_embedding(&self) -> &Embedding {
@@ -90,9 +83,6 @@ impl Body for Transformer {
     }
 
     fn encoder_states(&self, sources: &[Source<'_>], pass: Pass<'_>) -> Result<Vec<Tensor>> {
-        let Passed { output, records, .. } = self.encode(sources, Pass { capture: Some(Capture::States), ..pass })?;
-        let input_of =
-            |block: usize| join_rows(&Vec::from_iter(records.iter().map(|record| record.blocks[block].input.clone())));
-        (0..self.encoder_depth()).map(input_of).chain([Ok(output)]).collect()
+        self.encode(sources, Pass { capture: Some(Capture::States), ..pass })?.states()
     }
 }

@@ -1,16 +1,17 @@
 //! The forward pass of an encoder or a decoder, over a batch of sequences with a mask each.
 //!
 //! The batch is one matrix, which grows on its way up: a segment that resumes from a recording joins it only at the
-//! block where its mask first differs.
+//! block where its mask first differs. In the last block it shrinks, to the rows whose output is wanted.
 
 use std::ops::Range;
 
 use anyhow::Result;
+use candle_core::Tensor;
 
-use super::block::{Block, Resume, Segment};
-use crate::engine::heads::HeadMask;
-use crate::engine::kernels::{Attended, Norm, consecutive, join_rows, rows_of};
-use crate::engine::model::body::{BlockRecord, Embedding, Pass, Passed, StackRecord};
+use super::block::{Block, BlockHeads, Resume, Segment};
+use crate::engine::heads::{HeadMask, LayerId};
+use crate::engine::kernels::{Attended, Norm, consecutive, join_rows, pick, rows_of};
+use crate::engine::model::body::{BlockRecord, Embedding, Heads, Pass, Passed, StackRecord};
 
 pub struct Stack {
     pub embedding: Embedding,
@@ -21,7 +22,8 @@ pub struct Stack {
 impl Stack {
     /// Only segments that are not resumed can be captured.
     pub fn forward(&self, segments: Vec<Segment<'_>>, pass: Pass<'_>) -> Result<Passed> {
-        let (mut segments, rows) = in_joining_order(segments);
+        let (numbers, mut segments) = in_joining_order(segments);
+        let rows = rows_by_number(&numbers, &segments);
         // `segments[..joined]` are in the batch so far. A resumed one joins at the block that it resumes at.
         let mut joined = segments.partition_point(|segment| segment.resume.is_none());
         let fresh = segments[..joined].iter().map(|segment| (segment.first_position, segment.tokens));
@@ -46,12 +48,15 @@ impl Stack {
                 inputs.push(x);
                 contexts.push(context);
             }
-            while let Some(Segment { resume: Some(resume), tokens, .. }) = segments.get(joined)
+            if index + 1 == self.blocks.len() {
+                drop_silent(&mut segments, joined, inputs.iter_mut().chain(&mut contexts))?;
+            }
+            while let Some(Segment { resume: Some(resume), tokens, first_position, .. }) = segments.get(joined)
                 && resume.block == index
             {
                 let recorded = &resume.record.blocks[index];
-                inputs.push(recorded.input.narrow(0, 0, tokens.len())?);
-                contexts.push(recorded.context.narrow(0, 0, tokens.len())?);
+                inputs.push(recorded.input.narrow(0, *first_position, tokens.len())?);
+                contexts.push(recorded.context.narrow(0, *first_position, tokens.len())?);
                 joined += 1;
             }
             if joined > 0 {
@@ -68,9 +73,18 @@ impl Stack {
             outputs.extend(resume.map(|resume| resume.record.output.narrow(0, 0, tokens.len())).transpose()?);
         }
         let output = join_rows(&outputs)?;
+        let rows = rows_by_number(&numbers, &segments);
         let record = |(blocks, rows)| Ok(StackRecord { blocks, output: rows_of(&output, rows)? });
         let records = captured.into_iter().zip(&rows).map(record).collect::<Result<_>>()?;
         Ok(Passed { output, rows, records })
+    }
+
+    /// `None` if all of the layer's heads were removed.
+    pub fn heads(&self, layer: LayerId) -> Option<&Heads> {
+        match &self.blocks.iter().find(|block| block.layer == layer)?.heads {
+            BlockHeads::Some(attending) => Some(&attending.heads),
+            BlockHeads::OnlyBias(_) => None,
+        }
     }
 
     /// The first block whose gates differ between two masks, or the number of blocks.
@@ -83,15 +97,41 @@ impl Stack {
     }
 }
 
-/// Sorts segments by the block at which they enter the batch, fresh ones first.
-/// Also gives the rows that each will have there, by its position before the sort.
-fn in_joining_order(segments: Vec<Segment<'_>>) -> (Vec<Segment<'_>>, Vec<Range<usize>>) {
+/// Sorts segments by the block at which they enter the batch, fresh ones first. Also gives each one's place before that.
+fn in_joining_order(segments: Vec<Segment<'_>>) -> (Vec<usize>, Vec<Segment<'_>>) {
     let mut numbered = Vec::from_iter(segments.into_iter().enumerate());
     numbered.sort_by_key(|(_, segment)| segment.resume.map(|resume| resume.block));
-    let mut rows = vec![0..0; numbered.len()];
-    for ((number, _), own) in numbered.iter().zip(consecutive(numbered.iter().map(|(_, segment)| segment.tokens.len())))
-    {
-        rows[*number] = own;
+    numbered.into_iter().unzip()
+}
+
+/// Each segment's rows of the batch, in the order in which the segments were given.
+fn rows_by_number(numbers: &[usize], segments: &[Segment<'_>]) -> Vec<Range<usize>> {
+    let mut rows = vec![0..0; numbers.len()];
+    for (&number, own) in numbers.iter().zip(consecutive(segments.iter().map(|segment| segment.tokens.len()))) {
+        rows[number] = own;
     }
-    (numbered.into_iter().map(|(_, segment)| segment).collect(), rows)
+    rows
+}
+
+/// Takes the silent tokens out of all `segments`, and out of `matrices`, which have the rows of the first `joined`.
+fn drop_silent<'m>(
+    segments: &mut [Segment<'_>],
+    joined: usize,
+    matrices: impl Iterator<Item = &'m mut Tensor>,
+) -> Result<()> {
+    if segments.iter().all(|segment| segment.silent == 0) {
+        return Ok(());
+    }
+    let rows = consecutive(segments[..joined].iter().map(|segment| segment.tokens.len()));
+    let wanted = rows.zip(&*segments).flat_map(|(rows, segment)| rows.skip(segment.silent));
+    let wanted = Vec::from_iter(wanted.map(|row| row as u32));
+    for matrix in matrices {
+        *matrix = pick(matrix, wanted.clone())?;
+    }
+    for segment in segments {
+        let silent = std::mem::take(&mut segment.silent);
+        segment.tokens = &segment.tokens[silent..];
+        segment.first_position += silent;
+    }
+    Ok(())
 }

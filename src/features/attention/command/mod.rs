@@ -34,7 +34,7 @@ const ALL_HEADS_FILE: &str = "attention-all.safetensors";
 #[command(name = "trace")]
 #[command(next_help_heading = "Figures, written with --out")]
 pub struct Flags {
-    /// The head to picture [default: the first of the last cross layer]
+    /// The head to picture [default: the first of the last layer that reads the source]
     #[arg(long)]
     head: Option<HeadId>,
     /// Also write every head's weights, as attention-all.safetensors
@@ -49,6 +49,9 @@ pub struct Flags {
     /// Leave out </s>, the start token and any prefix
     #[arg(long)]
     hide_special: bool,
+    /// For a language model, picture all of the prompt and the output, not the output against the source
+    #[arg(long)]
+    whole_prompt: bool,
     /// Whose attention to picture
     #[arg(long, value_enum, default_value_t)]
     side: Side,
@@ -84,6 +87,8 @@ impl Flags {
         let Opened { setup, corpus, mask, .. } = opened;
         let head = self.head.unwrap_or(setup.model.layout().first_pinned());
         setup.model.layout().check(head)?;
+        let has_prompt = setup.model.layout().is_decoder_only();
+        ensure!(has_prompt || !self.whole_prompt, "--whole-prompt is for language models, and this one has an encoder");
         let mut out = BufWriter::new(std::io::stdout().lock());
         rows::for_each_translation(opened, |row, tokens| {
             let pair = &corpus.pairs[row];
@@ -115,8 +120,12 @@ impl Flags {
         for measure in self.measures(traces)? {
             figures.push(measure.figure(layout, traces.provenance(&traces.masked), self.grid.options()));
         }
-        let reading =
-            Reading { by_word: self.words, is_norm_weighted: self.norm_weighted, hides_special: self.hide_special };
+        let reading = Reading {
+            by_word: self.words,
+            is_norm_weighted: self.norm_weighted,
+            hides_special: self.hide_special,
+            shows_whole_prompt: self.whole_prompt,
+        };
         let request = |form| AttentionRequest { head, view: AttentionView { form, side: self.side, reading } };
         for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer] {
             figures.push(traces.attention(request(form), &Uninterrupted)?);

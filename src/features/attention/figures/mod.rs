@@ -5,7 +5,7 @@ mod diff;
 use anyhow::Result;
 
 use super::request::{AttentionRequest, AttentionView, Side};
-use crate::analysis::attention::{HeadMap, layer_differences, layer_maps};
+use crate::analysis::attention::{HeadMap, Part, layer_differences, layer_maps};
 use crate::analysis::figures::{Maps, MapsForm, provenance};
 use crate::analysis::trace::Trace;
 use crate::common::by_address::ByAddress;
@@ -65,9 +65,12 @@ impl Traces {
         }
         heads.retain(|map| matches!(form, MapsForm::Layer | MapsForm::AllHeads) || map.head == head);
 
-        let largest = heads.iter().map(|map| map.values.largest_magnitude()).fold(0.0, f32::max);
-        let is_share = !is_difference && !reading.is_norm_weighted && !reading.hides_special;
+        let largest = heads.iter().map(HeadMap::largest_to_colour).fold(0.0, f32::max);
+        let is_share =
+            !layout.is_decoder_only() && !is_difference && !reading.is_norm_weighted && !reading.hides_special;
         let scale = if is_share { Scale::SHARE } else { Scale::covering(largest.into(), is_difference) };
+        // Few of a language model's heads read the source sharply, and they would leave the others blank.
+        let scale = Scale { is_square_root: layout.is_decoder_only() && form == MapsForm::AllHeads, ..scale };
         let measure = if reading.is_norm_weighted { "Norm-weighted attention" } else { "Attention weight" };
         let unit = format!("{measure}{}", if is_difference { ", masked − full" } else { "" });
         let layer = format!("{}, layer {}", head.layer.kind.attention_name(), head.layer.index);
@@ -83,7 +86,7 @@ impl Traces {
 }
 
 fn attention_note(trace: &Trace, heads: &[HeadMap], view: AttentionView) -> String {
-    let mut notes = Vec::new();
+    let mut notes = Vec::from_iter(shares_note(heads, view));
     if view.form == MapsForm::AllHeads {
         let [source, target] = [&trace.source, &trace.target].map(|side| excerpt(&side.text));
         notes.push(format!("{source} → {target} In each panel, rows attend to columns."));
@@ -99,7 +102,19 @@ fn attention_note(trace: &Trace, heads: &[HeadMap], view: AttentionView) -> Stri
         let share = percent(heads.iter().map(|map| f64::from(map.hidden_share)).sum::<f64>() / heads.len() as f64);
         let whose = if view.side == Side::Difference { "the masked model's" } else { "the" };
         let on_average = if heads.len() > 1 { " on average" } else { "" };
-        notes.push(format!("Hidden special tokens take {share} of {whose} attention{on_average}."));
+        let hidden = if heads[0].is_of_language_model() { "tokens" } else { "special tokens" };
+        notes.push(format!("Hidden {hidden} take {share} of {whose} attention{on_average}."));
     }
     notes.join(" ")
+}
+
+/// How a language model's output divides its attention among the parts of the prompt.
+fn shares_note(heads: &[HeadMap], view: AttentionView) -> Option<String> {
+    let weights =
+        Part::ALL.map(|part| heads.iter().map(|map| f64::from(map.weight_by_part[part as usize])).sum::<f64>());
+    let total: f64 = weights.iter().sum();
+    let parts = Part::ALL.into_iter().zip(weights).filter(|&(_, weight)| weight > 0.0);
+    let shares = Vec::from_iter(parts.map(|(part, weight)| format!("{} {}", part.name(), percent(weight / total))));
+    let whose = if view.side == Side::Difference { "The masked model's output" } else { "The output" };
+    (total > 0.0).then(|| format!("{whose} attends to: {}. Colours are fitted to the source.", shares.join(", ")))
 }

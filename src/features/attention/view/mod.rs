@@ -29,6 +29,10 @@ const WEIGHTINGS: [(bool, &str, &str); 2] = [
     (false, "Raw", "The attention weights"),
     (true, "Norm-weighted", "Each weight times the length of the vector that it carries (Kobayashi et al. 2020)"),
 ];
+const EXTENTS: [(bool, &str, &str); 2] = [
+    (false, "Source", "The output against the source, with one column for each other part of the prompt"),
+    (true, "Whole prompt", "Every token of the prompt and the output against every other"),
+];
 const SIDES: [(Side, &str, &str); 3] = [
     (Side::Full, "Full", "The full model, on its own translation"),
     (Side::Masked, "Masked", "The masked model, on its own translation"),
@@ -72,7 +76,15 @@ impl AttentionPanel {
             choice(ui, &mut chosen.form, &FORMS);
             choice(ui, &mut chosen.reading.by_word, &UNITS);
             choice(ui, &mut chosen.reading.is_norm_weighted, &WEIGHTINGS);
-            let hint = "Leave out </s>, the start token and any task prefix. The other weights stay as they are.";
+            let has_prompt = view.state.layout().is_some_and(|layout| layout.is_decoder_only());
+            if has_prompt {
+                choice(ui, &mut chosen.reading.shows_whole_prompt, &EXTENTS);
+            }
+            let hidden = match has_prompt {
+                true => "special tokens, the first token, the instruction and the shots",
+                false => "</s>, the start token and any task prefix",
+            };
+            let hint = format!("Leave out {hidden}. The other weights stay as they are.");
             ui.checkbox(&mut chosen.reading.hides_special, "Hide special tokens").on_hover_text(hint);
         });
         if chosen != before {

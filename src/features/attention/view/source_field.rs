@@ -102,7 +102,8 @@ fn describe(ui: &mut Ui, links: &Links, index: usize) {
         ui.colored_label(Palette::of(ui).warning, warning);
     }
     if let Some(share) = links.received_by(index) {
-        ui.label(format!("“{}” receives {} of all cross-attention.", word.label, percent(share.into())));
+        let whole = if links.is_of_language_model { "the output's attention" } else { "all cross-attention" };
+        ui.label(format!("“{}” receives {} of {whole}.", word.label, percent(share.into())));
     }
-    lighting_note(ui, links, HeadKind::Encoder);
+    lighting_note(ui, links, &[HeadKind::Encoder]);
 }

@@ -137,8 +137,7 @@ impl<'a> Line<'a, '_> {
             ui.label("This token is left out of the text.");
         }
         if let Some(links) = self.links {
-            lighting_note(ui, links, HeadKind::Cross);
-            lighting_note(ui, links, HeadKind::Decoder);
+            lighting_note(ui, links, &[HeadKind::Cross, HeadKind::Decoder]);
         }
         ui.label(faint("Click to see which heads carry it."));
     }
@@ -149,9 +148,14 @@ pub fn glow(weight: f32, style: &Style) -> Color32 {
     Scale::colour_at(0.55, style).gamma_multiply(weight.clamp(0.0, 1.0).powf(0.7))
 }
 
-/// Says which heads of a kind light up the words, unless all of them are masked.
-pub fn lighting_note(ui: &mut Ui, links: &Links, kind: HeadKind) {
-    if links.has(kind) {
+/// Says which heads of each kind light up the words, unless all of them are masked.
+pub fn lighting_note(ui: &mut Ui, links: &Links, kinds: &[HeadKind]) {
+    if links.is_of_language_model && links.has(HeadKind::Decoder) {
+        let heads = links.head.map_or("the mean of the heads".to_owned(), |head| head.to_string());
+        ui.label(faint(format!("Words are lit by {heads}, as shares of its attention on the source and the output.")));
+        return;
+    }
+    for &kind in kinds.iter().filter(|&&kind| links.has(kind)) {
         let pinned = links.head.filter(|head| head.layer.kind == kind);
         let heads = pinned.map_or("the mean of its heads".to_owned(), |head| head.to_string());
         ui.label(faint(format!("{} is lit by {heads}.", kind.attention_name())));

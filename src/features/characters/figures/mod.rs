@@ -15,6 +15,7 @@ pub use picture::picture;
 pub use separators::separator_grid;
 
 const ESTIMATE: &str = "An estimate: each subword's weight is spread evenly over its characters.";
+const WITHIN_SOURCE: &str = "Each head's weights are shares of its attention on the source's part of the prompt.";
 const NO_SEPARATORS: &str = "This script puts no separators between its words, so there are none to measure.";
 const ALL_MASKED: &str = "Every head of this choice is masked.";
 
@@ -87,6 +88,7 @@ fn measuring_note(tally: &Tally, heads: &str) -> String {
     let so_far = if tally.is_finished() { "" } else { " so far" };
     let mut notes =
         vec![format!("{heads}{}, over {}{so_far}.", weighting(tally), counted(tally.sentences, "sentence"))];
+    notes.extend(tally.request.basis.setup.model.layout().is_decoder_only().then(|| WITHIN_SOURCE.to_owned()));
     notes.extend((!tally.reads_characters()).then(|| ESTIMATE.to_owned()));
     notes.extend(length_note(tally));
     if tally.refused_rows > 0 {

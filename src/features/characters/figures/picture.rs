@@ -1,13 +1,14 @@
-//! One sentence's cross-attention, character by character.
+//! One sentence's attention on its source, character by character.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{ALL_MASKED, ESTIMATE, Shown};
+use super::{ALL_MASKED, ESTIMATE, Shown, WITHIN_SOURCE};
 use crate::analysis::attention::{Axis, HeadMap, Unit};
 use crate::analysis::figures::{Maps, MapsForm, provenance};
 use crate::analysis::matrix::Matrix;
+use crate::analysis::source_part::SourcePart;
 use crate::analysis::trace::Trace;
 use crate::features::characters::PictureRequest;
 use crate::features::characters::measure::{Class, ScopeInUse, Units};
@@ -17,23 +18,37 @@ pub fn picture(request: &PictureRequest, trace: &Trace) -> Result<Shown> {
     let model = &request.setup.model;
     let scopes = ScopeInUse::all(model, &request.mask);
     let Some(scope) = scopes.iter().find(|in_use| in_use.scope == request.scope) else { return Ok(Err(ALL_MASKED)) };
+    if SourcePart::of(&trace.source, model.layout()).positions.is_empty() {
+        return Ok(Err("The sentence has no characters."));
+    }
     let map = character_map(trace, scope, &model.network.cross_attention(&trace.recording, request.is_norm_weighted)?);
     let scale = Scale::covering(map.values.largest_magnitude().into(), false);
-    let unit = if request.is_norm_weighted { "Share of norm-weighted attention" } else { "Attention weight" };
+    let unit = match request.is_norm_weighted {
+        true => "Share of norm-weighted attention",
+        false if model.layout().is_decoder_only() => "Share of attention on the source",
+        false => "Attention weight",
+    };
     let title = format!("Attention by character in {}", model.checkpoint.name);
-    let caveat = if model.word_ends.reads_characters { "" } else { ESTIMATE };
-    let note = format!("{}. {caveat}", request.scope.description(model.layout()));
+    let caveats = [
+        model.layout().is_decoder_only().then_some(WITHIN_SOURCE),
+        (!model.word_ends.reads_characters).then_some(ESTIMATE),
+    ];
+    let caveats = Vec::from_iter(caveats.into_iter().flatten()).join(" ");
+    let note = format!("{}. {caveats}", request.scope.description(model.layout()));
     let provenance = provenance::of_setup(&request.setup, &request.origin, &request.mask);
     let maps = Maps::new(MapsForm::Heatmap, vec![map], scale, unit.to_owned());
     Ok(Ok(Figure::new("character-attention", &title, note.trim(), provenance, maps).into()))
 }
 
-/// `weights` are steps x cross heads x source tokens.
+/// `weights` are steps x heads that read the source x tokens of the input.
 fn character_map(trace: &Trace, in_use: &ScopeInUse, weights: &[f32]) -> HeadMap {
-    let source = Units::new(&trace.source);
+    let layout = trace.setup.model.layout();
+    let source_part = SourcePart::of(&trace.source, layout);
+    let weights = source_part.rows(weights, layout);
+    let source = Units::new(&source_part.sentence);
     let target = Units::new(&trace.target);
     let steps: Vec<_> = weights.chunks(weights.len() / trace.target.tokens.len()).collect();
-    let mut token_buffer = vec![0.0; trace.source.tokens.len()];
+    let mut token_buffer = vec![0.0; source_part.positions.len()];
     let mut unit_buffer = vec![0.0; source.all.len()];
     let mut values = Matrix::zeros(target.all.len(), source.all.len());
     // A character of the translation has the mean row of the steps that wrote it.
@@ -47,9 +62,18 @@ fn character_map(trace: &Trace, in_use: &ScopeInUse, weights: &[f32]) -> HeadMap
         }
     }
     let name = in_use.scope.to_string();
-    let head = trace.setup.model.layout().first_pinned();
+    let head = layout.first_pinned();
     let queries = axis("Translation, being predicted", &target);
-    HeadMap { name, head, queries, keys: axis("Source", &source), values, is_masked: false, hidden_share: 0.0 }
+    HeadMap {
+        name,
+        head,
+        queries,
+        keys: axis("Source", &source),
+        values,
+        is_masked: false,
+        hidden_share: 0.0,
+        weight_by_part: Default::default(),
+    }
 }
 
 fn axis(title: &'static str, units: &Units) -> Arc<Axis> {

@@ -10,14 +10,17 @@ use crate::features::importance::Column;
 use crate::features::importance::figures::{Findings, column_text};
 use crate::plot::{Cell, Chart, Datum, Figure, Ink, Scale, SeriesKind, Table, Target};
 
-const EACH_HEAD: &str = "Cross heads in use";
+/// The note of a figure that has each head apart.
+fn note_on_each_head(tally: &Tally) -> String {
+    let is_language_model = tally.request.basis.setup.model.layout().is_decoder_only();
+    measuring_note(tally, if is_language_model { "Heads in use" } else { "Cross heads in use" })
+}
 
 /// Without a tally, nothing has been measured yet.
 pub fn separator_grid(request: &TallyRequest, tally: Option<&Tally>, options: GridOptions) -> Figure {
     let TallyRequest { basis, choices } = request;
     let values = tally.map(Tally::separator_shares).unwrap_or_default();
-    let note =
-        |tally: &Tally| if tally.has_separators { measuring_note(tally, EACH_HEAD) } else { NO_SEPARATORS.into() };
+    let note = |tally: &Tally| if tally.has_separators { note_on_each_head(tally) } else { NO_SEPARATORS.into() };
     let measure = Measure {
         name: "heads-separators".to_owned(),
         title: "Attention on separators".to_owned(),
@@ -96,7 +99,7 @@ impl Scoped<'_> {
         let losses: Vec<_> = shares.keys().map(|head| -changes[head]).collect();
         let correlation = spearman(&shares.into_values().collect::<Vec<_>>(), &losses);
         let correlation = correlation.map_or("undefined".to_owned(), |correlation| decimal(correlation, 2));
-        let measured = measuring_note(self.tally, EACH_HEAD);
+        let measured = note_on_each_head(self.tally);
         let note = format!("Spearman's correlation with the loss in BLEU is {correlation}. {measured}");
         let mut provenance = Self { scope: Scope::All, ..self }.provenance();
         provenance.0.extend(provenance::signature(&findings.sweep.experiment, Score::Bleu));

@@ -7,27 +7,34 @@ use super::sentence::{BINS, Sentence};
 use super::{Example, Exposure, Tally};
 use crate::analysis::basis::Basis;
 use crate::analysis::batch::translate_all;
+use crate::analysis::source_part::SourcePart;
 use crate::common::control::Control;
 use crate::data::metrics::Counts;
 use crate::engine::decode::ToTranslate;
-use crate::engine::text::{TokenId, Tokenized};
+use crate::engine::text::TokenId;
 
 const MOST_EXAMPLES: usize = 100;
 /// In bytes of source. The first block is small, so that the window soon has something to show.
 const FIRST_BLOCK: usize = 2_000;
 const LARGEST_BLOCK_PER_TWO_THREADS: usize = 24_000;
+/// A block keeps each character's sums for every head, and a language model has hundreds that read the source.
+const LARGEST_BLOCK_OF_LANGUAGE_MODEL: usize = 3_000;
 
 /// A row that the model can take.
 struct Source {
     row: usize,
+    /// Of the whole input.
     ids: Vec<TokenId>,
-    tokenized: Tokenized,
+    part: SourcePart,
 }
 
 impl Tally {
     /// Goes on from the rows that are done.
     pub fn finish(mut self, control: &dyn Control, on_block: impl Fn(&Self)) -> Result<Self> {
-        let largest_block = LARGEST_BLOCK_PER_TWO_THREADS * rayon::current_num_threads().div_ceil(2).min(8);
+        let largest_block = match self.request.basis.setup.model.layout().is_decoder_only() {
+            true => LARGEST_BLOCK_OF_LANGUAGE_MODEL,
+            false => LARGEST_BLOCK_PER_TWO_THREADS * rayon::current_num_threads().div_ceil(2).min(8),
+        };
         let mut block = FIRST_BLOCK;
         while !self.is_finished() {
             let left = self.request.basis.corpus.pairs[self.rows_done..].iter();
@@ -48,7 +55,8 @@ impl Tally {
         let filled: Vec<_> = rows.filter(|&row| !corpus.pairs[row].source.is_empty()).collect();
         let tokenize = |&row: &usize| {
             let tokenized = setup.source(&corpus.pairs[row].source).ok()?;
-            Some(Source { row, ids: tokenized.ids(), tokenized })
+            let part = SourcePart::of(&tokenized, setup.model.layout());
+            (!part.positions.is_empty()).then(|| Source { row, ids: tokenized.ids(), part })
         };
         let mut sources: Vec<_> = filled.par_iter().filter_map(tokenize).collect();
         let is_long = |source: &Source| setup.model.longest_trained.is_some_and(|longest| source.ids.len() > longest);
@@ -65,8 +73,8 @@ impl Tally {
         let requests: Vec<_> = sources.iter().map(|source| ToTranslate::new(&source.ids, mask)).collect();
         let sentences =
             setup.watch(&requests, self.request.choices.is_norm_weighted, control, |number, output, weights| {
-                let Source { row, tokenized, .. } = &sources[number];
-                (Sentence::read(&setup.model, &self.scopes, tokenized, output, weights), self.counts_of(*row, output))
+                let Source { row, part, .. } = &sources[number];
+                (Sentence::read(&setup.model, &self.scopes, part, output, weights), self.counts_of(*row, output))
             })?;
         for ((sentence, counts), source) in sentences.iter().zip(sources) {
             self.add_sentence(sentence, source);
@@ -77,7 +85,7 @@ impl Tally {
             exposure.examples.truncate(MOST_EXAMPLES);
         }
         if let Some(is_on) = setup.model.switched_word_level() {
-            let undrafted: Vec<_> = sources.iter().map(|source| (&*source.tokenized.text, &[][..])).collect();
+            let undrafted: Vec<_> = sources.iter().map(|source| (&*source.part.sentence.text, &[][..])).collect();
             let as_trained = translate_all(&setup.with_word_level(!is_on), &undrafted, mask, control)?;
             for (output, source) in as_trained.iter().flatten().zip(sources) {
                 let counts = self.counts_of(source.row, output);
@@ -93,7 +101,8 @@ impl Tally {
         Counts::of(&[setup.model.tokenizer.decode(output).text], references, self.tokenize).pop()
     }
 
-    fn add_sentence(&mut self, sentence: &Sentence, &Source { row, ref ids, .. }: &Source) {
+    fn add_sentence(&mut self, sentence: &Sentence, &Source { row, ref part, .. }: &Source) {
+        let tokens = part.positions.len() as f64;
         let units = &sentence.units.all;
         let steps = sentence.steps.all as f64;
         let mut tokens_of = vec![0.0; units.len()];
@@ -109,7 +118,7 @@ impl Tally {
                 });
                 exposure.count += 1;
                 exposure.chances += steps;
-                exposure.uniform += steps * tokens_of[index] / ids.len() as f64;
+                exposure.uniform += steps * tokens_of[index] / tokens;
                 let by_scope = sentence.received.iter().skip(index).step_by(units.len());
                 for ((total, bins), received) in exposure.totals.iter_mut().zip(&mut exposure.bins).zip(by_scope) {
                     *total += f64::from(received.total);

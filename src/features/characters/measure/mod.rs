@@ -128,7 +128,7 @@ impl Tally {
         }
     }
 
-    /// For each cross head in use, the share of its attention that is on separators.
+    /// For each head in use, the share of its attention on the source that is on separators.
     pub fn separator_shares(&self) -> BTreeMap<HeadId, f64> {
         let separator = self.groups.get(&Group::SEPARATOR).filter(|_| self.has_separators);
         let totals = separator.into_iter().flat_map(|separator| &separator.totals);

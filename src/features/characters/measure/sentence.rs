@@ -3,6 +3,7 @@
 use std::ops::AddAssign;
 
 use super::{Class, ScopeInUse, Units};
+use crate::analysis::source_part::SourcePart;
 use crate::engine::decode::Translator;
 use crate::engine::text::{SEPARATOR, TokenId, Tokenized};
 
@@ -45,18 +46,22 @@ pub struct Sentence {
 }
 
 impl Sentence {
-    /// `weights` are steps x cross heads x source tokens.
+    /// `weights` are steps x heads that read the source x tokens of the input.
     pub fn read(
         model: &Translator,
         scopes: &[ScopeInUse],
-        source: &Tokenized,
+        part: &SourcePart,
         output: &[TokenId],
         weights: &[f32],
     ) -> Self {
+        let layout = model.layout();
+        let source = &part.sentence;
+        let weights = part.rows(weights, layout);
         let units = Units::new(source);
         let reads_characters = model.word_ends.reads_characters;
         let is_word_end: Vec<_> = match reads_characters {
             true => units.all.iter().map(|unit| unit.class == Class::Separator).collect(),
+            false if layout.is_decoder_only() => last_pieces(source),
             false => model.word_ends.of(&source.ids()),
         };
         let mut received = vec![Received::default(); scopes.len() * units.all.len()];
@@ -83,11 +88,19 @@ impl Sentence {
                 }
                 let ranked = if reads_characters { on_units } else { on_tokens };
                 let top = (1..ranked.len()).fold(0, |top, place| if ranked[place] > ranked[top] { place } else { top });
-                if is_word_end[top] {
+                // A sliding window can leave the whole source behind.
+                let has_top = ranked[top] > 0.0 || !layout.is_decoder_only();
+                if has_top && is_word_end[top] {
                     *tops += step;
                 }
             }
         }
         Self { units, received, steps, tops, is_word_end }
     }
+}
+
+/// Whether each token ends a word, in a sentence that no `</s>` closes.
+fn last_pieces(sentence: &Tokenized) -> Vec<bool> {
+    let next_begins_word = sentence.tokens.iter().skip(1).map(|next| next.piece.starts_with(SEPARATOR));
+    next_begins_word.chain([true]).collect()
 }

@@ -1,6 +1,6 @@
 //! The card at the top of the Characters tab: the page, what is measured, and the model beside.
 
-use egui::{Button, Label, RichText, TextEdit, Ui};
+use egui::{Button, Checkbox, Label, RichText, TextEdit, Ui};
 
 use super::{CharactersPanel, Page};
 use crate::app::{Action, State};
@@ -23,9 +23,9 @@ const PAGES: [(Page, &str, &str); 5] = [
     (Page::Heads, "Heads", "Which heads look at separators, against how much they matter"),
 ];
 const REACHES: [(Reach, &str, &str); 3] = [
-    (Reach::Head, "Head", "The pinned cross head"),
-    (Reach::Layer, "Layer", "The mean of the pinned cross head's layer"),
-    (Reach::All, "All", "The mean of all cross heads in use"),
+    (Reach::Head, "Head", "The pinned head, if it reads the source"),
+    (Reach::Layer, "Layer", "The mean of that head's layer"),
+    (Reach::All, "All", "The mean of all heads in use that read the source"),
 ];
 
 impl CharactersPanel {
@@ -52,7 +52,10 @@ impl CharactersPanel {
             }
             let mut is_word_level = model.is_word_level();
             let hint = "Cross-attention sees only each word's separator, or its last subword, and </s>";
-            if ui.checkbox(&mut is_word_level, "Word-level attention").on_hover_text(hint).changed() {
+            let has_cross_attention = !model.layout().is_decoder_only();
+            let switch = ui.add_enabled(has_cross_attention, Checkbox::new(&mut is_word_level, "Word-level attention"));
+            let why_not = "It narrows cross-attention, which a language model does not have";
+            if switch.on_hover_text(hint).on_disabled_hover_text(why_not).changed() {
                 view.act(Action::SetWordLevel(is_word_level));
             }
         });

@@ -13,7 +13,7 @@ use crate::features::importance::pruned_model;
 #[derive(Parser)]
 #[command(name = "export-model")]
 pub struct Flags {
-    /// Delete the masked heads' weights. Only Headscope opens such a model
+    /// Delete the masked heads' weights. Only Headscope opens such a model. Not for a language model
     #[arg(long)]
     remove: bool,
 }

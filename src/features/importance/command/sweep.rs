@@ -50,7 +50,8 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
         Some(_) => Results::new(Sweep::new(experiment.clone())),
         None => earlier_results(&request.basis, inputs),
     };
-    let will_have = |pass| flags.measures.contains(&pass) || results.sweep.is_finished(pass);
+    let will_run = |pass| flags.measures.contains(&pass) || results.sweep.is_finished(pass);
+    let will_have = |column: Column| column.is_in(experiment.run.layout) && will_run(column.pass());
     reserve(folder, ["heads"], figure_names(will_have))?;
     with_context(opened, inputs, |context| request.run(context, &mut results.sweep, |_| {}))?;
 
@@ -77,13 +78,13 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
     replace(figure_names(|_| true), &findings.figures(flags.grid.options()), inputs.paper(), folder)
 }
 
-/// The figures of a sweep that has these passes.
-fn figure_names(has: impl Fn(Pass) -> bool) -> Vec<String> {
-    let grids = Column::all().filter(|column| has(column.pass()));
+/// The figures of a sweep that has these columns.
+fn figure_names(has: impl Fn(Column) -> bool) -> Vec<String> {
+    let grids = Column::all().filter(|&column| has(column));
     let mut names: Vec<_> = grids.map(|column| Measure::blank(column).name).collect();
-    if has(Pass::Translations) {
+    if has(Column::Bleu) {
         names.extend(["layers", "layer-counts"].map(str::to_owned));
-        names.extend(has(Pass::Gradient).then(|| "gradient-against-ablation".to_owned()));
+        names.extend(has(Column::Gradient).then(|| "gradient-against-ablation".to_owned()));
     }
     names
 }

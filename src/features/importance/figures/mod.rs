@@ -25,7 +25,7 @@ pub struct ColumnText {
 }
 
 pub fn column_text(column: Column) -> ColumnText {
-    use HeadRole::{Confidence, End, Entropy, Next, Previous};
+    use HeadRole::*;
     let [code, name, unit] = match column {
         Column::Bleu => ["bleu", "Change in BLEU", "Change in BLEU when masked"],
         Column::Chrf => ["chrf", "Change in chrF", "Change in chrF when masked"],
@@ -34,9 +34,15 @@ pub fn column_text(column: Column) -> ColumnText {
         Column::Gradient => ["gradient", "Gradient importance", "Mean absolute gradient"],
         Column::Role(Confidence) => ["confidence", "Confidence", "Mean largest weight"],
         Column::Role(Entropy) => ["entropy", "Entropy", "Mean entropy, in nats"],
-        Column::Role(Previous) => ["previous", "Attention on the previous token", "Share of attention"],
+        Column::Role(Previous | OutputPrevious) => {
+            ["previous", "Attention on the previous token", "Share of attention"]
+        }
         Column::Role(Next) => ["next", "Attention on the next token", "Share of attention"],
         Column::Role(End) => ["end", "Attention on </s>", "Share of attention"],
+        Column::Role(SourceConfidence) => ["confidence", "Confidence on the source", "Mean largest weight"],
+        Column::Role(SourceEntropy) => ["entropy", "Entropy within the source", "Mean entropy, in nats"],
+        Column::Role(Source) => ["source", "Attention on the source", "Share of attention"],
+        Column::Role(First) => ["first", "Attention on the first token", "Share of attention"],
     };
     let explanation = match column {
         Column::Bleu => "The corpus BLEU with one head masked, minus the baseline's. Negative is important.",
@@ -51,6 +57,19 @@ pub fn column_text(column: Column) -> ColumnText {
         Column::Role(Previous) => "Cross-attention has no previous token.",
         Column::Role(Next) => "Only the encoder can see the next token.",
         Column::Role(End) => "Decoder self-attention never sees </s>.",
+        Column::Role(SourceConfidence) => {
+            "A head's largest weight on a token of the source, on average over the output."
+        }
+        Column::Role(SourceEntropy) => {
+            "How widely a head spreads the part of the output's attention that falls on the source."
+        }
+        Column::Role(OutputPrevious) => {
+            "The share of the output's attention on the token before the one that is being read."
+        }
+        Column::Role(Source) => "The share of the output's attention on the source's part of the prompt.",
+        Column::Role(First) => {
+            "The share of the output's attention on the prompt's first token, where idle heads rest."
+        }
     };
     ColumnText { code, name, unit, explanation }
 }

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::roles;
 use crate::analysis::batch::source_tokens;
 use crate::analysis::experiment::Experiment;
+use crate::analysis::recordable;
 use crate::analysis::run_context::RunContext;
+use crate::analysis::source_part::SourcePart;
 use crate::data::corpus::Pair;
 use crate::engine::decode::ToTranslate;
 use crate::engine::heads::HeadMask;
@@ -66,7 +68,7 @@ pub(super) struct Measurer<'a> {
     pass: Pass,
     /// The baseline's is first.
     masks: Vec<HeadMask>,
-    /// A second copy of the weights, loaded only when a gradient is not in the store.
+    /// It may be a second copy of the weights, so it is loaded only when a gradient is not in the store.
     differentiable: Option<Network>,
 }
 
@@ -88,7 +90,11 @@ impl<'a> Measurer<'a> {
         let key = |index: usize| [&name, &base, pairs[index].source.as_str(), reference(index).unwrap_or("")];
         let tokens = |index: usize| {
             let source = source_tokens(setup, &pairs[index].source).ok().filter(|source| !source.is_empty())?;
-            let target = if needs_references { setup.model.target(reference(index)?).ok()?.ids() } else { Vec::new() };
+            let target = if needs_references {
+                setup.target(&pairs[index].source, reference(index)?).ok()?.ids()
+            } else {
+                Vec::new()
+            };
             Some((index, (source, target)))
         };
         let stored = |index| store.get(setup, &key(index)).unwrap_or_default();
@@ -98,7 +104,7 @@ impl<'a> Measurer<'a> {
         let measured = match self.pass {
             _ if sentences.is_empty() => Vec::new(),
             Pass::Gradient => self.gradients(&sentences)?,
-            Pass::Roles => self.roles(&sentences)?,
+            Pass::Roles => self.roles(&Vec::from_iter(missing.iter().map(|&index| pairs[index])))?,
             Pass::Loss | Pass::Translations => self.losses(&sentences)?,
         };
         let mut found: Vec<_> = missing.into_iter().zip(measured).collect();
@@ -116,22 +122,37 @@ impl<'a> Measurer<'a> {
         let network = self.differentiable.take().map_or_else(|| setup.model.differentiable_network(), Ok)?;
         let network = &*self.differentiable.insert(network);
         let gradients = |(source, target): &Tokens| network.gate_gradients(source, target, &self.masks[0], control);
-        network.batching.map(sentences, |sentences| sentences.iter().map(gradients).collect())
+        recordable::map(network, sentences, |sentences| sentences.iter().map(gradients).collect())
     }
 
-    fn roles(&self, sentences: &[Tokens]) -> Result<Vec<Vec<f32>>> {
+    fn roles(&self, pairs: &[&Pair]) -> Result<Vec<Vec<f32>>> {
         let RunContext { setup, control, .. } = self.context;
+        let model = &setup.model;
         let base = &self.masks[0];
-        let requests: Vec<_> = sentences.iter().map(|(source, _)| ToTranslate::new(source, base)).collect();
+        let read = |pair: &&Pair| {
+            setup.source(&pair.source).map(|input| (input.ids(), SourcePart::of(&input, model.layout())))
+        };
+        let inputs: Vec<_> = pairs.iter().map(read).collect::<Result<_>>()?;
+        let requests: Vec<_> = inputs.iter().map(|(ids, _)| ToTranslate::new(ids, base)).collect();
         let outputs = setup.translate(&requests, control)?;
-        let pairs: Vec<_> = sentences.iter().zip(&outputs).map(|((source, _), output)| [&source[..], output]).collect();
-        setup.model.network.batching.map(&pairs, |pairs| {
-            let recordings = setup.model.network.record(pairs, base, Capture::Attention, control)?;
-            recordings.iter().map(|recording| roles::measure(&setup.model, recording)).collect()
+        recordable::map(&model.network, &Vec::from_iter(inputs.iter().zip(&outputs)), |batch| {
+            let tokens = Vec::from_iter(batch.iter().map(|((ids, _), output)| [&ids[..], &output[..]]));
+            let recordings = model.network.record(&tokens, base, Capture::Attention, control)?;
+            let sources = batch.iter().map(|((_, source), _)| source);
+            recordings.iter().zip(sources).map(|(recording, source)| roles::measure(model, recording, source)).collect()
         })
     }
 
     fn losses(&self, sentences: &[Tokens]) -> Result<Vec<Vec<f32>>> {
+        let lengths = Vec::from_iter(sentences.iter().map(|(source, target)| source.len() + target.len()));
+        let mut losses = Vec::new();
+        for group in recordable::groups(&self.context.setup.model.network, &lengths)? {
+            losses.extend(self.losses_from_recordings(&sentences[group])?);
+        }
+        Ok(losses)
+    }
+
+    fn losses_from_recordings(&self, sentences: &[Tokens]) -> Result<Vec<Vec<f32>>> {
         let RunContext { setup, control, .. } = self.context;
         let base = |(source, target): &Tokens| setup.model.base(source, target, &self.masks[0], control);
         let bases: Vec<_> = sentences.par_iter().map(base).collect::<Result<_>>()?;

@@ -10,7 +10,7 @@ use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::provenance::Score;
 use crate::data::metrics::bootstrap::{Estimate, compare};
 use crate::data::metrics::{Counts, Scores};
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{HeadId, HeadLayout};
 
 /// Resampling fewer sentences than this gives intervals that are far too narrow.
 const FEWEST_TO_TEST: usize = 30;
@@ -30,7 +30,16 @@ pub enum Column {
 impl Column {
     pub fn all() -> impl Iterator<Item = Self> {
         let importances = [Self::Bleu, Self::Chrf, Self::Changed, Self::Loss, Self::Gradient];
-        importances.into_iter().chain(HeadRole::ALL.map(Self::Role))
+        let roles = HeadRole::OF_ENCODER_DECODER.into_iter().chain(HeadRole::OF_LANGUAGE_MODEL);
+        importances.into_iter().chain(roles.map(Self::Role))
+    }
+
+    /// Whether a model of this shape has it.
+    pub fn is_in(self, layout: HeadLayout) -> bool {
+        match self {
+            Self::Role(role) => HeadRole::all_in(layout).contains(&role),
+            _ => true,
+        }
     }
 
     pub fn pass(self) -> Pass {
@@ -143,8 +152,8 @@ impl Summary {
             }),
             Pass::Roles => {
                 let total = |place: usize| rows.iter().map(|row| f64::from(row[place])).sum::<f64>();
-                for role in HeadRole::ALL {
-                    let sum_at = |place| place * NUMBERS_PER_HEAD + 2 * role as usize;
+                for (number, role) in HeadRole::all_in(experiment.run.layout).into_iter().enumerate() {
+                    let sum_at = |place| place * NUMBERS_PER_HEAD + 2 * number;
                     insert_means(Column::Role(role), &|place| total(sum_at(place)) / total(sum_at(place) + 1));
                 }
             }

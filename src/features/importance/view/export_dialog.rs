@@ -26,7 +26,11 @@ impl FeatureDialog for ExportModelDialog {
         ui.heading(format!("Export the model without {}", counted(table.mask.len(), "head")));
         ui.radio_value(&mut self.removes, false, "Zero their weights, so that transformers can load it too");
         let deleting = "Delete their weights: it is smaller and faster, but only Headscope loads it";
-        ui.radio_value(&mut self.removes, true, deleting);
+        let can_remove = !table.setup.model.layout().is_decoder_only();
+        self.removes &= can_remove;
+        ui.add_enabled_ui(can_remove, |ui| {
+            ui.radio_value(&mut self.removes, true, deleting).on_disabled_hover_text(pruned_model::WHY_NOT_REMOVED);
+        });
         let entry = self.folder.show(ui, "Folder to write", "a new folder", is_new, || FileDialog::new().pick_folder());
         if let Some(folder) = confirmed(ui, "Save", self.folder.path(), entry == Entry::Entered, |_| {}) {
             view.act(Action::Export(export(table.clone(), self.removes, folder)));

@@ -90,6 +90,7 @@ impl<'a> Sides<'a> {
         series.retain(|series| !series.data.is_empty());
         let x_title = match comparison {
             Comparison::Positions => "Character, from the word's start and from its end",
+            _ if self.all.iter().any(|side| side.encoder.is_causal) => "Layer (0 is the embeddings)",
             _ => "Encoder layer (0 is the embeddings)",
         };
         let ticks = lines.iter().map(|line| line.points[0].side.encoder.ticks(comparison)).max_by_key(Vec::len)?;

@@ -13,7 +13,7 @@ use super::states::{LARGEST_SIZE, States};
 use crate::analysis::run_context::RunContext;
 use crate::engine::kernels::{Backend, Linear, LstmCell};
 use crate::engine::model::Schedule;
-use crate::engine::text::Role;
+use crate::engine::text::{Role, Token};
 use crate::features::probes::probe::{Pooling, Probe};
 use crate::features::probes::words::{Example, ProbeData, ProbeTask};
 
@@ -109,8 +109,11 @@ fn read_both_ways([forward, backward]: &[LstmCell; 2], words: &[Vec<f32>], width
 
 fn mean_embedding(context: RunContext<'_>, word: &str) -> Result<Vec<f32>> {
     let model = &context.setup.model;
-    let tokens = model.target(word)?.tokens;
-    let ids: Vec<_> = tokens.iter().filter(|token| token.role != Role::Special).map(|token| token.id).collect();
+    let tokens = context.setup.target(word, word)?.tokens;
+    // A language model's translation ends with a newline, which is an ordinary token.
+    let is_ending = |token: &Token| model.layout().is_decoder_only() && token.span.is_empty();
+    let ids: Vec<_> =
+        tokens.iter().filter(|token| token.role != Role::Special && !is_ending(token)).map(|token| token.id).collect();
     ensure!(!ids.is_empty(), "the candidate \"{word}\" has no tokens");
     let mean = model.network.target_embeddings(&ids)?.mean(0)?;
     let size: f32 = mean.sqr()?.mean_all()?.sqrt()?.to_scalar()?;

@@ -82,7 +82,7 @@ pub fn fit(samples: &[Sample<'_>], epochs: usize, seed: u64, control: &dyn Contr
             perceptron.learn(&labels, |place, row| row.copy_from_slice(batch[place].inputs));
         }
         let reached = evaluate(&mut perceptron, &dev);
-        ensure!(reached.loss.is_finite(), "the encoder's states are not numbers");
+        ensure!(reached.loss.is_finite(), "the source's states are not numbers");
         if reached.correct > best.correct || reached.loss < 0.99 * least_loss {
             last_gain = epoch;
             least_loss = least_loss.min(reached.loss);

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::probe::{Encoder, Probe};
 use super::words::{Example, ProbeData, ProbeTask};
 use crate::analysis::experiment::Run;
-use crate::engine::decode::Setup;
+use crate::engine::decode::{Decoding, Setup};
 use crate::engine::heads::{HeadKind, HeadMask};
 pub use compose::compose;
 use fit::Fitted;
@@ -78,7 +78,7 @@ pub struct Score {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Probed {
     pub run: Run,
-    /// Of the encoder's heads alone.
+    /// Of the [`probed_heads`] alone.
     pub mask: HeadMask,
     pub encoder: Encoder,
     pub effort: Effort,
@@ -86,9 +86,10 @@ pub struct Probed {
     pub trials: BTreeMap<String, Arc<Fitted>>,
 }
 
-/// No others change the encoder's states.
-pub fn encoder_heads(mask: &HeadMask) -> HeadMask {
-    mask.iter().filter(|head| head.layer.kind == HeadKind::Encoder).collect()
+/// Those of `mask` that change the source's states: the encoder's, or all of a language model's.
+pub fn probed_heads(setup: &Setup, mask: &HeadMask) -> HeadMask {
+    let kind = if setup.model.layout().is_decoder_only() { HeadKind::Decoder } else { HeadKind::Encoder };
+    mask.iter().filter(|head| head.layer.kind == kind).collect()
 }
 
 impl Probed {
@@ -103,6 +104,11 @@ impl Probed {
 
     /// What decides the encoder's states, without what only the decoder uses.
     fn states_key(&self) -> String {
+        if self.encoder.is_causal {
+            // All of a prompt counts, but not the search.
+            let prompted = Decoding { beam: 1, length_penalty: 1.0, ..self.run.decoding.clone() };
+            return serde_json::json!([self.run.fingerprint, prompted, self.mask]).to_string();
+        }
         let source_language = self.run.decoding.languages.as_ref().map(|[source, _]| source);
         serde_json::json!([self.run.fingerprint, self.run.decoding.prefix, source_language, self.mask]).to_string()
     }

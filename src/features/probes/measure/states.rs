@@ -1,21 +1,32 @@
-//! The encoder's states for the sentences of some tasks.
+//! The states of the sentences of some tasks: an encoder's, or a language model's on the source's part of its prompt.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
+use candle_core::{Device, Tensor};
 use rayon::prelude::*;
 
 use crate::analysis::run_context::{Progress, RunContext};
-use crate::engine::heads::HeadMask;
+use crate::analysis::source_part::SourcePart;
+use crate::engine::heads::{HeadLayout, HeadMask};
 use crate::engine::text::{Role, TokenId, Tokenized};
 use crate::features::probes::words::{ProbeData, ProbeTask};
 
 const SENTENCES_AT_ONCE: usize = 32;
+/// Every layer of a whole prompt is recorded, which in a language model is large.
+const PROMPT_TOKENS_AT_ONCE: usize = 192;
 const MOST_BYTES: usize = 4 << 30;
 /// T5's states grow to thousands, where no probe trains well. A layer whose root mean square is larger is scaled down to this.
 pub(super) const LARGEST_SIZE: f64 = 4.0;
+
+/// A sentence that the model can take.
+struct Input {
+    number: usize,
+    ids: Vec<TokenId>,
+    part: SourcePart,
+}
 
 struct Encoded {
     tokenized: Tokenized,
@@ -41,6 +52,14 @@ fn sentences_of(tasks: &[ProbeTask]) -> BTreeSet<usize> {
     tasks.iter().flat_map(|task| &task.examples).map(|example| example.sentence).collect()
 }
 
+fn sentences_at_once(inputs: &[Input], layout: HeadLayout) -> usize {
+    if !layout.is_decoder_only() {
+        return SENTENCES_AT_ONCE;
+    }
+    let tokens: usize = inputs.iter().map(|input| input.ids.len()).sum();
+    (PROMPT_TOKENS_AT_ONCE * inputs.len() / tokens.max(1)).max(1)
+}
+
 impl States {
     pub fn compute(
         context: RunContext<'_>,
@@ -48,11 +67,14 @@ impl States {
         mask: &HeadMask,
         layers: &BTreeSet<usize>,
     ) -> Result<Self> {
-        let tokenize = |number: usize| Some((number, context.setup.source(&data.sentences[number]).ok()?));
-        let tokenized: Vec<_> = sentences_of(&data.tasks).into_par_iter().filter_map(tokenize).collect();
         let network = &context.setup.model.network;
+        let tokenize = |number: usize| {
+            let input = context.setup.source(&data.sentences[number]).ok()?;
+            Some(Input { number, ids: input.ids(), part: SourcePart::of(&input, network.layout()) })
+        };
+        let inputs: Vec<_> = sentences_of(&data.tasks).into_par_iter().filter_map(tokenize).collect();
         let width = network.target_embeddings(&[network.end_token])?.dim(1)?;
-        let token_count: usize = tokenized.iter().map(|(_, sentence)| sentence.tokens.len()).sum();
+        let token_count: usize = inputs.iter().map(|input| input.part.positions.len()).sum();
         let bytes = size_of::<f32>() * width * layers.len() * token_count;
         ensure!(
             bytes <= MOST_BYTES,
@@ -60,29 +82,33 @@ impl States {
             bytes.div_ceil(1 << 30),
             MOST_BYTES >> 30
         );
-        let encode = |block: &[(usize, Tokenized)]| -> Result<Vec<_>> {
-            let ids: Vec<_> = block.iter().map(|(_, tokenized)| tokenized.ids()).collect();
-            let states =
-                network.encoder_states(&Vec::from_iter(ids.iter().map(Vec::as_slice)), mask, context.control)?;
+        let encode = |block: &[Input]| -> Result<Vec<_>> {
+            let ids = Vec::from_iter(block.iter().map(|input| input.ids.as_slice()));
+            let states = network.encoder_states(&ids, mask, context.control)?;
             let mut first_row = 0;
-            let cut = |(number, tokenized): &(usize, Tokenized)| {
-                let mut encoded = Encoded { tokenized: tokenized.clone(), layers: BTreeMap::new() };
+            let cut = |Input { number, ids, part }: &Input| {
+                let mut encoded = Encoded { tokenized: part.sentence.clone(), layers: BTreeMap::new() };
+                let rows = Tensor::from_iter(
+                    part.positions.iter().map(|position| (first_row + position) as u32),
+                    &Device::Cpu,
+                )?;
                 for &layer in layers {
-                    let rows = states[layer].narrow(0, first_row, tokenized.tokens.len())?;
-                    let values: Vec<f32> = rows.flatten_all()?.to_vec1()?;
+                    let values: Vec<f32> =
+                        states[layer].contiguous()?.index_select(&rows, 0)?.flatten_all()?.to_vec1()?;
                     let sum_of_squares = values.iter().map(|value| f64::from(value * value)).sum();
                     encoded.layers.insert(layer, Layer { values, sum_of_squares });
                 }
-                first_row += tokenized.tokens.len();
+                first_row += ids.len();
                 Ok((*number, encoded))
             };
             block.iter().map(cut).collect()
         };
+        let at_once = sentences_at_once(&inputs, network.layout());
         let mut sentences = BTreeMap::new();
-        let total = tokenized.len();
-        for round in tokenized.chunks(2 * SENTENCES_AT_ONCE * rayon::current_num_threads()) {
+        let total = inputs.len();
+        for round in inputs.chunks(2 * at_once * rayon::current_num_threads()) {
             (context.report)(Progress { stage: "Encoding".to_owned(), done: sentences.len(), total, time_left: None });
-            let blocks: Vec<_> = round.par_chunks(SENTENCES_AT_ONCE).map(encode).collect::<Result<_>>()?;
+            let blocks: Vec<_> = round.par_chunks(at_once).map(encode).collect::<Result<_>>()?;
             sentences.extend(blocks.into_iter().flatten());
         }
         Ok(Self { width, bytes, sentences, end_token: network.end_token })

@@ -19,7 +19,7 @@ const PAGES: [(Comparison, &str, &str); 5] = [
     (
         Comparison::Layers,
         "Layers",
-        "Accuracy over the encoder's layers, beside the controls, the mask and other models (Tang et al., Figs. 2, 4 and 6)",
+        "Accuracy over the layers, beside the controls, the mask and other models (Tang et al., Figs. 2, 4 and 6)",
     ),
     (Comparison::Poolings, "Composition", "Five ways to make one vector of a word's states (Table 3)"),
     (Comparison::Separator, "Separator", "With and without the separator after the word (Figs. 1 and 3)"),
@@ -51,9 +51,13 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut ProbeView, shown: Opt
     for LeftOut { task, reason } in data.left_out.iter().filter(|left| is_in_paper(&left.task)) {
         note += &format!(" {} is left out: {reason}.", task_title(task));
     }
-    if view.state.layout().is_some_and(|layout| !layout.is_cross_only) {
-        note += " Mask encoder heads to see what they carry.";
-    }
+    note += match view.state.layout() {
+        Some(layout) if layout.is_decoder_only() => {
+            " The words are read within the prompt. Mask heads to see what they carry."
+        }
+        Some(layout) if !layout.is_cross_only => " Mask encoder heads to see what they carry.",
+        _ => "",
+    };
     ui.add(Label::new(faint(note)).wrap());
 }
 

@@ -16,8 +16,7 @@ use crate::gui::widgets::{card, centred_note, filling_card, primary_button};
 use crate::gui::{Page, View, chart};
 use confusion::ConfusionPanel;
 
-const INVITATION: &str =
-    "A probe is a small classifier that learns a word's label from the encoder's states. Train the probes to see this.";
+const INVITATION: &str = "A probe is a small classifier that learns a word's label from its states in the model. Train the probes to see this.";
 /// It reads characters, in a language that has a bundled annotator.
 const SUGGESTED_MODEL: &str = "fi-en-char-d7";
 
@@ -31,8 +30,11 @@ impl Page for ProbesPanel {
         super::TAB
     }
 
-    fn hint(&self, _: &State) -> &'static str {
-        "What the encoder knows of a word."
+    fn hint(&self, state: &State) -> &'static str {
+        match state.layout().is_some_and(|layout| layout.is_decoder_only()) {
+            true => "What the model knows of a source word.",
+            false => "What the encoder knows of a word.",
+        }
     }
 
     fn status(&self, ui: &mut Ui, view: &mut View<'_>) {

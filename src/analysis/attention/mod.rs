@@ -1,10 +1,13 @@
 //! Attention as it is pictured: by token or word, raw or norm-weighted, or as a difference.
 
-use std::ops::Range;
+mod prompt;
+
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+
+pub use prompt::{Part, word_axes};
 
 use super::matrix::Matrix;
 use super::trace::Trace;
@@ -17,6 +20,9 @@ pub struct Reading {
     pub is_norm_weighted: bool,
     /// Leaves out `</s>`, the start token, tags and the task prefix, without rescaling the rest.
     pub hides_special: bool,
+    /// In a language model: every token against every token, in place of the output against the source.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shows_whole_prompt: bool,
 }
 
 /// The queries or the keys of a picture.
@@ -26,19 +32,32 @@ pub struct Axis {
     pub units: Vec<Unit>,
 }
 
-/// A token or a word.
+/// A token, a word, or a whole part of a prompt.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unit {
     pub label: String,
-    pub positions: Range<usize>,
+    pub positions: Vec<usize>,
     /// Among characters, where word boundaries are drawn.
     pub is_separator: bool,
+    /// Only in a language model.
+    pub part: Option<Part>,
     role: Role,
 }
 
 impl Unit {
     pub fn character(label: &str, index: usize, is_separator: bool) -> Self {
-        Self { label: label.to_owned(), positions: index..index + 1, is_separator, role: Role::Text }
+        Self { is_separator, ..Self::new(label.to_owned(), [index], Role::Text) }
+    }
+
+    fn new(label: String, positions: impl IntoIterator<Item = usize>, role: Role) -> Self {
+        Self { label, positions: Vec::from_iter(positions), is_separator: false, part: None, role }
+    }
+
+    /// As the input of the next steps, with the first output token at `first`. The last of the `count` is never read.
+    fn read_back(&self, first: usize, count: usize) -> Option<Self> {
+        let read = self.positions.iter().filter(|&position| position + 1 < count);
+        let positions = Vec::from_iter(read.map(|position| first + position));
+        (!positions.is_empty()).then(|| Self { positions, ..self.clone() })
     }
 }
 
@@ -54,12 +73,40 @@ pub struct HeadMap {
     pub is_masked: bool,
     /// The share of the shown queries' attention that falls on hidden keys.
     pub hidden_share: f32,
+    /// In a language model, the weight that all steps of the output give to each [`Part`], whatever is shown.
+    pub weight_by_part: [f32; Part::ALL.len()],
+}
+
+impl HeadMap {
+    /// The largest magnitude that the colours have to reach. In a language model only the source's columns count,
+    /// since the first token draws most of the weight.
+    pub fn largest_to_colour(&self) -> f32 {
+        let counts = |key: &Unit| key.part.is_none_or(|part| part == Part::Source && !key.positions.contains(&0));
+        let rows = (0..self.values.rows).map(|row| self.values.row(row));
+        let cells = rows.flat_map(|row| row.iter().zip(&self.keys.units).filter(|(_, key)| counts(key)));
+        cells.fold(0.0, |largest, (cell, _)| largest.max(cell.abs()))
+    }
+
+    pub fn is_of_language_model(&self) -> bool {
+        self.keys.units.iter().any(|key| key.part.is_some())
+    }
 }
 
 /// Every head of one layer.
 pub fn layer_maps(trace: &Trace, layer: LayerId, reading: Reading) -> Result<Vec<HeadMap>> {
+    let is_language_model = trace.setup.model.layout().is_decoder_only();
+    let axes = if is_language_model { prompt::axes(trace, reading) } else { axes(trace, layer.kind, reading) };
+    layer_maps_on(trace, layer, reading, axes)
+}
+
+/// On given queries and keys.
+pub fn layer_maps_on(
+    trace: &Trace,
+    layer: LayerId,
+    reading: Reading,
+    (queries, keys): (Arc<Axis>, Arc<Axis>),
+) -> Result<Vec<HeadMap>> {
     let network = &trace.setup.model.network;
-    let (queries, keys) = axes(trace, layer.kind, reading);
     let recorded = network.attention(&trace.recording, layer)?;
     let (_, heads, key_count) = recorded.dims3()?;
     let weights: Vec<f32> = recorded.flatten_all()?.to_vec1()?;
@@ -69,28 +116,33 @@ pub fn layer_maps(trace: &Trace, layer: LayerId, reading: Reading) -> Result<Vec
         let head = layer.head(index);
         let mut total = 0.0;
         let is_masked = !trace.uses(head);
+        let weight = |query: usize, key: usize| {
+            let raw = weights[(query * heads + index) * key_count + key];
+            match &norms {
+                Some(_) if is_masked => 0.0,
+                Some(norms) => raw * norms[index][key],
+                None => raw,
+            }
+        };
         let mut values = Matrix::zeros(queries.units.len(), keys.units.len());
         for (row, unit) in values.rows_mut().zip(&queries.units) {
-            for query in unit.positions.clone() {
-                let weights = &weights[(query * heads + index) * key_count..][..key_count];
-                let value = |key: usize| match &norms {
-                    Some(_) if is_masked => 0.0,
-                    Some(norms) => weights[key] * norms[index][key],
-                    None => weights[key],
-                } / unit.positions.len() as f32;
+            for &query in &unit.positions {
+                let value = |key: usize| weight(query, key) / unit.positions.len() as f32;
                 // Pieces of a key add up, and pieces of a query are averaged.
                 for (cell, key) in row.iter_mut().zip(&keys.units) {
-                    *cell += key.positions.clone().map(value).sum::<f32>();
+                    *cell += key.positions.iter().copied().map(value).sum::<f32>();
                 }
                 if reading.hides_special {
                     total += f64::from((0..key_count).map(value).sum::<f32>());
                 }
             }
         }
+        let weight_by_part = prompt::weight_by_part(trace, weight);
         let shown: f64 = values.cells().iter().copied().map(f64::from).sum();
         let hidden_share = if total > 0.0 { (1.0 - shown / total).max(0.0) as f32 } else { 0.0 };
         let name = head.to_string();
-        HeadMap { name, head, queries: queries.clone(), keys: keys.clone(), values, is_masked, hidden_share }
+        let (queries, keys) = (queries.clone(), keys.clone());
+        HeadMap { name, head, queries, keys, values, is_masked, hidden_share, weight_by_part }
     };
     Ok((0..heads).map(map).collect())
 }
@@ -122,22 +174,18 @@ fn axes(trace: &Trace, kind: HeadKind, reading: Reading) -> (Arc<Axis>, Arc<Axis
         HeadKind::Decoder => {
             // The decoder reads the start token and then all of its output but the last token.
             let length = trace.target.tokens.len();
-            let start = Unit { label: "<start>".to_owned(), positions: 0..1, is_separator: false, role: Role::Special };
-            let shifted = target.iter().map(|unit| Unit {
-                positions: unit.positions.start + 1..length.min(unit.positions.end + 1),
-                ..unit.clone()
-            });
-            let inputs = [start].into_iter().chain(shifted.filter(|unit| !unit.positions.is_empty())).collect();
+            let start = Unit::new("<start>".to_owned(), [0], Role::Special);
+            let inputs =
+                [start].into_iter().chain(target.iter().filter_map(|unit| unit.read_back(1, length))).collect();
             (axis("Translation, being predicted", target), axis("Translation so far", inputs))
         }
     }
 }
 
 fn units(sentence: &Tokenized, by_word: bool) -> Vec<Unit> {
-    let unit = |label, positions, role| Unit { label, positions, is_separator: false, role };
     if by_word {
-        return sentence.words().into_iter().map(|word| unit(word.label, word.tokens, word.role)).collect();
+        return sentence.words().into_iter().map(|word| Unit::new(word.label, word.tokens, word.role)).collect();
     }
     let tokens = sentence.tokens.iter().enumerate();
-    tokens.map(|(index, token)| unit(token.piece.clone(), index..index + 1, token.role)).collect()
+    tokens.map(|(index, token)| Unit::new(token.piece.clone(), [index], token.role)).collect()
 }

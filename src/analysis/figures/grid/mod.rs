@@ -1,15 +1,17 @@
 //! One number for each head, as the grid of layers by heads.
 
+mod arrangement;
+
 use std::collections::BTreeMap;
 
-use emath::{Pos2, Rect, Vec2, pos2, vec2};
+use emath::{Pos2, Rect, Vec2, vec2};
 use serde::{Deserialize, Serialize};
 
 use super::signs::{self, Sign};
 use crate::common::wording::decimal;
 use crate::data::metrics::bootstrap::Estimate;
 use crate::engine::heads::{HeadId, HeadLayout, HeadMask, LayerId};
-use crate::plot::{Cell, Picture, Scale, Scene, Sheet, Style, cell_at, colour_bar};
+use crate::plot::{Cell, Mark, Picture, Scale, Scene, Sheet, Style};
 
 /// The user's choices, which outlast any one colouring.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -26,7 +28,9 @@ pub struct Grid {
     pub layout: HeadLayout,
     /// A head that is not here has not been measured yet.
     pub values: BTreeMap<HeadId, f64>,
-    /// The strengths of an earlier grid, which such heads show faintly so that a click does not make the grid blink.
+    /// First-order estimates for such heads, drawn as diamonds. Only the window has them, and they are no part of the sheet.
+    pub approximations: BTreeMap<HeadId, f64>,
+    /// The strengths of an earlier grid, which heads with neither show faintly so that a click does not make the grid blink.
     pub earlier: BTreeMap<HeadId, f32>,
     pub unit: String,
     pub fitted_scale: Scale,
@@ -56,26 +60,6 @@ impl Grid {
         self.dots.as_ref().is_some_and(|(_, heads)| heads.contains(&head))
     }
 
-    /// The least height at which its rows can still be read and clicked.
-    pub fn least_height(&self, style: &Style) -> f32 {
-        self.layout.layers().count() as f32 * 1.2 * style.text + Self::height_besides_rows(style)
-    }
-
-    fn height_besides_rows(style: &Style) -> f32 {
-        3.2 * style.line_height() + 1.7 * style.text + colour_bar::height(style)
-    }
-
-    /// The size of a cell when all share `room`, in whole pixels so that they look alike.
-    fn pitch(&self, room: Vec2, style: &Style) -> Vec2 {
-        let rows = self.layout.layers().count();
-        let printed_width = if self.options.prints_values { 3.4 } else { 2.8 };
-        let largest = if style.is_print { vec2(printed_width, 1.6) } else { vec2(9.0, 4.5) };
-        // A lone row needs room for its name.
-        let largest = if rows == 1 { largest.max(Vec2::splat(6.0)) } else { largest };
-        let share = room / vec2(self.layout.columns() as f32, rows as f32);
-        (share.min(largest * style.text) / style.pixel).floor().max(Vec2::splat(1.0)) * style.pixel
-    }
-
     fn draw_cell(&self, scene: &mut Scene, spot: Rect, head: HeadId) {
         let style = scene.style;
         let scale = self.scale();
@@ -83,16 +67,27 @@ impl Grid {
         let value = self.values.get(&head).copied();
         let fade = |&strength| Scale::colour_at(strength, &style).lerp_to_gamma(style.paper, 0.55);
         let faded = self.earlier.get(&head).map_or(style.paper, fade);
-        let colour = value.map_or(faded, |value| scale.colour(value, &style));
+        let approximation = self.approximations.get(&head).copied();
+        let colour = value.or(approximation).map_or(faded, |value| scale.colour(value, &style));
         let ink = Style::ink_on(colour);
         let is_masked = self.mask.contains(head);
-        scene.spot(spot, GridSpot::Head(head));
-        scene.fill(rect, colour);
+        match approximation {
+            Some(_) => scene.marks.push(Mark::Polygon(signs::diamond(rect), colour)),
+            None => scene.fill(rect, colour),
+        }
         if let Some(value) = value.filter(|&value| self.has_notch(value, &style)) {
             signs::notch(scene, rect, scale.strength(value));
         }
-        if !is_masked && value.is_none_or(|value| scale.strength(value).abs() < 0.2) {
-            scene.outline(rect.shrink(style.hairline() / 2.0), style.rule.gamma_multiply(0.6), style.hairline());
+        if !is_masked && value.or(approximation).is_none_or(|value| scale.strength(value).abs() < 0.2) {
+            let (edge, rule) = (rect.shrink(style.hairline() / 2.0), style.rule.gamma_multiply(0.6));
+            match approximation {
+                Some(_) => scene.marks.push(Mark::Line(
+                    [signs::diamond(edge), vec![edge.center_top()]].concat(),
+                    rule,
+                    style.hairline(),
+                )),
+                None => scene.outline(edge, rule, style.hairline()),
+            }
         }
         let printed = value.filter(|_| self.options.prints_values);
         if let Some(value) = printed {
@@ -103,9 +98,12 @@ impl Grid {
         let corner_size = 0.36 * rect.height().min(1.5 * style.text);
         let corner =
             |at: Pos2, inward: Vec2| Rect::from_center_size(at + inward * 0.6 * corner_size, Vec2::splat(corner_size));
-        let middle = Rect::from_center_size(rect.center(), Vec2::splat(0.55 * rect.size().min_elem()));
+        // In a small cell the signs take more of the room, and the frame less.
+        let is_small = self.is_large() && rect.size().min_elem() < style.text;
+        let (sign_share, frame) = if is_small { (0.8, style.hairline()) } else { (0.55, 2.0 * style.hairline()) };
+        let middle = Rect::from_center_size(rect.center(), Vec2::splat(sign_share * rect.size().min_elem()));
         if is_masked {
-            scene.outline(rect.shrink(style.hairline()), style.ink, 2.0 * style.hairline());
+            scene.outline(rect.shrink(frame / 2.0), style.ink, frame);
             let place = if printed.is_some() { corner(rect.left_bottom(), vec2(1.0, -1.0)) } else { middle };
             Sign::Masked.draw(scene, place, ink);
         }
@@ -128,6 +126,7 @@ impl Grid {
     fn legend(&self, style: &Style) -> Vec<(Sign, &str)> {
         let scale = self.scale();
         let entries = [
+            (!self.approximations.is_empty()).then_some((Sign::Diamond, "estimate")),
             self.dots.as_ref().filter(|(_, heads)| !heads.is_empty()).map(|(name, _)| (Sign::Dot, name.as_str())),
             (!self.mask.is_empty()).then_some((Sign::Masked, "masked")),
             self.values.values().any(|&value| self.has_notch(value, style)).then_some(Sign::NEGATIVE),
@@ -139,42 +138,7 @@ impl Grid {
 
 impl Picture for Grid {
     fn draw(&self, scene: &mut Scene, room: Rect) -> Rect {
-        let style = scene.style;
-        let line = style.line_height();
-        let layout = self.layout;
-        let Pos2 { x: left, y: top } = room.min + vec2(3.1 * style.text, 2.0 * line);
-        let pitch = self.pitch(vec2(room.right() - left, room.height() - Self::height_besides_rows(&style)), &style);
-        let width = pitch.x * layout.columns() as f32;
-        let number = |number: usize| style.faint(&number.to_string()).sized(0.9).centred();
-
-        scene.text(pos2(left + width / 2.0, room.top() + 0.5 * line), style.label("Head").sized(0.9).centred());
-        for column in 0..layout.columns() {
-            let spot = cell_at(pos2(left, top - line), vec2(pitch.x, line), column, 0);
-            scene.text(spot.center(), number(column).fitted(0.85 * pitch.x));
-            scene.spot(spot, GridSpot::Column(column));
-        }
-        let mut y = top;
-        let mut row = 0;
-        for kind in layout.kinds() {
-            let height = pitch.y * layout.layer_count(kind) as f32;
-            let name = style.label(&format!("{} layer", kind.name())).sized(0.9).fitted(height).centred().upward();
-            scene.text(pos2(room.left() + 0.6 * style.text, y + height / 2.0), name);
-            for layer in layout.layers_of(kind) {
-                let spot = Rect::from_min_size(pos2(left - 1.7 * style.text, y), vec2(1.7 * style.text, pitch.y));
-                scene.text(spot.center(), number(if self.options.numbers_rows { row } else { layer.index }));
-                scene.spot(spot, GridSpot::Layer(layer));
-                for head in layout.heads_of(layer) {
-                    self.draw_cell(scene, cell_at(pos2(left, y), pitch, head.index, 0), head);
-                }
-                y += pitch.y;
-                row += 1;
-            }
-            y += (0.5 * style.text / style.pixel).round() * style.pixel;
-        }
-        let key_width = width.max(18.0 * style.text).min(room.right() - left);
-        y = colour_bar::draw(scene, pos2(left, y + 0.2 * style.text), key_width, &self.scale(), &self.unit);
-        y = signs::draw_legend(scene, pos2(room.left(), y), left + key_width - room.left(), &self.legend(&style));
-        Rect::from_min_max(room.min, pos2(left + width.max(key_width), y))
+        self.draw_in_view(scene, room, None)
     }
 
     fn sheet(&self) -> Sheet<'_> {
