@@ -242,6 +242,27 @@ fn commands_take_the_languages_from_flags_or_the_corpus_and_refuse_flags_that_do
 }
 
 #[test]
+fn a_sentencepiece_file_alone_gives_transformers_ids() {
+    #[derive(Deserialize)]
+    struct Case {
+        settings: Value,
+        ids: BTreeMap<String, Vec<TokenId>>,
+    }
+    let folder = copy_of("tests/fixtures/tiny-llama");
+    let path = |name: &str| folder.path().join(name);
+    std::fs::remove_file(path("tokenizer.json")).unwrap();
+    std::fs::copy(in_repository("tests/fixtures/sentencepiece-llama/tokenizer.model"), path("tokenizer.model"))
+        .unwrap();
+    for Case { settings, ids } in fixture::<Vec<Case>>("sentencepiece-llama/expected") {
+        std::fs::write(path("tokenizer_config.json"), settings.to_string()).unwrap();
+        let setup = open(folder.path(), Backend::Tuned).with_prompt(Prompt::default()).unwrap();
+        for (source, expected) in ids {
+            assert_eq!(setup.source(&source).unwrap().ids(), expected, "{settings} {source}");
+        }
+    }
+}
+
+#[test]
 fn a_long_prompt_leaves_the_output_its_whole_cap() {
     let plain = open(&in_repository("tests/fixtures/tiny-llama"), Backend::Tuned);
     let endless = [plain.model.tokenizer.target_id("a").unwrap(); 512];

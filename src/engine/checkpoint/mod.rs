@@ -60,7 +60,7 @@ const VOCABULARY_FILES: [&[&str]; 6] = [
     &["merges.txt", "vocab-src.json", "vocab-tgt.json"],
 ];
 /// The other files that a model may have. Their order is part of its fingerprint.
-pub const SMALL_FILES: [&str; 16] = [
+pub const SMALL_FILES: [&str; 17] = [
     "special_tokens_map.json",
     "added_tokens.json",
     "sentencepiece.bpe.model",
@@ -71,6 +71,7 @@ pub const SMALL_FILES: [&str; 16] = [
     "tokenizer_config.json",
     "tokenizer.json",
     "spiece.model",
+    "tokenizer.model",
     "source.spm",
     "target.spm",
     "vocab.json",
@@ -179,7 +180,11 @@ impl Checkpoint {
         let mut hash = xxhash_rust::xxh3::Xxh3::new();
         let mut buffer = vec![0; 1 << 18];
         let weights = self.weight_files()?;
-        let files = [CONFIG_FILE].into_iter().chain(weights.iter().map(String::as_str)).chain(SMALL_FILES);
+        // Only a Llama reads `tokenizer.model`. Beside any other model it decides nothing.
+        let is_llama =
+            || self.json::<serde_json::Value>(CONFIG_FILE).is_ok_and(|config| config["model_type"] == "llama");
+        let small = SMALL_FILES.into_iter().filter(|&file| file != "tokenizer.model" || (self.has(file) && is_llama()));
+        let files = [CONFIG_FILE].into_iter().chain(weights.iter().map(String::as_str)).chain(small);
         for file in files.chain([ADAPTER_CONFIG]).chain(ADAPTER_WEIGHTS) {
             let Some(mut stream) = self.open(file)? else { continue };
             hash.update(file.as_bytes());

@@ -64,6 +64,16 @@ const CHARACTERS: i32 = 4;
 
 pub(super) const CONTROL_PIECES: [&str; 2] = ["</s>", "<unk>"];
 
+/// The pieces of a model that merges subwords and changes no character, each with whether it is a control piece.
+pub(super) fn plain_merging_pieces(bytes: &[u8]) -> Result<Vec<(String, bool)>> {
+    let file = ModelFile::decode(bytes)?;
+    ensure!(file.trainer.is_some_and(|trainer| trainer.algorithm() == BPE), "only a BPE model is supported");
+    ensure!(file.normalizer.is_none_or(|spec| spec.character_map.is_empty()), "a character map is not supported");
+    let has_user_pieces = file.pieces.iter().any(|entry| entry.kind() == USER_DEFINED_PIECE);
+    ensure!(!has_user_pieces, "user-defined pieces are not supported");
+    Ok(file.pieces.iter().map(|entry| (entry.piece.clone(), entry.kind() == CONTROL_PIECE)).collect())
+}
+
 /// A model of characters, or of subwords in the order of their merges.
 pub(super) fn model_file(pieces: &[String], unit: Unit, character_map: Vec<u8>) -> Vec<u8> {
     let control = CONTROL_PIECES.into_iter().zip([CONTROL_PIECE, UNKNOWN_PIECE]);

@@ -175,8 +175,8 @@ fn fetch_listed(client: &Client<'_>, id: &ModelId<'_>, listing: &Listing, reposi
         fetch(CONFIG_FILE)?;
         let is_language_model = matches!(Architecture::read(&Checkpoint::folder(&folder))?, Architecture::Causal(_));
         ensure!(
-            !is_language_model || is_listed(&"tokenizer.json"),
-            "the hub has no tokenizer.json for it, which a language model needs"
+            !is_language_model || is_listed(&"tokenizer.json") || is_listed(&"tokenizer.model"),
+            "the hub has neither tokenizer.json nor tokenizer.model for it"
         );
     }
     SMALL_FILES.into_iter().filter(is_listed).try_for_each(fetch)?;

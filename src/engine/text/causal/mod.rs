@@ -2,9 +2,10 @@
 
 mod chat;
 mod class;
+mod converted;
 mod output;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::pipeline::{Frame, Pipeline};
 use super::settings::{Class, JSON_FILE, Settings};
@@ -31,16 +32,13 @@ pub struct Causal {
 
 impl Tokenizer {
     pub(super) fn load_causal(checkpoint: &Checkpoint, config: &Config) -> Result<Self> {
-        ensure!(
-            checkpoint.has(JSON_FILE),
-            "{JSON_FILE} is missing, which a language model needs: transformers' save_pretrained writes one"
-        );
-        let mut pipeline = Pipeline::read(checkpoint)?;
+        let has_json = checkpoint.has(JSON_FILE);
+        let mut pipeline = if has_json { Pipeline::read(checkpoint)? } else { converted::pipeline(checkpoint)? };
         let class = CausalClass::of(checkpoint, &pipeline)?;
         let settings = Settings::read_as(checkpoint, Class::Own, class.usual_tokens())?;
         class.rebuild(&mut pipeline, &settings)?;
         // Beside a `tokenizer.json`, transformers ignores `add_bos_token` and `add_eos_token`.
-        let frame = pipeline.frame()?;
+        let frame = if has_json { pipeline.frame()? } else { converted::frame(&pipeline, &settings) };
         pipeline.take_flags_of(&settings)?;
         let added = pipeline.add(&settings.added)?;
         let spelling = pipeline.spelling()?;
