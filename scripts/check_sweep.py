@@ -1,7 +1,7 @@
-"""Compares a Headscope binary's sweep with the PyTorch reference, and loads its pruned model in transformers.
+"""Compares a Headscope binary's sweep with the PyTorch reference, and loads its pruned and its edited model in transformers.
 
-Exits with 1 if a cell's BLEU is off by 1e-3 or more, or if transformers translates the export
-differently from the mask.
+Exits with 1 if a cell's BLEU is off by 1e-3 or more, or if transformers translates an export
+differently from its mask.
 """
 
 import csv
@@ -15,6 +15,8 @@ from common import lines_of, parser_for
 from pairs import corpus_file, read_pairs
 
 MASK = ["enc.0.3", "dec.2.5", "cross.5.1", *(f"cross.1.{head}" for head in range(8))]
+SCALES = ["enc.1.2=0.3", "cross.4.0=-0.7"]
+MEANS = ["enc.1.5=mean", "dec.0.1=mean", "cross.5.3=mean"]
 
 
 def main() -> None:
@@ -36,11 +38,14 @@ def main() -> None:
         with model.masked([] if row["head"] == "none" else [row["head"]]):
             gaps.append(abs(sacrebleu.corpus_bleu(model.translate(sources), [references]).score - float(row["bleu"])))
 
-    with tempfile.TemporaryDirectory() as folder:
-        ours("export-model", "--mask", ",".join(MASK), "--out", folder)
-        exported = reference.load(folder, args.prefix).translate(sources)
-    differing = sum(a != b for a, b in zip(exported, ours("translate", "--mask", ",".join(MASK)), strict=True))
-    print(f"{len(gaps)} cells, largest gap {max(gaps):.1e} BLEU; {differing} of the export's translations differ")
+    holds_means = isinstance(model, reference.Transformer) and model.projections["enc"][0].bias is not None
+    differing = 0
+    for mask in (MASK, MASK[:2] + SCALES + (MEANS if holds_means else [])):
+        with tempfile.TemporaryDirectory() as folder:
+            ours("export-model", "--mask", ",".join(mask), "--out", folder)
+            exported = reference.load(folder, args.prefix).translate(sources)
+        differing += sum(a != b for a, b in zip(exported, ours("translate", "--mask", ",".join(mask)), strict=True))
+    print(f"{len(gaps)} cells, largest gap {max(gaps):.1e} BLEU; {differing} of the exports' translations differ")
     sys.exit(max(gaps) >= 1e-3 or differing > 0)
 
 

@@ -19,6 +19,13 @@ class Pair(NamedTuple):
     target: str
 
 
+class ContrastiveRow(NamedTuple):
+    source: str
+    correct: str
+    wrong: str
+    counterfactual: str
+
+
 def is_demo(corpus: str) -> bool:
     return corpus.startswith("demo:")
 
@@ -39,6 +46,17 @@ def read_pairs(corpus: str) -> list[Pair]:
 
 def write_pairs(file: Path, pairs: list[Pair]) -> Path:
     file.write_text("".join(f"{source}\t{target}\n" for source, target in pairs), encoding="utf-8")
+    return file
+
+
+def read_set(file: Path) -> list[ContrastiveRow]:
+    """A contrastive set has a header. It may lack the counterfactuals."""
+    header, *rows = read_rows(file)
+    return [ContrastiveRow(*(dict(zip(header, row)).get(name, "") for name in ContrastiveRow._fields)) for row in rows]
+
+
+def write_set(file: Path, rows: list[ContrastiveRow]) -> Path:
+    file.write_text("".join("\t".join(row) + "\n" for row in [ContrastiveRow._fields, *rows]), encoding="utf-8")
     return file
 
 

@@ -1,15 +1,20 @@
 //! The public interface: a model that translates under a mask, and the program as a whole.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 
 use crate::analysis::batch::translate_all;
+use crate::analysis::means;
+use crate::analysis::run_context::RunContext;
+use crate::analysis::store::Store;
 use crate::app::ModelSource;
 use crate::common::control::Uninterrupted;
+use crate::data::corpus::{Corpus, Pair};
 use crate::engine::checkpoint::{BundledModel, Library};
 use crate::engine::decode::{Setup, Translator};
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{HeadMask, Means};
 use crate::engine::kernels::DeviceChoice;
 
 /// A translation model whose attention heads can be masked.
@@ -36,15 +41,19 @@ impl Model {
         self.0.model.layout().heads().map(|head| head.to_string()).collect()
     }
 
-    /// Translates each source with the output of some heads set to zero. `mask` names them, with commas between.
+    /// Translates each source with some heads edited. `mask` names them, with commas between: a bare head is zeroed,
+    /// `cross.5.3=0.5` is scaled, and `enc.2.1=mean` takes its mean over the first 256 of these sources.
     ///
     /// # Errors
     ///
-    /// If the model lacks one of the heads, or a source is too long for it.
+    /// If the model lacks one of the heads, an edit is not one of those, or a source is too long for the model.
     pub fn translate(&self, sources: &[&str], mask: &str) -> Result<Vec<String>> {
         let Self(setup) = self;
-        let mask: HeadMask = mask.parse()?;
+        let mut mask: HeadMask = mask.parse()?;
         setup.model.layout().check_mask(&mask)?;
+        if mask.lacks_means() && !sources.is_empty() {
+            mask = mask.with_means(&self.means_over(sources)?);
+        }
         let without_drafts: Vec<_> = sources.iter().map(|&source| (source, &[][..])).collect();
         let outcomes = translate_all(setup, &without_drafts, &mask, &Uninterrupted)?;
         let text_of = |(number, outcome): (usize, Result<Vec<_>, _>)| match outcome {
@@ -52,6 +61,14 @@ impl Model {
             Err(cause) => Err(anyhow!("source {number}: {cause}")),
         };
         (1..).zip(outcomes).map(text_of).collect()
+    }
+
+    fn means_over(&self, sources: &[&str]) -> Result<Arc<Means>> {
+        let as_pair = |&source: &&str| Pair { source: source.to_owned(), references: Vec::new() };
+        let pairs = sources.iter().take(means::USUAL_ROWS).map(as_pair).collect();
+        let corpus = Corpus { name: "these sources".to_owned(), pairs, ..Corpus::default() };
+        let context = RunContext { setup: &self.0, store: &Store::default(), control: &Uninterrupted, report: &drop };
+        means::of_open_corpus(context, &corpus, None)
     }
 }
 

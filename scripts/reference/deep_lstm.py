@@ -5,6 +5,7 @@ embedding, starts the decoder and is never predicted.
 """
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
@@ -71,8 +72,10 @@ class DeepLstm(nn.Module):
         starts, eos = self.starts_word[source], source == EOS
         return eos | (starts if self.unit == "char" else F.pad((starts | eos)[:, 1:], (0, 1)))
 
-    def decode(self, source: Tensor, prefix: Tensor, masked: bool = False) -> tuple[Tensor, list[Tensor]]:
-        """Logits (batch, time, vocab), and the attention (batch, source) of each step."""
+    def decode(
+        self, source: Tensor, prefix: Tensor, masked: bool = False, edit: Callable[[Tensor], Tensor] = lambda output: output
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Logits (batch, time, vocab), and the attention (batch, source) of each step. `edit` replaces the head's output."""
         memory = self.encoder_norm(self.encode(source)[-1]).transpose(0, 1).contiguous()
         keys = (self.key(memory) / self.scale).transpose(1, 2)
         hidden = torch.where(self.attended(source), 0.0, -math.inf)[:, None]
@@ -81,7 +84,7 @@ class DeepLstm(nn.Module):
         for token in self.embed(prefix):
             h, c = self.decoder_bottom(torch.cat([token, context], 1), (h, c))
             weight = torch.baddbmm(hidden, h[:, None], keys).softmax(-1)
-            context = context if masked else (weight @ memory).squeeze(1)
+            context = context if masked else edit((weight @ memory).squeeze(1))
             outputs.append(h)
             contexts.append(context)
             weights.append(weight.squeeze(1))

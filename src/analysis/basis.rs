@@ -10,13 +10,15 @@ use crate::common::by_address::ByAddress;
 use crate::data::corpus::{Corpus, CorpusSource};
 use crate::data::metrics::Tokenize;
 use crate::engine::decode::Setup;
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask};
 
 /// The open model, corpus and mask that a request is about.
 #[derive(Clone, PartialEq)]
 pub struct Basis {
     pub setup: Setup,
     pub mask: HeadMask,
+    /// What an analysis does to the heads that it tries.
+    pub ablation: Edit,
     pub corpus: ByAddress<Corpus>,
     /// `None` for a corpus that no file holds, such as one that came with results.
     pub source: Option<CorpusSource>,
@@ -27,12 +29,12 @@ pub struct Basis {
 impl Basis {
     /// The same, described so that it can be stored with a result.
     pub fn experiment(&self) -> Experiment {
-        Experiment::new(&self.setup, &self.corpus, &self.mask, self.tokenize)
+        Experiment::new(&self.setup, &self.corpus, &self.mask, self.tokenize).under(&self.ablation)
     }
 
     /// The command `name` with the flags that all commands share.
     pub fn command(&self, name: &str) -> CommandLine {
-        let on_model = CommandLine::new(name, Some(&self.setup), &self.mask);
-        on_model.on_corpus(self.source.as_ref()).choosing("tokenize", self.tokenize)
+        let on_model = CommandLine::new(name, Some(&self.setup), &self.mask).ablating(&self.ablation);
+        on_model.on_corpus_with_its_means(self.source.as_ref()).choosing("tokenize", self.tokenize)
     }
 }

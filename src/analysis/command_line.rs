@@ -6,11 +6,12 @@ use std::path::Path;
 use clap::ValueEnum;
 
 use crate::analysis::figures::GridOptions;
+use crate::analysis::means;
 use crate::common::language::Languages;
 use crate::data::annotate::AnnotatorChoice;
 use crate::data::corpus::CorpusSource;
 use crate::engine::decode::{Decoding, Prompt, Setup};
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask, MeansOrigin};
 use crate::engine::kernels::DeviceChoice;
 use crate::plot::{Paper, Width};
 
@@ -21,6 +22,16 @@ pub struct CommandLine {
     pub model: Option<String>,
     /// Why no command can give this result, if none can.
     obstacle: Option<&'static str>,
+    edits: Edits,
+}
+
+/// Their flags are written last, since the ablation decides how a mask is typed, and either may take means.
+#[derive(Clone, Debug, Default)]
+struct Edits {
+    mask: HeadMask,
+    ablation: Edit,
+    /// The corpus whose first rows give the means, if the command is told no other.
+    usual_corpus: Option<CorpusSource>,
 }
 
 fn name_of(value: &impl ValueEnum) -> String {
@@ -30,7 +41,8 @@ fn name_of(value: &impl ValueEnum) -> String {
 impl CommandLine {
     pub fn new(name: &str, setup: Option<&Setup>, mask: &HeadMask) -> Self {
         let model = setup.map(|setup| setup.model.checkpoint.address());
-        let command = Self { arguments: vec![name.to_owned()], model: model.clone(), obstacle: None };
+        let edits = Edits { mask: mask.clone(), ..Edits::default() };
+        let command = Self { arguments: vec![name.to_owned()], model: model.clone(), obstacle: None, edits };
         let Some(setup) = setup else { return command.unless(true, "Open the model of these results for a command.") };
         let Decoding { beam, length_penalty, prefix, word_level, languages, prompt } = setup.decoding();
         let is_gpu = |device: &DeviceChoice| !matches!(device, DeviceChoice::Auto | DeviceChoice::Cpu);
@@ -53,7 +65,41 @@ impl CommandLine {
             .with("length-penalty", Some(length_penalty).filter(|&penalty| penalty != 1.0))
             .switch("word-level=on", word_level == Some(true))
             .switch("word-level=off", word_level == Some(false))
-            .with("mask", Some(mask).filter(|mask| !mask.is_empty()))
+    }
+
+    /// For a command that tries heads, by giving each this edit.
+    pub fn ablating(mut self, ablation: &Edit) -> Self {
+        self.edits.ablation = ablation.clone();
+        self
+    }
+
+    /// As [`CommandLine::on_corpus`], for a command that takes its means from there unless it is told otherwise.
+    pub fn on_corpus_with_its_means(mut self, source: Option<&CorpusSource>) -> Self {
+        self.edits.usual_corpus = source.cloned();
+        self.on_corpus(source)
+    }
+
+    fn with_edits(mut self) -> Self {
+        let Edits { mask, ablation, usual_corpus } = std::mem::take(&mut self.edits);
+        let awaits_means = mask.lacks_means() || ablation == Edit::Mean(None);
+        let takes_two = mask.means().zip(ablation.means()).is_some_and(|(one, other)| one != other);
+        let command = self
+            .unless(awaits_means, "The heads' means are not measured yet.")
+            .unless(takes_two, "The mask and the ablation took different means, and a command takes one set.")
+            .with("mask", (!mask.is_empty()).then(|| mask.typed(&ablation)))
+            .with("ablation", (!ablation.is_zero()).then_some(&ablation));
+        let is_usual = |origin| usual_corpus.as_ref().is_some_and(|source| means::are_usual_for(origin, source));
+        match mask.means().or(ablation.means()) {
+            Some(means) if !is_usual(&means.origin) => command.with_means(&means.origin),
+            _ => command,
+        }
+    }
+
+    fn with_means(self, MeansOrigin { file, column, limit, .. }: &MeansOrigin) -> Self {
+        self.unless(file.is_none(), "A command reads the corpus of its means from a file. Open it as one.")
+            .with("mean-corpus", file.iter().map(|path| path.display()))
+            .with("mean-column", column)
+            .with("mean-rows", limit)
     }
 
     fn with_prompt(self, prompt: Option<&Prompt>, shots_file: Option<&Path>) -> Self {
@@ -95,14 +141,19 @@ impl CommandLine {
     }
 
     pub fn on_corpus(self, source: Option<&CorpusSource>) -> Self {
+        self.on_corpus_as("", source)
+    }
+
+    /// For a command's second corpus, whose flags start with `prefix`.
+    pub fn on_corpus_as(self, prefix: &str, source: Option<&CorpusSource>) -> Self {
         let Some(CorpusSource { file, pasted, references, columns, limit }) = source else {
             return self.unless(true, "This corpus came with its results. Open its file for a command.");
         };
         self.unless(pasted.is_some(), "A command cannot read pasted text. Open the corpus as a file for one.")
-            .with("corpus", file.iter().map(|path| path.display()))
-            .with("reference", references.iter().map(|path| path.display()))
-            .with("columns", columns)
-            .with("limit", limit)
+            .with(&format!("{prefix}corpus"), file.iter().map(|path| path.display()))
+            .with(&format!("{prefix}reference"), references.iter().map(|path| path.display()))
+            .with(&format!("{prefix}columns"), columns)
+            .with(&format!("{prefix}limit"), limit)
     }
 
     pub fn annotated_by(self, annotator: &AnnotatorChoice) -> Self {
@@ -120,8 +171,13 @@ impl CommandLine {
     /// For a POSIX shell. It writes into the folder `figures`.
     pub fn line(&self, paper: Paper) -> Result<String, &'static str> {
         let width = Some(paper.width).filter(|&width| width != Width::Natural);
-        let whole = self.clone().choosing("figure-width", width).switch("bare", paper.is_bare).with("out", ["figures"]);
+        let whole = self
+            .clone()
+            .with_edits()
+            .choosing("figure-width", width)
+            .switch("bare", paper.is_bare)
+            .with("out", ["figures"]);
         let words = ["headscope"].into_iter().chain(whole.arguments.iter().map(String::as_str));
-        self.obstacle.map_or_else(|| shlex::try_join(words).map_err(|_| "A command cannot hold a NUL character."), Err)
+        whole.obstacle.map_or_else(|| shlex::try_join(words).map_err(|_| "A command cannot hold a NUL character."), Err)
     }
 }

@@ -1,4 +1,4 @@
-//! What toggling each head alone does to one sentence.
+//! What toggling each head alone does to one sentence: an edited head is restored, and any other gets the ablation.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::trace::Trace;
 use crate::common::control::Control;
 use crate::engine::decode::ToTranslate;
-use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::heads::{Edit, HeadId, HeadMask};
 use crate::engine::model::Recording;
 use crate::engine::text::TokenId;
 
@@ -18,8 +18,8 @@ use crate::engine::text::TokenId;
 pub struct Effects(pub BTreeMap<HeadId, Vec<f32>>);
 
 impl Effects {
-    pub fn measure(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Self> {
-        let toggled = with_each_toggled(&trace.recording, heads, |sentences| {
+    pub fn measure(trace: &Trace, heads: &[HeadId], ablation: &Edit, control: &dyn Control) -> Result<Self> {
+        let toggled = with_each_toggled(&trace.recording, heads, ablation, |sentences| {
             let held_fixed = sentences.iter().map(|sentence| sentence.scoring(&trace.recording.target));
             trace.setup.model.score(&Vec::from_iter(held_fixed), control)
         })?;
@@ -39,10 +39,11 @@ impl Effects {
 pub fn approximate_effects(
     trace: &Trace,
     tokens: Range<usize>,
+    ablation: &Edit,
     control: &dyn Control,
 ) -> Result<BTreeMap<HeadId, f64>> {
     let (network, Recording { source, target, mask, .. }) = (&trace.setup.model.network, &trace.recording);
-    let effects = network.gate_effects(source, target, mask, tokens, control)?;
+    let effects = network.gate_effects(source, target, mask, tokens, ablation, control)?;
     Ok(network.layout().heads().zip(effects.into_iter().map(f64::from)).collect())
 }
 
@@ -50,17 +51,19 @@ pub fn approximate_effects(
 pub fn toggled_translations(
     trace: &Trace,
     heads: &[HeadId],
+    ablation: &Edit,
     control: &dyn Control,
 ) -> Result<BTreeMap<HeadId, Vec<TokenId>>> {
-    with_each_toggled(&trace.recording, heads, |sentences| trace.setup.translate(sentences, control))
+    with_each_toggled(&trace.recording, heads, ablation, |sentences| trace.setup.translate(sentences, control))
 }
 
 fn with_each_toggled<T>(
     base: &Recording,
     heads: &[HeadId],
+    ablation: &Edit,
     run: impl FnOnce(&[ToTranslate<'_>]) -> Result<Vec<T>>,
 ) -> Result<BTreeMap<HeadId, T>> {
-    let masks: Vec<HeadMask> = heads.iter().map(|&head| base.mask.toggled(&[head])).collect();
+    let masks: Vec<HeadMask> = heads.iter().map(|&head| base.mask.toggled(&[head], ablation)).collect();
     let answers = run(&masks.iter().map(|mask| ToTranslate::varying(base, mask)).collect::<Vec<_>>())?;
     Ok(heads.iter().copied().zip(answers).collect())
 }

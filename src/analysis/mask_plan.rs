@@ -12,6 +12,8 @@ use serde::{Deserialize, Serialize};
 use super::batch::source_tokens;
 use super::recordable;
 use super::run_context::RunContext;
+use super::store::mask_key;
+use crate::common::files::hash_of;
 use crate::data::corpus::Pair;
 use crate::data::metrics::{Counts, Tokenize};
 use crate::engine::decode::ToTranslate;
@@ -103,6 +105,15 @@ fn place_in<T: PartialEq>(distinct: &mut Vec<T>, value: T) -> usize {
     })
 }
 
+/// A sentence's file names every mask, so names are short: a bit for each zeroed head, or a hash where there are other edits.
+fn short_key(mask: &HeadMask, layout: HeadLayout) -> String {
+    if !mask.only_zeroes() {
+        return format!("edited-{}", hash_of(mask_key(mask)));
+    }
+    let bits: Vec<_> = layout.heads().map(|head| u8::from(mask.contains(head))).collect();
+    bits.chunks(4).map(|bits| format!("{:x}", bits.iter().fold(0, |digit, bit| 2 * digit + bit))).collect()
+}
+
 /// Masks in the order in which they are best translated. The first is the baseline.
 pub struct MaskPlan {
     masks: Vec<HeadMask>,
@@ -129,10 +140,6 @@ struct Sentence<'a> {
 
 impl MaskPlan {
     pub fn new(masks: Vec<HeadMask>, layout: HeadLayout) -> Self {
-        let in_hexadecimal = |mask: &HeadMask| {
-            let bits: Vec<_> = layout.heads().map(|head| u8::from(mask.contains(head))).collect();
-            bits.chunks(4).map(|bits| format!("{:x}", bits.iter().fold(0, |digit, bit| 2 * digit + bit))).collect()
-        };
         let step = |mask: usize, draft: usize| Step { distance: masks[mask].distance(&masks[draft]), mask, draft };
         let is_new = |&mask: &usize| !masks[..mask].contains(&masks[mask]);
         let mut waiting: Vec<_> = (1..masks.len()).filter(is_new).map(|mask| step(mask, 0)).collect();
@@ -144,7 +151,7 @@ impl MaskPlan {
             }
             waves.push(wave);
         }
-        Self { keys: masks.iter().map(in_hexadecimal).collect(), masks, waves }
+        Self { keys: masks.iter().map(|mask| short_key(mask, layout)).collect(), masks, waves }
     }
 
     pub fn translate(&self, context: RunContext<'_>, pairs: &[&Pair], tokenize: Tokenize) -> Result<Vec<Outputs>> {

@@ -11,6 +11,7 @@ pub mod experiment;
 pub mod figures;
 pub mod mask_plan;
 pub mod matrix;
+pub mod means;
 pub mod recordable;
 pub mod result_files;
 pub mod run_context;

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 
 use crate::common::files::{hash_of, write_whole};
 use crate::engine::decode::Setup;
+use crate::engine::heads::{Edit, HeadMask};
 
 /// Raised whenever the files' layout or the engine's results change, so that old ones are not found.
 const VERSION: u32 = 2;
@@ -46,4 +47,22 @@ impl Store {
         let folder = self.folder.as_ref()?.join(format!("v{VERSION}")).join(run);
         Some(folder.join(hash_of(serde_json::json!(key).to_string())))
     }
+}
+
+/// How a key names an edit. Unlike its text, this tells the means of one corpus from those of another.
+pub fn edit_key(edit: &Edit) -> String {
+    match edit {
+        Edit::Mean(Some(means)) => format!("mean@{}", means.origin.id),
+        Edit::Patch(patch) if let Some(position) = patch.position => format!("patch@{position}"),
+        _ => edit.to_string(),
+    }
+}
+
+/// How a key names a mask. One that only zeroes is named by its text.
+pub fn mask_key(mask: &HeadMask) -> String {
+    let entry = |(head, edit): (_, &Edit)| match edit {
+        Edit::Zero => format!("{head}"),
+        _ => format!("{head}={}", edit_key(edit)),
+    };
+    Vec::from_iter(mask.edits().map(entry)).join(",")
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::common::control::Control;
 use crate::engine::decode::{Setup, ToTranslate};
-use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::heads::{Edit, HeadId, HeadMask};
 use crate::engine::kernels::Candidate;
 use crate::engine::model::{Capture, Recording};
 use crate::engine::text::{TokenId, Tokenized};
@@ -53,9 +53,18 @@ impl Trace {
         self.log_probs[tokens].iter().copied().map(f64::from).sum()
     }
 
-    /// Neither masked nor removed.
+    /// Whether what the head attends to reaches the output. It does if the head is only scaled.
     pub fn uses(&self, head: HeadId) -> bool {
-        !self.mask().contains(head) && !self.setup.model.network.removed.contains(head)
+        self.factor(head) != 0.0
+    }
+
+    /// By which the head's own output is multiplied.
+    pub fn factor(&self, head: HeadId) -> f32 {
+        if self.setup.model.network.removed.contains(head) {
+            0.0
+        } else {
+            self.mask().get(head).map_or(1.0, Edit::factor)
+        }
     }
 
     pub fn mask(&self) -> &HeadMask {

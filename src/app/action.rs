@@ -12,7 +12,7 @@ use crate::analysis::figures::GridOptions;
 use crate::common::language::Languages;
 use crate::data::corpus::CorpusSource;
 use crate::engine::decode::Setup;
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{Ablation, HeadId};
 use crate::plot::Paper;
 
 pub enum Action {
@@ -32,6 +32,11 @@ pub enum Action {
     SetLanguages(Languages),
     SetPrompt(PromptChoice),
     SetWordLevel(bool),
+    SetAblation(Ablation),
+    /// Takes the means from the open corpus, in place of a file of their own.
+    ForgetMeanCorpus,
+    /// Goes back to zeroing, and unmasks the heads that take their mean.
+    GiveUpMeans,
     Mask(MaskAction),
     Pin(HeadId),
     Preview(Option<HeadId>),
@@ -103,6 +108,9 @@ impl State {
             Action::SetLanguages(languages) => self.replace_setup(|setup| with_languages(setup, languages)),
             Action::SetPrompt(choice) => self.replace_setup(|setup| choice.applied_to(setup, &setup.languages())),
             Action::SetWordLevel(is_on) => self.change_setup(|setup| *setup = setup.with_word_level(is_on)),
+            Action::SetAblation(ablation) => self.set_ablation(ablation),
+            Action::ForgetMeanCorpus => self.mean_corpus = None,
+            Action::GiveUpMeans => self.give_up_means(),
             Action::Mask(action) => self.change_mask(action).unwrap_or_else(|error| self.report(error.to_string())),
             Action::Pin(head) if self.has_head(head) => {
                 self.pinned = Some(head);

@@ -131,7 +131,7 @@ impl State {
         without_repeats(owner.map(|feature| feature.exportable(self, grid)).unwrap_or_default())
     }
 
-    pub(super) fn queue_export(&mut self, export: Export) {
+    pub fn queue_export(&mut self, export: Export) {
         if let Export::File(.., path) | Export::OfFeature { file: Some(path), .. } = &export
             && let Err(error) = self.input_files().ensure_spared_by(path)
         {
@@ -153,9 +153,11 @@ impl State {
         self.queue_export(Export::Folder { figures, paper, folder, inputs: self.input_files() });
     }
 
-    /// The files of the open corpus.
+    /// The files of the open corpus, of the means, and of the features' own rows.
     fn input_files(&self) -> InputFiles {
-        let files = self.corpus_source().into_iter().flat_map(|source| source.file.iter().chain(&source.references));
+        let of_features = self.features.iter().filter_map(|feature| feature.own_source());
+        let corpora = self.corpus_source().into_iter().chain(&self.mean_corpus).chain(of_features);
+        let files = corpora.flat_map(|source| source.file.iter().chain(&source.references));
         InputFiles::new(files.cloned())
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Action, Colouring, Exportable, Jobs, Restoring, Snapshot, State};
 use crate::analysis::experiment::Experiment;
-use crate::data::corpus::Corpus;
+use crate::data::corpus::{Corpus, CorpusSource};
 
 /// A tab, by the name that the window shows and that workspaces store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,6 +37,14 @@ pub trait Feature: Any + Send {
 
     fn forget(&mut self, _replaced: Replaced) {}
 
+    /// Whether it has work that needs [`State::means`], which are then measured whatever the switch says.
+    fn awaits_means(&self) -> bool {
+        false
+    }
+
+    /// The user has cancelled their measuring.
+    fn stop_awaiting_means(&mut self) {}
+
     /// Results that were read from a file carry a copy of their corpus, which they give up if this is the same.
     fn share_corpus(&mut self, _opened: &Arc<Corpus>) {}
 
@@ -53,6 +61,11 @@ pub trait Feature: Any + Send {
     /// What its results over a corpus are of, the newest last. They stand in for a model that is not open.
     fn experiments(&self) -> Vec<&Experiment> {
         Vec::new()
+    }
+
+    /// Where it reads rows of its own. No export may write over those files.
+    fn own_source(&self) -> Option<&CorpusSource> {
+        None
     }
 
     /// Adds its part of the workspace file.

@@ -20,6 +20,8 @@ impl Schedule {
         self.saving.follow_restoring(state, jobs);
         self.opening.follow(state, jobs);
         state.opening = self.opening.progress(state).or_else(|| self.saving.progress().cloned());
+        // The mask is bound to its means before anything runs under it.
+        state.follow_means(jobs);
         state.follow_sentence(jobs);
         self.corpus.follow(state, jobs);
         self.export.follow(state, jobs);

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::corpus::{List, Tables};
 use super::export::Image;
 use super::history::History;
+use super::means::MeansResults;
 use super::opening::{Undecided, Wanted};
 use super::saving::{Missing, RecentModels};
 use super::sentence::SentenceResults;
@@ -21,7 +22,7 @@ use crate::common::language::Languages;
 use crate::data::corpus::{Corpus, CorpusSource};
 use crate::data::metrics::Tokenize;
 use crate::engine::decode::Setup;
-use crate::engine::heads::{HeadId, HeadLayout, HeadMask};
+use crate::engine::heads::{Ablation, Edit, HeadId, HeadLayout, HeadMask};
 use crate::engine::kernels::{DeviceChoice, is_device_failure};
 
 pub struct State {
@@ -41,7 +42,15 @@ pub struct State {
     /// The workspace of a window that crashed, until the user opens or dismisses it.
     pub recovered: Option<PathBuf>,
 
+    /// What a click and a sweep do to a head. It is never [`Ablation::Patch`].
+    pub switch: Ablation,
+    /// Where means come from, in place of the open corpus.
+    pub mean_corpus: Option<CorpusSource>,
+    pub(super) means_results: MeansResults,
+
+    /// It may be awaiting its means: [`State::ready_mask`] is the one to run.
     pub mask: History<HeadMask>,
+    /// They have no means until they are applied.
     pub named_masks: Vec<(String, HeadMask)>,
     /// The histories of the models that are not open, by fingerprint.
     pub(super) masks_left: HashMap<String, History<HeadMask>>,
@@ -75,7 +84,7 @@ impl OpenModel {
     pub fn moved_to(&self, device: DeviceChoice, mask: &HeadMask) -> ModelSource {
         let mut same = ModelSource::repeating(&self.source.name, &self.setup.decoding(), &self.setup.stated_languages);
         same.prompt.shots_file.clone_from(&self.setup.shots_file);
-        ModelSource { device, mask: mask.clone(), ..same }
+        ModelSource { device, mask: mask.with_means(None), ..same }
     }
 }
 
@@ -109,6 +118,9 @@ impl State {
             missing: Missing::default(),
             recent_models: RecentModels::default(),
             recovered: None,
+            switch: Ablation::default(),
+            mean_corpus: options.mean_corpus.clone(),
+            means_results: MeansResults::default(),
             mask: History::default(),
             named_masks: Vec::new(),
             masks_left: HashMap::new(),
@@ -158,12 +170,19 @@ impl State {
         self.corpus.as_ref()?.source.as_ref()
     }
 
-    /// What a request is about if it is made now, under `mask`.
+    /// What a request is about if it is made now, under `mask`. `None` while either awaits means.
     pub fn basis(&self, mask: &HeadMask) -> Option<Basis> {
+        Some(Basis { ablation: self.ablation()?, ..self.basis_under(mask)? })
+    }
+
+    /// The same for a request that tries no heads, which the switch therefore leaves as it is.
+    pub fn basis_under(&self, mask: &HeadMask) -> Option<Basis> {
         let open = self.corpus.as_ref()?;
+        let mask = mask.with_means(self.means());
         Some(Basis {
             setup: self.setup()?.clone(),
-            mask: mask.clone(),
+            mask: Some(mask).filter(|mask| !mask.lacks_means())?,
+            ablation: Edit::Zero,
             corpus: ByAddress::of(&open.corpus),
             source: open.source.clone(),
             tokenize: self.tokenize,
@@ -172,7 +191,7 @@ impl State {
 
     /// The command `name` on the open corpus. Without a model, it says why there can be none.
     pub fn corpus_command(&self, name: &str, mask: &HeadMask) -> CommandLine {
-        self.basis(mask).map_or_else(|| CommandLine::new(name, None, mask), |basis| basis.command(name))
+        self.basis_under(mask).map_or_else(|| CommandLine::new(name, None, mask), |basis| basis.command(name))
     }
 
     /// What the features' results over a corpus are of, the newest first.
@@ -180,18 +199,23 @@ impl State {
         self.features.iter().flat_map(|feature| feature.experiments()).rev()
     }
 
-    /// Whether results for `experiment` are of the open corpus, and, if a model is open, of that model.
+    /// Whether results for `experiment` are of the open corpus, and, if a model is open, of that model, ablation and means.
     /// Those that were measured with some heads masked are put aside once the user unmasks one of them.
     pub fn shows(&self, experiment: &Experiment) -> bool {
         let is_of_corpus = self.corpus.as_ref().is_some_and(|open| Arc::ptr_eq(&open.corpus, &experiment.corpus));
-        is_of_corpus
-            && self.setup().is_none_or(|setup| experiment.run.is_of(setup) && self.has_masked(&experiment.base))
+        let has_current_edits = || {
+            experiment.ablation == self.bare_edit()
+                && experiment.base.means().is_none_or(|means| Some(means) == self.means())
+                && self.has_masked(&experiment.base)
+        };
+        is_of_corpus && self.setup().is_none_or(|setup| experiment.run.is_of(setup) && has_current_edits())
     }
 
-    /// Whether each of `heads` is masked, or removed from the open model.
+    /// Whether each of `heads` has the same edit in the mask, whatever its means, or is removed from the open model.
     pub fn has_masked(&self, heads: &HeadMask) -> bool {
         let is_removed = |head| self.setup().is_some_and(|setup| setup.model.network.removed.contains(head));
-        heads.iter().all(|head| self.mask.get().contains(head) || is_removed(head))
+        let mask = self.mask.get().with_means(None);
+        heads.with_means(None).edits().all(|(head, edit)| mask.get(head) == Some(edit) || is_removed(head))
     }
 
     pub(super) fn shown_experiment(&self) -> Option<&Experiment> {

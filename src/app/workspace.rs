@@ -8,6 +8,7 @@ use super::export::Image;
 use super::schedule::Schedule;
 use super::{Action, Jobs, NewFeature, Session, State, Urgency};
 use crate::analysis::store::Store;
+use crate::data::corpus::CorpusSource;
 use crate::data::metrics::Tokenize;
 use crate::engine::checkpoint::Library;
 
@@ -22,12 +23,22 @@ pub struct Options {
     pub session: Option<Arc<Session>>,
     /// For BLEU, in place of the one that suits the target language.
     pub tokenize: Option<Tokenize>,
+    /// Where means come from, in place of the open corpus.
+    pub mean_corpus: Option<CorpusSource>,
 }
 
 impl Options {
     /// With no store and no session.
     pub fn new(library: Library, features: Vec<NewFeature>) -> Self {
-        Self { library, features, works_ahead: true, store: Store::default(), session: None, tokenize: None }
+        Self {
+            library,
+            features,
+            works_ahead: true,
+            store: Store::default(),
+            session: None,
+            tokenize: None,
+            mean_corpus: None,
+        }
     }
 }
 

@@ -7,14 +7,19 @@ use crate::engine::decode::Translator;
 use crate::engine::kernels::{DeviceChoice, is_device_failure};
 
 impl Opened {
-    /// An analysis starts again, so that its result is of one device. Rows that were printed are not printed twice.
+    /// An analysis starts again, means and all, so that its result is of one device. Rows that were printed are not printed twice.
     pub fn run(self, command: impl Fn(&Self) -> Result<()>) -> Result<()> {
-        match command(&self) {
+        self.or_on_cpu(|opened, is_again| if is_again { command(&opened.measuring_means()?) } else { command(opened) })
+    }
+
+    /// `work` is told whether it is being done again, on the CPU.
+    pub(super) fn or_on_cpu<T>(self, work: impl Fn(&Self, bool) -> Result<T>) -> Result<T> {
+        match work(&self, false) {
             Err(error) if is_device_failure(&error) && !self.setup.model.backend.is_tuned() => {
                 let model = Translator::open_after(&self.setup.model.checkpoint, &error)?;
                 say!("warning: {}", model.notes[0]);
                 let setup = self.setup.with_model(model)?;
-                command(&Self { setup, device: DeviceChoice::Cpu, ..self })
+                work(&Self { setup, device: DeviceChoice::Cpu, ..self }, true)
             }
             outcome => outcome,
         }
@@ -43,6 +48,9 @@ mod tests {
             corpus: Corpus { pairs, ..Corpus::default() }.into(),
             source: None,
             mask: Default::default(),
+            ablation: Default::default(),
+            mean_rows: Default::default(),
+            means_store: None,
             tokenize: None,
             device: DeviceChoice::Auto,
             rows_printed: Default::default(),

@@ -1,7 +1,7 @@
 //! The flags that all commands share, and opening what they name.
 
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
+use super::edits::{EditFlags, MeanRows, UsedEdits};
 use super::progress;
 use crate::analysis::basis::Basis;
 use crate::analysis::batch::{MANY_UNKNOWN, unknown_share};
@@ -26,7 +27,7 @@ use crate::data::corpus::{Corpus, CorpusSource, Pair};
 use crate::data::metrics::Tokenize;
 use crate::engine::checkpoint::{Library, as_typed};
 use crate::engine::decode::{Prompt, Setup, Translator};
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask};
 use crate::engine::kernels::DeviceChoice;
 use crate::plot::{Paper, Width};
 
@@ -53,9 +54,11 @@ pub struct Inputs {
     /// That sentence's reference
     #[arg(long, global = true, value_name = "TEXT", requires = "sentence")]
     pub sentence_reference: Option<String>,
-    /// Heads to mask, such as enc.0.3,cross.5.1
-    #[arg(long, global = true, value_name = "HEADS", default_value = "", hide_default_value = true)]
-    pub mask: HeadMask,
+    #[command(flatten)]
+    pub edits: EditFlags,
+    /// The command's.
+    #[arg(skip)]
+    pub used_edits: UsedEdits,
     /// The width of the beam; 1 is greedy search
     #[arg(long, global = true, value_name = "N", default_value = "1")]
     #[arg(value_parser = RangedU64ValueParser::<usize>::new().range(1..=Setup::WIDEST_BEAM as u64))]
@@ -136,6 +139,11 @@ pub struct Opened {
     pub corpus: Arc<Corpus>,
     pub source: Option<CorpusSource>,
     pub mask: HeadMask,
+    /// What the command does to the heads that it tries. Like the mask, it has its means if the command uses it.
+    pub ablation: Edit,
+    pub(super) mean_rows: MeanRows,
+    /// Where the means are kept, once they have been asked for.
+    pub(super) means_store: Option<Store>,
     pub tokenize: Option<Tokenize>,
     /// For any other model that the command opens.
     pub device: DeviceChoice,
@@ -143,7 +151,7 @@ pub struct Opened {
 }
 
 impl Opened {
-    /// Another model on the same corpus, unmasked and with the same search. A language model takes this one's languages and prompt.
+    /// Another model on the same corpus, unmasked, with no means yet, and with the same search. A language model takes this one's languages and prompt.
     pub fn beside(&self, name: &str, library: &Library) -> Result<Self> {
         let other = open_model(library, &as_typed(name), self.device)?;
         let mut source = ModelSource::named(name);
@@ -156,16 +164,17 @@ impl Opened {
         let setup = source.applied_to(other)?;
         note_unknown_tokens(&setup, &self.corpus);
         let setup = Setup { beam: self.setup.beam, length_penalty: self.setup.length_penalty, ..setup };
-        Ok(Self { setup, mask: HeadMask::default(), ..self.clone() })
+        let ablation = if self.ablation.means().is_some() { Edit::Mean(None) } else { self.ablation.clone() };
+        Ok(Self { setup, mask: HeadMask::default(), ablation, means_store: None, ..self.clone() })
     }
 
     pub fn basis(&self) -> Basis {
-        let Self { setup, mask, corpus, source, tokenize, .. } = self.clone();
-        Basis { setup, mask, corpus: ByAddress(corpus), source, tokenize }
+        let Self { setup, mask, ablation, corpus, source, tokenize, .. } = self.clone();
+        Basis { setup, mask, ablation, corpus: ByAddress(corpus), source, tokenize }
     }
 
     pub fn experiment(&self) -> Experiment {
-        Experiment::new(&self.setup, &self.corpus, &self.mask, self.tokenize)
+        self.basis().experiment()
     }
 }
 
@@ -178,7 +187,7 @@ pub fn warn_of(sample: &Sample<'_>) {
     sample.warnings().into_iter().for_each(|warning| say!("warning: {warning}"));
 }
 
-fn note_unknown_tokens(setup: &Setup, corpus: &Corpus) {
+pub(super) fn note_unknown_tokens(setup: &Setup, corpus: &Corpus) {
     let unknown = unknown_share(setup, corpus);
     if unknown > MANY_UNKNOWN {
         say!(
@@ -192,12 +201,24 @@ fn note_unknown_tokens(setup: &Setup, corpus: &Corpus) {
 
 impl Inputs {
     pub fn open(&self, library: &Library) -> Result<Opened> {
+        self.complete(self.open_setup(library)?)
+    }
+
+    /// For a command that reads its own rows: `read` gives them as a corpus, whose first sources give the means.
+    pub fn open_on(&self, library: &Library, read: impl FnOnce(&Languages) -> Result<Corpus>) -> Result<Opened> {
+        let setup = self.open_setup(library)?;
+        self.check_and_note(&setup)?;
+        let corpus = read(&setup.languages())?;
+        self.opened(setup, corpus, None)
+    }
+
+    fn open_setup(&self, library: &Library) -> Result<Setup> {
         let setup = open_model(library, &self.model_name(), self.device)?;
         let model = &setup.model;
-        let source = self.model_source();
+        let source = self.model_source()?;
         source.ensure_languages_chosen(model)?;
         ensure!(!self.preset || model.generation.preset.is_some(), "this model names no beam of its own");
-        self.complete(source.applied_to(setup)?)
+        source.applied_to(setup)
     }
 
     /// For a command that scores translations. It warns of a doubtful baseline before the long run starts.
@@ -232,14 +253,19 @@ impl Inputs {
         setup.label_note().into_iter().for_each(|note| say!("note: {note}"));
     }
 
-    /// Adds the corpus and the mask to an opened model.
-    pub fn complete(&self, setup: Setup) -> Result<Opened> {
-        setup.model.layout().check_mask(&self.mask)?;
+    fn check_and_note(&self, setup: &Setup) -> Result<()> {
+        setup.model.layout().check_mask(&self.edits.mask()?)?;
         setup.model.notes.iter().for_each(|note| say!("note: {note}"));
-        self.note_steering(&setup);
+        self.note_steering(setup);
         if let Some(note) = setup.model.word_level_note().filter(|_| setup.model.switched_word_level().is_some()) {
             say!("note: {note}");
         }
+        Ok(())
+    }
+
+    /// Adds the corpus, the mask and its means to an opened model.
+    pub fn complete(&self, setup: Setup) -> Result<Opened> {
+        self.check_and_note(&setup)?;
         let corpus = match self.sentence.clone() {
             Some(source) => {
                 let pair = Pair { source, references: self.sentence_reference.iter().cloned().collect() };
@@ -247,16 +273,41 @@ impl Inputs {
             }
             None => self.corpus_source().load(&setup.languages())?,
         };
+        self.opened(setup, corpus, self.sentence.is_none().then(|| self.corpus_source()))
+    }
+
+    fn opened(&self, setup: Setup, corpus: Corpus, source: Option<CorpusSource>) -> Result<Opened> {
         corpus.report().for_each(|line| say!("{line}"));
         note_unknown_tokens(&setup, &corpus);
-        Ok(Opened {
+        let opened = Opened {
             setup,
             corpus: corpus.into(),
-            source: self.sentence.is_none().then(|| self.corpus_source()),
-            mask: self.mask.clone(),
+            source,
+            mask: self.edits.mask()?,
+            ablation: self.edits.ablation.edit(None),
+            mean_rows: self.mean_rows()?,
+            means_store: None,
             tokenize: self.tokenize,
             device: self.device,
             rows_printed: Arc::default(),
+        };
+        if self.used_edits.need_means(&opened) {
+            return opened.with_means(&self.store());
+        }
+        if self.edits.mean_corpus.is_some() && !UsedEdits::MaskAndAblation.need_means(&opened) {
+            say!("note: --mean-corpus is not read, since no head takes its mean; --ablation mean asks for that");
+        }
+        Ok(opened)
+    }
+
+    fn mean_rows(&self) -> Result<MeanRows> {
+        let is_piped = |file: &Option<PathBuf>| file.as_deref() == Some(Path::new("-"));
+        let are_both_piped = is_piped(&self.corpus) && is_piped(&self.edits.mean_corpus);
+        ensure!(!are_both_piped, "--corpus and --mean-corpus cannot both read standard input");
+        Ok(match self.edits.mean_source() {
+            Some(source) => MeanRows::Named(source),
+            None if self.sentence.is_some() => MeanRows::FirstOfDemo,
+            None => MeanRows::FirstOfCorpus,
         })
     }
 
@@ -275,7 +326,8 @@ impl Inputs {
     /// The files that these flags name, with a command's `own`.
     pub fn files(&self, own: Vec<PathBuf>) -> InputFiles {
         let named = self.model.iter().chain(&self.annotator).map(PathBuf::from);
-        InputFiles::new(self.corpus.iter().chain(&self.reference).chain(&self.shots).cloned().chain(named).chain(own))
+        let corpora = self.corpus.iter().chain(&self.reference).chain(&self.shots).chain(&self.edits.mean_corpus);
+        InputFiles::new(corpora.cloned().chain(named).chain(own))
     }
 
     pub fn paper(&self) -> Paper {
@@ -297,9 +349,9 @@ impl Inputs {
         }
     }
 
-    pub fn model_source(&self) -> ModelSource {
-        let (prefix, mask) = (self.prefix.clone(), self.mask.clone());
-        ModelSource {
+    pub fn model_source(&self) -> Result<ModelSource> {
+        let (prefix, mask) = (self.prefix.clone(), self.edits.mask()?);
+        Ok(ModelSource {
             device: self.device,
             prefix,
             beam: self.beam,
@@ -316,7 +368,7 @@ impl Inputs {
             },
             corpus: Some(self.corpus_source()),
             name: self.model_name(),
-        }
+        })
     }
 
     /// What the window does first.
@@ -326,8 +378,9 @@ impl Inputs {
         if let Some(workspace) = workspace {
             return Ok(vec![Action::OpenWorkspace(workspace)]);
         }
+        let flagged = self.model_source()?;
         if let Some(results) = results {
-            let model = model.or_else(|| self.model.clone()).map(|name| ModelSource { name, ..self.model_source() });
+            let model = model.or_else(|| self.model.clone()).map(|name| ModelSource { name, ..flagged });
             return Ok(vec![Action::OpenResults(results, model)]);
         }
         anyhow::ensure!(
@@ -339,11 +392,8 @@ impl Inputs {
             corpus.file = files.file;
             corpus.references.extend(files.references);
         }
-        let model = ModelSource {
-            name: model.unwrap_or_else(|| self.model_name()),
-            corpus: Some(corpus.clone()),
-            ..self.model_source()
-        };
+        let model =
+            ModelSource { name: model.unwrap_or_else(|| self.model_name()), corpus: Some(corpus.clone()), ..flagged };
         Ok(vec![Action::OpenModel(model), Action::OpenCorpus(corpus)])
     }
 }

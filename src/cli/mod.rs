@@ -1,6 +1,7 @@
 //! The frame of the command line: the flags that all commands share, their output and their progress.
 //! The commands themselves belong to the features.
 
+mod edits;
 mod fallback;
 pub mod grid_flags;
 pub mod inputs;
@@ -19,6 +20,8 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::app::{Action, NewFeature, Options, Session};
 use crate::engine::checkpoint::Library;
+use crate::engine::heads::Ablation;
+pub use edits::UsedEdits;
 use inputs::Inputs;
 pub use subcommand::{CommandEntry, Subcommand};
 
@@ -79,12 +82,15 @@ fn execute(library: Library, program: Program, open_window: Option<OpenWindow<'_
         }
     }
     let open_window = open_window.context("this build has no window: see headscope --help for the commands")?;
+    inputs.edits.refuse_patch("the window")?;
     let mut actions = inputs.opening_actions(&paths)?;
+    // Without the flag, a workspace keeps its own.
+    actions.extend((inputs.edits.ablation != Ablation::Zero).then_some(Action::SetAblation(inputs.edits.ablation)));
     let session = begin_session(&mut actions);
     for start_action in start_actions {
         actions.push(start_action(&inputs)?);
     }
-    let options = Options::new(library, inputs.features.clone());
+    let options = Options { mean_corpus: inputs.edits.mean_source(), ..Options::new(library, inputs.features.clone()) };
     open_window(Options { store: inputs.store(), session, tokenize: inputs.tokenize, ..options }, actions)
 }
 

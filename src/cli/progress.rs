@@ -5,9 +5,11 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::inputs::{Inputs, Opened};
 use crate::analysis::run_context::{Progress, RunContext};
+use crate::analysis::store::Store;
 use crate::common::control::Uninterrupted;
 use crate::common::wording::duration;
 use crate::engine::checkpoint::Download;
+use crate::engine::decode::Setup;
 
 fn styled(length: u64, template: &str) -> ProgressBar {
     let style = ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -29,6 +31,14 @@ pub fn with_context_and_bar<T>(
     inputs: &Inputs,
     work: impl FnOnce(RunContext<'_>, &ProgressBar) -> Result<T>,
 ) -> Result<T> {
+    with_store(&opened.setup, &inputs.store(), work)
+}
+
+pub(super) fn with_store<T>(
+    setup: &Setup,
+    store: &Store,
+    work: impl FnOnce(RunContext<'_>, &ProgressBar) -> Result<T>,
+) -> Result<T> {
     let bar = styled(0, "{prefix} {wide_bar} {pos}/{len}{msg}");
     let report = |Progress { stage, done, total, time_left }| {
         bar.set_length(total as u64);
@@ -36,7 +46,7 @@ pub fn with_context_and_bar<T>(
         bar.set_prefix(stage);
         bar.set_message(time_left.map(|time| format!(", {} left", duration(time))).unwrap_or_default());
     };
-    work(RunContext { setup: &opened.setup, store: &inputs.store(), control: &Uninterrupted, report: &report }, &bar)
+    work(RunContext { setup, store, control: &Uninterrupted, report: &report }, &bar)
 }
 
 pub struct Downloads(ProgressBar);

@@ -1,5 +1,6 @@
-//! Text without a model: reading corpora, scoring translations, and annotating sentences.
+//! Text without a model: reading corpora and contrastive sets, scoring translations, and annotating sentences.
 
 pub mod annotate;
+pub mod contrastive;
 pub mod corpus;
 pub mod metrics;

@@ -5,6 +5,7 @@ pub mod characters;
 pub mod explain;
 pub mod importance;
 pub mod linguistics;
+pub mod pairs;
 pub mod probes;
 mod registry;
 mod training;
@@ -18,6 +19,7 @@ const ALL: &[fn(&mut Registry)] = &[
     attention::register,
     explain::register,
     importance::register,
+    pairs::register,
     characters::register,
     linguistics::register,
     probes::register,

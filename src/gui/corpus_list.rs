@@ -23,7 +23,13 @@ pub struct CorpusList {
 impl CorpusList {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let state = view.state;
-        let Some(table) = state.table() else { return centred_note(ui, "The list needs a model and a corpus") };
+        let Some(table) = state.table() else {
+            let is_waiting = state.corpus.is_some() && state.means_wait().is_some();
+            return centred_note(
+                ui,
+                if is_waiting { "The list waits for the means" } else { "The list needs a model and a corpus" },
+            );
+        };
         let mut filter = state.list.filter.clone();
         from_right(ui, |ui| {
             choice(ui, &mut filter.most_changed_first, &ORDERS);

@@ -17,7 +17,7 @@ use crate::analysis::figures::{Grid, GridOptions, GridSpot};
 use crate::app::{Action, MaskAction, MeasuredOn, State};
 use crate::common::wording::{decimal, signed};
 use crate::data::metrics::bootstrap::Estimate;
-use crate::engine::heads::{HeadId, HeadLayout};
+use crate::engine::heads::{Ablation, Edit, HeadId, HeadLayout};
 
 #[derive(Default)]
 pub struct HeadsPanel {
@@ -41,6 +41,7 @@ struct CanvasKey {
 struct EarlierColours {
     layout: HeadLayout,
     colouring: &'static str,
+    switch: Ablation,
     strengths: BTreeMap<HeadId, f32>,
 }
 
@@ -99,14 +100,15 @@ impl HeadsPanel {
     }
 
     fn carry_colours_over(&mut self, state: &State, grid: &mut Grid) {
-        let colouring = state.colouring().name();
+        let (layout, colouring, switch) = (grid.layout, state.colouring().name(), state.switch);
         let follows_sentence = state.colouring().measured_on() != MeasuredOn::Sweep
             && state.question().is_some()
             && state.refusal().is_none();
-        self.earlier
-            .take_if(|earlier| !follows_sentence || earlier.layout != grid.layout || earlier.colouring != colouring);
+        self.earlier.take_if(|earlier| {
+            !follows_sentence || (earlier.layout, earlier.colouring, earlier.switch) != (layout, colouring, switch)
+        });
         let earlier =
-            self.earlier.get_or_insert(EarlierColours { layout: grid.layout, colouring, strengths: BTreeMap::new() });
+            self.earlier.get_or_insert(EarlierColours { layout, colouring, switch, strengths: BTreeMap::new() });
         let scale = grid.scale();
         earlier.strengths.extend(
             grid.values.iter().chain(&grid.approximations).map(|(&head, &value)| (head, scale.strength(value))),
@@ -159,25 +161,41 @@ fn respond_to_head(response: Response, view: &mut View<'_>, grid: &Grid, head: H
         view.act(Action::Pin(head));
     }
     response.on_hover_ui(|ui| {
-        let is_masked = grid.mask.contains(head);
+        let edit = grid.mask.get(head);
         ui.spacing_mut().item_spacing.y = 3.0;
-        ui.label(strong(format!("{head}{}", if is_masked { ", masked" } else { "" })));
+        ui.label(strong(edit.map_or_else(|| head.to_string(), |edit| format!("{head}, {}", described(edit)))));
         if let Some(&value) = grid.values.get(&head) {
             ui.label(format!("{}: {}", grid.unit, signed(value, grid.scale().places() + 1)));
         }
         if let Some(&value) = grid.approximations.get(&head) {
             ui.label(format!("{}: about {}", grid.unit, signed(value, grid.scale().places() + 1)));
-            ui.label("This is an estimate from the gradient. The exact value is on its way.");
+            let is_refined = view.state.colouring().measured_on() == MeasuredOn::Sentence;
+            let outlook = if is_refined { " The exact value is on its way." } else { "" };
+            ui.label(format!("This is an estimate from the gradient.{outlook}"));
         }
         if let Some(estimate) = grid.estimates.get(&head) {
             let test = grid.dots.as_ref().map(|_| format!("; {}", significance_text(estimate))).unwrap_or_default();
             ui.label(interval_text(estimate, grid.scale().places() + 1) + &test);
         }
         if let Some(text) = view.state.translation_if_toggled(head) {
-            ui.label(format!("{} it gives this sentence as: {text}", if is_masked { "Unmasking" } else { "Masking" }));
+            let toggling = match (edit, view.state.switch) {
+                (Some(_), _) => "Restoring it",
+                (None, Ablation::Mean) => "Replacing it by its mean",
+                (None, _) => "Masking it",
+            };
+            ui.label(format!("{toggling} gives this sentence as: {text}"));
         }
         ui.label(faint("Click to toggle, right-click to pin"));
     });
+}
+
+fn described(edit: &Edit) -> String {
+    match edit {
+        Edit::Zero => "masked with zeros".to_owned(),
+        Edit::Scale(_) => format!("scaled by {edit}"),
+        Edit::Mean(_) => "masked with its mean".to_owned(),
+        Edit::Patch(_) => "patched".to_owned(),
+    }
 }
 
 fn colouring_row(ui: &mut Ui, view: &mut View<'_>, grid: &Grid) {

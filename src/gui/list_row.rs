@@ -32,23 +32,47 @@ impl ListRow<'_> {
 
     /// With the source set as `first_line`.
     pub fn show_as(self, ui: &mut Ui, name: &str, first_line: LayoutJob) -> Response {
+        let numbered = NumberedRow {
+            number: self.index + 1,
+            last_number: self.corpus.pairs.len(),
+            source: &self.corpus.pairs[self.index].source,
+            badge: self.badge,
+            badge_colour: Palette::of(ui).warning,
+            is_selected: self.is_selected,
+        };
+        numbered.show(ui, name, first_line, self.lines)
+    }
+}
+
+/// The same for a list of anything but the corpus.
+pub struct NumberedRow<'a> {
+    pub number: usize,
+    pub last_number: usize,
+    pub source: &'a str,
+    pub badge: String,
+    pub badge_colour: Color32,
+    pub is_selected: bool,
+}
+
+impl NumberedRow<'_> {
+    pub fn show(self, ui: &mut Ui, name: &str, first_line: LayoutJob, lines: Vec<LayoutJob>) -> Response {
         let palette = Palette::of(ui);
-        let number = self.index + 1;
-        let size = vec2(ui.available_width(), height(self.lines.len()));
+        let number = self.number;
+        let size = vec2(ui.available_width(), height(lines.len()));
         let (rect, response) = ui.allocate_exact_size(size, Sense::CLICK);
-        let label = || format!("{name} {number}: {}", self.corpus.pairs[self.index].source);
+        let label = || format!("{name} {number}: {}", self.source);
         response.widget_info(|| WidgetInfo::selected(Role::Button, true, self.is_selected, label()));
         let painter = ui.painter();
         if self.is_selected || response.hovered() {
             let fill = if self.is_selected { palette.selection.gamma_multiply(0.6) } else { palette.field };
             painter.rect_filled(rect, 5.0, fill);
         }
-        let digits = self.corpus.pairs.len().ilog10() + 1;
+        let digits = self.last_number.ilog10() + 1;
         let text = Rect::from_min_max(rect.min + vec2(14.0 + 7.0 * digits as f32, 5.0), rect.max - vec2(12.0, 0.0));
         painter.text(text.min + vec2(-8.0, 2.0), Align2::RIGHT_TOP, number, font(11.0, false), palette.faint_ink);
         let corner = text.right_top() + vec2(0.0, 1.0);
-        let badge = painter.text(corner, Align2::RIGHT_TOP, self.badge, font(11.5, true), palette.warning);
-        for (line, mut job) in [first_line].into_iter().chain(self.lines).enumerate() {
+        let badge = painter.text(corner, Align2::RIGHT_TOP, self.badge, font(11.5, true), self.badge_colour);
+        for (line, mut job) in [first_line].into_iter().chain(lines).enumerate() {
             let right = if line == 0 { badge.left() - 6.0 } else { text.right() };
             job.wrap = TextWrapping::truncate_at_width(right - text.left());
             painter.galley(text.min + vec2(0.0, LINE * line as f32), painter.layout_job(job), palette.ink);

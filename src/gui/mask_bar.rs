@@ -1,30 +1,35 @@
-//! The mask as a count and as text, with undo and redo.
+//! The mask as a count and as text, with undo and redo, below the controls that edit heads.
 
 use egui::{Button, Label, RichText, Ui};
 
 use super::View;
+use super::edit_controls::{self, ScaleSlider};
 use super::widgets::{faint, from_right, lasting_menu, text_field, title_row};
 use crate::app::{Action, MaskAction, State};
 use crate::common::wording::{counted, decimal, out_of};
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask};
 
 #[derive(Default)]
 pub struct MaskBar {
     /// What the user is typing, until they leave the field.
     typed: Option<String>,
     name: String,
+    slider: ScaleSlider,
 }
 
 impl MaskBar {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let history = &view.state.mask;
         let mask = history.get();
+        ui.spacing_mut().item_spacing.y = 5.0;
+        edit_controls::switch(ui, view);
+        self.slider.show(ui, view);
         scores(ui, view.state);
         let removed = view.state.setup().map_or(0, |setup| setup.model.network.removed.len());
         if removed > 0 {
             ui.label(faint(format!("{} crossed out for good, by pruning", counted(removed, "head"))));
         }
-        title_row(ui, &format!("{} masked", mask.len()), |ui| {
+        title_row(ui, &summary(mask), |ui| {
             ui.spacing_mut().item_spacing.x = 4.0;
             let buttons = [
                 ("Clear", !mask.is_empty(), MaskAction::Set(HeadMask::default())),
@@ -41,11 +46,15 @@ impl MaskBar {
             ui.spacing_mut().item_spacing.x = 4.0;
             let copy = ui.add_enabled(!mask.is_empty(), Button::new("Copy"));
             if copy.on_hover_text("Copy the mask, as --mask takes it").clicked() {
-                ui.ctx().copy_text(mask.to_string());
+                // Under Mean, the field beside it would read a bare head as a mean.
+                let is_zeroing = view.state.bare_edit().is_zero();
+                ui.ctx().copy_text(if is_zeroing { mask.to_string() } else { mask.spelled_out() });
             }
             self.named_masks(ui, view);
-            let mut text = self.typed.clone().unwrap_or_else(|| mask.to_string());
-            let field = text_field(ui, &mut text, "Mask", "Type, as cross.5.1");
+            let mut text = self.typed.clone().unwrap_or_else(|| mask.typed(&view.state.bare_edit()));
+            let field = text_field(ui, &mut text, "Mask", "Type, as cross.5.1").on_hover_text(
+                "A bare head is masked as the switch says. Or name its edit, as in enc.2.1=mean, dec.0.1=0 or cross.5.3=0.5",
+            );
             if field.changed() {
                 self.typed = Some(text);
             }
@@ -64,7 +73,7 @@ impl MaskBar {
                     if ui.button("×").accessible_name(format!("Forget {name}")).clicked() {
                         view.act(Action::Mask(MaskAction::Forget(name.clone())));
                     }
-                    let item = Button::selectable(mask == state.mask.get(), name)
+                    let item = Button::selectable(*mask == state.mask.get().with_means(None), name)
                         .right_text(faint(counted(mask.len(), "head")));
                     if ui.add(item.truncate().min_size(ui.available_size())).accessible_name(name).clicked() {
                         view.act(Action::Mask(MaskAction::Set(mask.clone())));
@@ -88,9 +97,20 @@ impl MaskBar {
     }
 }
 
+fn summary(mask: &HeadMask) -> String {
+    let has_scales = mask.edits().any(|(_, edit)| matches!(edit, Edit::Scale(_)));
+    format!("{} {}", mask.len(), if has_scales { "edited" } else { "masked" })
+}
+
 /// The corpus under the full model and under the mask.
 fn scores(ui: &mut Ui, state: &State) {
-    let Some(table) = state.table() else { return };
+    let Some(table) = state.table() else {
+        // The line stays, or the grid would jump.
+        if state.means_wait().is_some() {
+            ui.horizontal(|ui| ui.weak("The scores wait for the means"));
+        }
+        return;
+    };
     ui.horizontal(|ui| {
         let Some([full, masked]) = table.scores() else {
             return ui.weak(if state.has_references() {

@@ -7,6 +7,7 @@ pub mod chart;
 mod columns;
 pub mod corpus_list;
 pub mod dialogs;
+mod edit_controls;
 pub mod export_dialog;
 pub mod heads;
 mod help;

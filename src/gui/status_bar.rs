@@ -7,7 +7,7 @@ use super::theme::Palette;
 use super::widgets::faint;
 use super::{Page, View};
 use crate::analysis::run_context::Progress;
-use crate::app::Action;
+use crate::app::{Action, MeansWait};
 use crate::common::wording::{duration, out_of};
 
 pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
@@ -24,6 +24,11 @@ pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
                 Some(latency) => format!("Translated in {} ms", latency.as_millis()),
                 None => "Translating…".to_owned(),
             }));
+        }
+        if let Some(MeansWait::Measuring(reported)) = state.means_wait()
+            && long_run(ui, reported)
+        {
+            view.act(Action::GiveUpMeans);
         }
         if let Some(table) = state.table().filter(|table| !table.is_whole()) {
             ui.label(faint(format!("Corpus {}", out_of(table.done(), table.corpus.pairs.len()))));
@@ -79,6 +84,9 @@ pub fn notices(ui: &mut Ui, view: &mut View<'_>) {
         };
         banner_with(ui, "A window did not close properly, and its workspace was kept.", buttons);
     }
+    if let Some(MeansWait::Impossible(cause)) = state.means_wait() {
+        banner_with(ui, &format!("There are no means: {cause}"), |ui| without_means(ui, view));
+    }
     let missing = [
         ("model", state.missing.model.as_ref().map(|lost| &lost.cause), Dialog::OpenModel),
         ("corpus", state.missing.corpus.as_ref().map(|lost| &lost.cause), Dialog::OpenCorpus),
@@ -88,6 +96,16 @@ pub fn notices(ui: &mut Ui, view: &mut View<'_>) {
         if banner(ui, &format!("The workspace's {what} did not open: {cause}"), &format!("Locate the {what}…")) {
             view.dialog = Some(dialog);
         }
+    }
+}
+
+fn without_means(ui: &mut Ui, view: &mut View<'_>) {
+    let explanation = "Go back to Zero, and unmask the heads that take their mean";
+    if ui.button("Do without").on_hover_text(explanation).clicked() {
+        view.act(Action::GiveUpMeans);
+    }
+    if view.state.mean_corpus.is_some() && ui.button("Use the open corpus").clicked() {
+        view.act(Action::ForgetMeanCorpus);
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::design::Design;
@@ -98,6 +98,12 @@ impl Started {
         word_level: Option<bool>,
         languages: &Languages,
     ) -> Result<Self> {
+        // Training would undo a factor, and leave a mean behind.
+        if let Some((head, edit)) = mask.edits().find(|(_, edit)| !edit.is_zero()) {
+            bail!(
+                "train takes only zeroed heads, which stay so, and not {head}={edit}: export-model can write that edit into a model to go on from"
+            );
+        }
         let config = Config::read(model)?;
         ensure!(
             !config.is_language_model(),

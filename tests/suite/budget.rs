@@ -94,7 +94,7 @@ fn a_search_shows_growing_masks_and_one_count_of_its_work() {
     let found = Search::run(context, &experiment, None, &RankedOn::OtherPart, 4.0, |best| shown.push(best)).unwrap();
     assert!(shown.len() > 1 && shown.iter().all(|best| best.is_partial));
     assert_eq!(shown[0].mask.len(), 2, "the baseline's head and one more");
-    assert!(shown.is_sorted_by(|smaller, larger| smaller.mask.with(larger.mask.iter()) == larger.mask));
+    assert!(shown.is_sorted_by(|smaller, larger| smaller.mask.merged(&larger.mask) == larger.mask));
     assert_eq!(shown.last().unwrap().mask, found.mask);
     let timed: Vec<_> = reports.lock().unwrap().extract_if(.., |progress| progress.time_left.is_some()).collect();
     assert!(timed.len() > 1 && timed.is_sorted_by(|a, b| a.done <= b.done && a.total == b.total));

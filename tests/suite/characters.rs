@@ -68,7 +68,14 @@ fn bundled(name: &str) -> Setup {
 fn basis(setup: &Setup, sources: &[impl ToString], mask: &HeadMask) -> Basis {
     let pairs = sources.iter().map(|source| Pair { source: source.to_string(), references: Vec::new() }).collect();
     let corpus = ByAddress(Arc::new(Corpus { name: "test".to_owned(), pairs, ..Corpus::default() }));
-    Basis { setup: setup.clone(), mask: mask.clone(), corpus, source: Some(Default::default()), tokenize: None }
+    Basis {
+        setup: setup.clone(),
+        mask: mask.clone(),
+        ablation: Default::default(),
+        corpus,
+        source: Some(Default::default()),
+        tokenize: None,
+    }
 }
 
 fn tally(setup: &Setup, sources: &[impl ToString], mask: &HeadMask, choices: Choices) -> ByAddress<Tally> {

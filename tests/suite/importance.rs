@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use candle_core::{Device, Tensor};
+use candle_core::Device;
 use headscope::internals::analysis::experiment::Experiment;
 use headscope::internals::analysis::figures::GridOptions;
 use headscope::internals::analysis::run_context::RunContext;
@@ -12,8 +12,8 @@ use headscope::internals::analysis::store::Store;
 use headscope::internals::app::{Action, Filter, ModelSource};
 use headscope::internals::common::control::{Control, Uninterrupted};
 use headscope::internals::data::metrics::Scores;
-use headscope::internals::engine::decode::{Setup, Translator};
-use headscope::internals::engine::heads::{HeadId, HeadMask};
+use headscope::internals::engine::decode::{Setup, ToTranslate, Translator};
+use headscope::internals::engine::heads::{Edit, HeadId, HeadMask};
 use headscope::internals::engine::kernels::{Backend, Batching};
 use headscope::internals::features::explain::Effect;
 use headscope::internals::features::importance::figures::{Findings, pruning};
@@ -71,15 +71,12 @@ fn gradients_equal_finite_differences() {
         let (source, target) = (setup.source(source).unwrap().ids(), setup.target(source, target).unwrap().ids());
         let model = &setup.model;
         let network = model.differentiable_network().unwrap();
-        let gradients = network.gate_gradients(&source, &target, HeadMask::NONE, &Uninterrupted).unwrap();
+        let gradients = network.gate_gradients(&source, &target, HeadMask::NONE, &Edit::Zero, &Uninterrupted).unwrap();
         for head in (0..gradients.len()).step_by(gradients.len().div_ceil(7)) {
             let [below, above] = [0.99, 1.01].map(|gate| {
-                let gates = Tensor::from_iter(
-                    (0..gradients.len()).map(|other| if other == head { gate } else { 1f32 }),
-                    &Device::Cpu,
-                )
-                .unwrap();
-                network.gated_loss(&source, &target, 0, &gates, &Uninterrupted).unwrap().to_scalar::<f32>().unwrap()
+                let scaled = HeadMask::NONE.with(model.layout().heads().nth(head), &Edit::scale(gate).unwrap());
+                let sentence = ToTranslate::new(&source, &scaled).scoring(&target);
+                -model.score(&[sentence], &Uninterrupted).unwrap()[0].iter().sum::<f32>()
             });
             assert_near(&[gradients[head]], &[(above - below) / 0.02], 0.003 + 0.02 * f64::from(gradients[head].abs()));
         }
@@ -285,7 +282,7 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
 
     let (folder, text) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(file).unwrap());
     let damages = [
-        ("\"version\":1", "\"version\":3", "a later Headscope"),
+        ("\"version\":1", "\"version\":4", "a later Headscope"),
         ("\"choices\":[0", "\"choices\":[99", "lacks some"),
         ("{\"0\":{", "{\"9\":{", "a row that"),
     ];

@@ -3,7 +3,7 @@
 use candle_core::{Device, Tensor};
 use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::engine::decode::{Setup, ToTranslate};
-use headscope::internals::engine::heads::{HeadKind, HeadMask};
+use headscope::internals::engine::heads::{Edit, HeadKind};
 use headscope::internals::engine::kernels::Backend;
 use headscope::internals::engine::model::Capture;
 use headscope::internals::engine::text::TokenId;
@@ -96,21 +96,18 @@ fn estimated_effects_equal_finite_differences() {
         let setup = open(&in_repository(&format!("tests/fixtures/tiny-{family}")), backend);
         let network = &setup.model.network;
         let heads = Vec::from_iter(network.layout().heads());
-        let mask = HeadMask::from_iter([heads[1]]);
-        let log_prob = |moved: usize, step: f32| {
-            let gate = |place: usize| f32::from(!mask.contains(heads[place])) + if place == moved { step } else { 0.0 };
-            let gates = Tensor::from_iter((0..heads.len()).map(gate), &Device::Cpu).unwrap();
-            let loss = network.gated_loss(prompt, &TARGET[..tokens.end], tokens.start, &gates, &Uninterrupted);
-            -loss.unwrap().to_scalar::<f32>().unwrap()
+        // With that head halved, T5's ReLUs bend within the step, and differences say little.
+        let mask = mask(&format!("{},{}={}", heads[1], heads[2], if family == "t5" { 1.0 } else { 0.5 }));
+        let factor = |head| mask.get(head).map_or(1.0, Edit::factor);
+        let log_prob = |head, step: f32| {
+            let moved = mask.with([head], &Edit::scale(factor(head) + step).unwrap());
+            score(&setup, &[ToTranslate::new(prompt, &moved)], &TARGET)[0][tokens.clone()].iter().sum::<f32>()
         };
-        // Gates of 0 and 1 are the mask.
-        let scored = score(&setup, &[ToTranslate::new(prompt, &mask)], &TARGET);
-        assert_near(&[log_prob(0, 0.0)], &[scored[0][tokens.clone()].iter().sum::<f32>()], 1e-3);
-
-        let effects = network.gate_effects(prompt, &TARGET, &mask, tokens.clone(), &Uninterrupted).unwrap();
-        for (place, (head, effect)) in heads.iter().zip(effects).enumerate() {
-            let step = if mask.contains(*head) { 0.01 } else { -0.01 };
-            let expected = (log_prob(place, step) - log_prob(place, -step)) / 0.02;
+        let effects =
+            network.gate_effects(prompt, &TARGET, &mask, tokens.clone(), &Edit::Zero, &Uninterrupted).unwrap();
+        for (&head, effect) in heads.iter().zip(effects) {
+            let way = if mask.contains(head) { 1.0 - factor(head) } else { -1.0 };
+            let expected = way * (log_prob(head, 0.01) - log_prob(head, -0.01)) / 0.02;
             let is_near = (effect - expected).abs() < 0.003 + 0.02 * expected.abs();
             assert!(is_near, "{family} on {}: {head} has {effect}, not {expected}", setup.model.backend.name());
         }

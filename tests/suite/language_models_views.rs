@@ -6,7 +6,7 @@ use headscope::internals::analysis::figures::{Grid, GridOptions, GridSpot, prove
 use headscope::internals::app::{Action, ModelSource, State, Workspace};
 use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::common::language::Languages;
-use headscope::internals::engine::heads::{HeadLayout, HeadMask};
+use headscope::internals::engine::heads::{Edit, HeadLayout, HeadMask};
 use headscope::internals::features::explain::why::Contrast;
 use headscope::internals::features::explain::{self, Explain};
 use headscope::internals::plot::{Scene, Style};
@@ -65,13 +65,16 @@ fn estimates_colour_the_grid_first_and_are_never_exported() {
     let state = workspace.state();
     assert!(state.grid().unwrap().is_finished && grid(state).approximations.is_empty());
     let trace = state.trace().unwrap().clone();
-    assert_eq!(state.toggles().unwrap().effects, Effects::measure(&trace, &heads, &Uninterrupted).unwrap());
+    assert_eq!(
+        state.toggles().unwrap().effects,
+        Effects::measure(&trace, &heads, &Default::default(), &Uninterrupted).unwrap()
+    );
 
     workspace.dispatch(explain::compare(None, "The house is old.".to_owned()));
     assert!(workspace.wait_until(|state| !grid(state).approximations.is_empty()));
     workspace.wait_until_idle();
     let state = workspace.state();
-    let at_once = Contrast::measure(&trace, "The house is old.", &Uninterrupted).unwrap();
+    let at_once = Contrast::measure(&trace, "The house is old.", &Edit::Zero, &Uninterrupted).unwrap();
     assert_eq!(state.feature::<Explain>().contrast(state), Some(at_once.as_ref()));
 }
 

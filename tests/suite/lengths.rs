@@ -94,7 +94,7 @@ fn count_words(in_words: bool) -> Action {
 
 impl Lengths {
     fn request(&self, state: &State) -> Option<Request> {
-        Some(Request { basis: state.basis(state.mask.get())?, in_words: self.choices.lengths_in_words })
+        Some(Request { basis: state.basis_under(state.mask.get())?, in_words: self.choices.lengths_in_words })
     }
 
     fn chart(&self, state: &State) -> Option<&Arc<Figure>> {

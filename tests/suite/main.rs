@@ -11,6 +11,7 @@ mod budget;
 mod characters;
 #[cfg(feature = "bundled")]
 mod commands;
+mod contrastive_sets;
 mod corpora;
 mod doubts;
 mod families;
@@ -31,10 +32,19 @@ mod layers;
 mod lengths;
 #[cfg(feature = "bundled")]
 mod linguistics;
+mod margins;
 mod marks;
+#[cfg(feature = "bundled")]
+mod mean_sweeps;
+#[cfg(feature = "bundled")]
+mod means;
 mod oracle;
 #[cfg(feature = "bundled")]
 mod output;
+#[cfg(feature = "bundled")]
+mod pairs;
+#[cfg(feature = "gui")]
+mod pairs_tab;
 mod parity;
 #[cfg(feature = "bundled")]
 mod probes;
@@ -53,4 +63,6 @@ mod unsaved;
 mod why;
 #[cfg(feature = "gui")]
 mod window;
+#[cfg(feature = "gui")]
+mod window_edits;
 mod workspace;

@@ -9,6 +9,7 @@ use emath::{Pos2, Rect};
 use headscope::internals::analysis::figures::{Grid, GridOptions, GridSpot, Maps, MapsForm, provenance};
 use headscope::internals::app::Action;
 use headscope::internals::data::annotate::AnnotatorChoice;
+use headscope::internals::data::corpus::CorpusSource;
 use headscope::internals::features::attention::figures::Diff;
 use headscope::internals::features::attention::view_attention;
 use headscope::internals::features::attention::{AttentionView, Side};
@@ -16,6 +17,7 @@ use headscope::internals::features::importance::Pass;
 use headscope::internals::features::importance::{Study, start};
 use headscope::internals::features::linguistics::choose_annotator;
 use headscope::internals::features::linguistics::figures::syntax::Syntax;
+use headscope::internals::features::pairs::{self, PairsPage, open_set, pick_pair, view_pairs};
 use headscope::internals::features::{attention, characters, explain, importance, linguistics};
 use headscope::internals::plot::export::save;
 use headscope::internals::plot::*;
@@ -204,7 +206,7 @@ impl<'a> Printed<'a> {
             Some(measure) => measure.to_lowercase().contains(score),
             None => {
                 row.keys().any(|column| column.ends_with(&format!("delta_{score}")))
-                    || (score == "bleu" && row.contains_key("most_important"))
+                    || (score == "bleu" && (row.contains_key("most_important") || row.contains_key("bleu_corpus")))
             }
         };
         assert_eq!(text.contains("BLEU:nrefs"), shows("bleu"), "{}: {text}", self.figure.name);
@@ -251,6 +253,7 @@ fn every_kind_of_figure() -> Vec<Arc<Figure>> {
         .into_iter()
         .chain([Action::ShowTab(importance::TAB)])
         .collect());
+    add(vec![importance::compare_ablations(Pass::Translations)]);
     let annotator = AnnotatorChoice::Paths(vec![in_repository("models/annotators/en")]);
     add(vec![choose_annotator(annotator), Action::ShowTab(linguistics::TAB)]);
     add(vec![Action::ShowTab(characters::TAB)]);
@@ -260,6 +263,12 @@ fn every_kind_of_figure() -> Vec<Arc<Figure>> {
     for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
         add(vec![view_attention(AttentionView { form, side: Side::Difference, ..AttentionView::default() })]);
     }
+    let few_pairs = CorpusSource { limit: Some(8), ..CorpusSource::default() };
+    add(vec![Action::SetGridOptions(GridOptions::default()), open_set(few_pairs), Action::ShowTab(pairs::TAB)]);
+    for (page, is_patching) in [(PairsPage::Fewest, false), (PairsPage::Positions, true)] {
+        add(vec![view_pairs(pairs::Choices { page, is_patching, ..pairs::Choices::default() })]);
+    }
+    add(vec![pick_pair(Some(0))]);
     let confusion = Confusion { labels: vec!["a".into(), "b".into()], counts: vec![vec![7, 0], vec![2, 5]] };
     let provenance = provenance::of_setup(&ZH_EN, "demo", &mask("enc.0.0"));
     figures.push(Arc::new(Figure::new("confusion", "Confusion", "", provenance, confusion)));
@@ -272,5 +281,8 @@ fn marks_colours_legends_and_captions_agree_with_the_csv() {
     let kinds: HashSet<_> = figures.iter().map(|figure| (&*figure.picture as &dyn Any).type_id()).collect();
     let names: Vec<_> = figures.iter().map(|figure| figure.name.as_str()).collect();
     assert!(kinds.len() == 8 && names.contains(&"heads-loss") && names.contains(&"contrast"), "{names:?}");
+    for name in ["categories", "margin", "recovered", "positions", "words", "fewest"] {
+        assert!(names.contains(&format!("contrast-{name}").as_str()), "{name}: {names:?}");
+    }
     figures.iter().for_each(|figure| Printed::new(figure).check());
 }

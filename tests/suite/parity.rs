@@ -110,7 +110,7 @@ fn batches_drafts_bases_order_and_threads_change_no_bit() {
             .iter()
             .cycle()
             .take(60 / setup.beam)
-            .map(|base| (base, base.mask().toggled(&some_heads().iter().collect::<Vec<_>>())))
+            .map(|base| (base, base.mask().toggled(&some_heads().iter().collect::<Vec<_>>(), &Default::default())))
             .collect();
         cases.shuffle(random);
         let alone: Vec<_> = cases.iter().map(|(base, mask)| trace(&setup, &base.source.text, mask)).collect();

@@ -16,8 +16,10 @@ fn zeroed_and_removed_heads_equal_the_mask_even_where_a_layer_loses_all() {
     {
         let (setup, folder) = (open(&in_repository(model), Backend::Tuned), tempfile::tempdir().unwrap());
         let emptied = ["enc.0", "dec.1", "cross.0"];
-        let heads = mask("enc.1.0,dec.0.1,cross.1.2")
-            .with(setup.model.layout().heads().filter(|head| emptied.contains(&&*head.layer.to_string())));
+        let heads = mask("enc.1.0,dec.0.1,cross.1.2").with(
+            setup.model.layout().heads().filter(|head| emptied.contains(&&*head.layer.to_string())),
+            &Default::default(),
+        );
         let extra = mask("enc.1.2,dec.0.1");
         for removes in [false, true] {
             let report = export(&setup, &demo(1), &heads, removes, folder.path(), &Uninterrupted).unwrap();
@@ -27,7 +29,7 @@ fn zeroed_and_removed_heads_equal_the_mask_even_where_a_layer_loses_all() {
             );
             let pruned = open(folder.path(), Backend::Tuned);
             for more in [HeadMask::NONE, &extra] {
-                let (original, exported) = (trace(&setup, text, &heads.with(more.iter())), trace(&pruned, text, more));
+                let (original, exported) = (trace(&setup, text, &heads.merged(more)), trace(&pruned, text, more));
                 assert_eq!((original.target.ids(), &original.log_probs), (exported.target.ids(), &exported.log_probs));
                 for layer in setup.model.layout().layers() {
                     let maps = [&original, &exported].map(|trace| {
@@ -49,7 +51,7 @@ fn zeroed_and_removed_heads_equal_the_mask_even_where_a_layer_loses_all() {
         );
         assert_eq!(
             trace(&open(again.path(), Backend::Tuned), text, HeadMask::NONE).log_probs,
-            trace(&setup, text, &heads.with(extra.iter())).log_probs
+            trace(&setup, text, &heads.merged(&extra)).log_probs
         );
     }
 }

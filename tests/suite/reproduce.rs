@@ -9,6 +9,7 @@ use headscope::internals::analysis::store::Store;
 use headscope::internals::app::*;
 use headscope::internals::data::annotate::AnnotatorChoice;
 use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::engine::heads::Ablation;
 use headscope::internals::features::attention::view_attention;
 use headscope::internals::features::attention::{AttentionView, Side};
 use headscope::internals::features::characters::{
@@ -19,6 +20,7 @@ use headscope::internals::features::importance::{ByColumn, Study, start};
 use headscope::internals::features::importance::{Column, Pass};
 use headscope::internals::features::linguistics::figures::LossMeasure;
 use headscope::internals::features::linguistics::{ByCategory, CategoryView, choose_annotator, view_categories};
+use headscope::internals::features::pairs::{self, PairsPage, open_set, pick_pair, view_pairs};
 use headscope::internals::features::probes::{
     self, Comparison, Pooling, ProbeSource, ProbeView, set_started, view_probes,
 };
@@ -95,6 +97,15 @@ fn a_sentences_figures() {
     let second = words.iter().filter(|word| word.label == "I").nth(1).cloned();
     assert!(second.is_some());
     bench.reproduces([pick_word(second)], &["effects"]);
+}
+
+#[test]
+fn a_sentences_figures_under_means_and_scales() {
+    let mut bench = Bench::new("models/zh-en", 3);
+    let edits = [Action::SetAblation(Ablation::Mean), masking("cross.5.3,dec.0.1=0,enc.1.1=-0.5")];
+    bench.reproduces(edits, &["effects", "translation"]);
+    bench.reproduces([explain::compare(None, "It's a cat.".to_owned())], &["contrast"]);
+    bench.reproduces([Action::SetAblation(Ablation::Zero)], &["contrast"]);
 }
 
 #[test]
@@ -231,4 +242,22 @@ fn pasted_text_has_no_command_and_says_so() {
     settle(&mut bench.0, [Action::OpenCorpus(pasted)]);
     let found = settle(&mut bench.0, [start(Study::Pass(Pass::Translations), None)]).exportable();
     assert!(found[0].command.line(Paper::default()).unwrap_err().contains("pasted text"));
+}
+
+#[test]
+fn pairs_under_zeroing_means_and_patching() {
+    let mut bench = Bench::new("models/zh-en", 2);
+    let show = |page, is_patching| view_pairs(pairs::Choices { page, is_patching, ..pairs::Choices::default() });
+    let start = [
+        open_set(CorpusSource { limit: Some(8), ..CorpusSource::default() }),
+        masking("cross.5.3=0.5"),
+        show(PairsPage::Fewest, false),
+        Action::ShowTab(pairs::TAB),
+    ];
+    bench.reproduces(start, &["contrast-categories", "contrast-rows", "contrast-margin", "contrast-fewest"]);
+    let means = [show(PairsPage::Heads, false), Action::SetAblation(Ablation::Mean), masking("cross.5.2=mean")];
+    bench.reproduces(means, &["contrast-rows", "contrast-heads"]);
+    let patching = [Action::Pin("cross.5.3".parse().unwrap()), show(PairsPage::Positions, true)];
+    bench.reproduces(patching, &["contrast-recovered", "contrast-positions", "contrast-words"]);
+    bench.reproduces([pick_pair(Some(2))], &["contrast-positions"]);
 }

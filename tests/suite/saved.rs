@@ -116,7 +116,7 @@ fn a_workspace_of_format_1_opens_and_a_damaged_one_changes_nothing() {
 
     let (folder, text) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(file).unwrap());
     for (damaged, cause) in [
-        (text.replacen("\"version\":1", "\"version\":3", 1), "a later Headscope"),
+        (text.replacen("\"version\":1", "\"version\":4", 1), "a later Headscope"),
         ("{\"version\":1}".to_owned(), "damaged"),
     ] {
         std::fs::write(folder.path().join("b.headscope"), damaged).unwrap();

@@ -6,6 +6,7 @@ use headscope::internals::analysis::store::Store;
 use headscope::internals::app::*;
 use headscope::internals::data::annotate::AnnotatorChoice;
 use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::engine::heads::{Ablation, HeadMask};
 use headscope::internals::features::characters::{Separators, open_beside};
 use headscope::internals::features::explain::Effect;
 use headscope::internals::features::importance::{ByColumn, Study, cancel_studies, start};
@@ -33,7 +34,7 @@ const TASKS: [Study; 5] = [
 fn any_action(random: &mut ChaCha8Rng, state: &State) -> Action {
     let head = *Vec::from_iter(state.layout().unwrap().heads()).choose(random).unwrap();
     let model = ModelSource::named(in_repository(MODELS.choose(random).unwrap()).to_str().unwrap());
-    match random.random_range(0..24) {
+    match random.random_range(0..28) {
         0 => Action::OpenModel(model),
         1 => open_beside(Some(model).filter(|_| random.random())),
         2 => Action::OpenCorpus(CorpusSource { limit: Some(random.random_range(2..6)), ..CorpusSource::default() }),
@@ -57,6 +58,8 @@ fn any_action(random: &mut ChaCha8Rng, state: &State) -> Action {
         17 => Action::SetBeam(random.random_range(1..3), 1.0),
         18 => Action::Preview(Some(head)),
         19 => explain::compare(None, "A letter.".to_owned()),
+        20 | 21 => Action::SetAblation(*[Ablation::Zero, Ablation::Mean].choose(random).unwrap()),
+        22 => Action::Mask(MaskAction::Scale(head, 0.5)),
         _ => Action::Mask(MaskAction::Toggle(vec![head])),
     }
 }
@@ -74,7 +77,8 @@ fn assert_nothing_is_stale(state: &State, random: &mut ChaCha8Rng) {
     }
     let head = *Vec::from_iter(setup.model.layout().heads()).choose(random).unwrap();
     if let Some((row, [_, after])) = state.studied().and_then(|studied| studied.results.sweep.changes(head).next()) {
-        let alone = translate_plainly(setup, &pairs[row].source, &[head].into_iter().collect());
+        let alone =
+            translate_plainly(setup, &pairs[row].source, &HeadMask::NONE.with([head], &state.ablation().unwrap()));
         assert_eq!(after, setup.model.tokenizer.decode(&alone).text);
     }
     assert!(state.notice.as_ref().is_none_or(|notice| !notice.text.contains("internal error")), "{:?}", state.notice);
@@ -100,9 +104,11 @@ fn two_windows_on_one_store_show_nothing_stale_and_lose_nothing_on_closing() {
         let mut answers = 0;
         for _ in 0..250 {
             workspace.dispatch(any_action(random, workspace.state()));
-            if random.random_bool(0.3) && workspace.state().question().is_some() {
-                answers +=
-                    usize::from(workspace.wait_until(|state| state.answer().is_some() || state.question().is_none()));
+            if random.random_bool(0.3) {
+                // A mask that awaits its means asks nothing yet.
+                workspace.wait_until(|state| state.ready_mask().is_some());
+                workspace.wait_until(|state| state.answer().is_some() || state.question().is_none());
+                answers += usize::from(workspace.state().answer().is_some());
             }
             workspace.poll();
             assert_nothing_is_stale(workspace.state(), random);

@@ -7,7 +7,7 @@ use headscope::internals::analysis::effects::Effects;
 use headscope::internals::analysis::trace::Trace;
 use headscope::internals::app::Action;
 use headscope::internals::common::control::Uninterrupted;
-use headscope::internals::engine::heads::{HeadId, HeadKind, HeadMask};
+use headscope::internals::engine::heads::{Edit, HeadId, HeadKind, HeadMask};
 use headscope::internals::features::attention::links::Links;
 use headscope::internals::features::explain;
 use headscope::internals::features::explain::Explain;
@@ -40,14 +40,19 @@ fn traced() -> (Fixture, Trace) {
 #[test]
 fn effects_and_contrasts_equal_pytorch() {
     let (expected, traced) = traced();
-    let effects =
-        Effects::measure(&traced, &expected.toggles.keys().copied().collect::<Vec<_>>(), &Uninterrupted).unwrap();
-    let contrast = Contrast::measure(&traced, &expected.other, &Uninterrupted).unwrap().unwrap();
+    let effects = Effects::measure(
+        &traced,
+        &expected.toggles.keys().copied().collect::<Vec<_>>(),
+        &Default::default(),
+        &Uninterrupted,
+    )
+    .unwrap();
+    let contrast = Contrast::measure(&traced, &expected.other, &Edit::Zero, &Uninterrupted).unwrap().unwrap();
     for (head, (by_token, at_fork, overall)) in &expected.toggles {
         assert_near(&effects.0[head], by_token, 1e-3);
         assert_near(&[contrast.at_fork.changes[head], contrast.overall.changes[head]], &[*at_fork, *overall], 1e-3);
     }
-    assert_eq!(Contrast::measure(&traced, &traced.target.text, &Uninterrupted).unwrap(), None);
+    assert_eq!(Contrast::measure(&traced, &traced.target.text, &Edit::Zero, &Uninterrupted).unwrap(), None);
 }
 
 #[test]

@@ -69,7 +69,7 @@ pub struct HeadMap {
     pub queries: Arc<Axis>,
     pub keys: Arc<Axis>,
     pub values: Matrix,
-    /// The head's weights exist, but its output is not used.
+    /// The head's weights exist, but its output is zeroed or replaced.
     pub is_masked: bool,
     /// The share of the shown queries' attention that falls on hidden keys.
     pub hidden_share: f32,
@@ -116,11 +116,11 @@ pub fn layer_maps_on(
         let head = layer.head(index);
         let mut total = 0.0;
         let is_masked = !trace.uses(head);
+        let stretch = trace.factor(head).abs();
         let weight = |query: usize, key: usize| {
             let raw = weights[(query * heads + index) * key_count + key];
             match &norms {
-                Some(_) if is_masked => 0.0,
-                Some(norms) => raw * norms[index][key],
+                Some(norms) => raw * norms[index][key] * stretch,
                 None => raw,
             }
         };

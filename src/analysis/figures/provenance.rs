@@ -1,11 +1,13 @@
-//! Every figure names its model, corpus, mask and decoding, and then the signature of any score that it shows.
+//! Every figure names its model, corpus, mask, decoding and any means, and then the signature of any score that it shows.
+
+use std::sync::Arc;
 
 use crate::analysis::experiment::{Experiment, Run};
 use crate::common::files::hash_of;
 use crate::common::language;
 use crate::common::wording::{counted, shortened};
 use crate::engine::decode::{Decoding, Prompt, Setup};
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask, Means};
 use crate::plot::{Field, Provenance};
 
 /// A caption counts the heads of a longer mask.
@@ -32,6 +34,23 @@ pub fn of_run(run: &Run, corpus: &str, mask: &HeadMask) -> Provenance {
 pub fn of_experiment(experiment: &Experiment, shown: Option<Score>) -> Provenance {
     let mut provenance = of_run(&experiment.run, &experiment.corpus.name, &experiment.base);
     provenance.0.extend(shown.and_then(|score| signature(experiment, score)));
+    // Sweeps under both ablations are read side by side, so here zeroing is named too.
+    provenance.0.extend(experiment.ablation.is_zero().then(|| Field::new("ablation", "zero")));
+    with_ablation(provenance, &experiment.ablation)
+}
+
+/// For a figure of what `ablation` does to heads. Zeroing is not named.
+pub fn with_ablation(mut provenance: Provenance, ablation: &Edit) -> Provenance {
+    provenance.0.extend((!ablation.is_zero()).then(|| Field::new("ablation", &ablation.to_string())));
+    with_means(provenance, ablation.means())
+}
+
+/// Unless it names them already.
+pub fn with_means(mut provenance: Provenance, means: Option<&Arc<Means>>) -> Provenance {
+    let field = means.map(|means| means_field(means));
+    if let Some(field) = field.filter(|field| !provenance.0.contains(field)) {
+        provenance.0.push(field);
+    }
     provenance
 }
 
@@ -64,7 +83,14 @@ fn common_fields(model: &str, corpus: &str, mask: &HeadMask, decoding: &Decoding
         decoding_field(decoding),
     ];
     let shots = decoding.prompt.as_ref().and_then(shots_of).map(|shots| Field::lengthy("shots", shots));
-    Provenance(fields.into_iter().chain(shots).collect())
+    with_means(Provenance(fields.into_iter().chain(shots).collect()), mask.means())
+}
+
+/// The hash tells apart two corpora of one name.
+fn means_field(Means { origin, .. }: &Means) -> Field {
+    let briefly = format!("{} of {}", counted(origin.rows, "row"), origin.name);
+    let hash = origin.id.get(..HASH_DIGITS).unwrap_or_default();
+    Field::new("means", &format!("{briefly} (hash {hash})")).captioned("means", &briefly)
 }
 
 /// A caption shortens a prompt's wording. The field tells shots apart by a hash, and the field `shots` has their text.

@@ -3,13 +3,18 @@
 use ecolor::Color32;
 use emath::{Pos2, Rect, Vec2, pos2, vec2};
 
+use crate::engine::heads::Edit;
 use crate::plot::{Mark, Scene, Style};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Sign {
     Negative,
     Dot,
+    /// A head that is zeroed.
     Masked,
+    Mean,
+    ScaledDown,
+    ScaledUp,
     Clamped,
     /// The shape of a cell whose value is only an estimate.
     Diamond,
@@ -32,6 +37,15 @@ pub(super) fn diamond(rect: Rect) -> Vec<Pos2> {
 impl Sign {
     pub const NEGATIVE: (Self, &'static str) = (Self::Negative, "below 0");
 
+    pub fn of_edit(edit: &Edit) -> Self {
+        match edit {
+            Edit::Zero | Edit::Patch(_) => Self::Masked,
+            Edit::Mean(_) => Self::Mean,
+            Edit::Scale(factor) if factor.get() < 1.0 => Self::ScaledDown,
+            Edit::Scale(_) => Self::ScaledUp,
+        }
+    }
+
     pub fn draw(self, scene: &mut Scene, rect: Rect, colour: Color32) {
         match self {
             Self::Dot => scene.marks.push(Mark::Dot(rect.center(), colour, 0.33 * rect.width())),
@@ -39,6 +53,13 @@ impl Sign {
                 scene.line(rect.left_top(), rect.right_bottom(), colour, 0.16 * rect.width());
                 scene.line(rect.left_bottom(), rect.right_top(), colour, 0.16 * rect.width());
             }
+            Self::Mean => scene.line(rect.left_center(), rect.right_center(), colour, 0.24 * rect.width()),
+            Self::ScaledDown => {
+                scene.marks.push(Mark::Polygon(vec![rect.left_top(), rect.right_top(), rect.center_bottom()], colour))
+            }
+            Self::ScaledUp => scene
+                .marks
+                .push(Mark::Polygon(vec![rect.center_top(), rect.right_bottom(), rect.left_bottom()], colour)),
             Self::Negative => {
                 let cell = rect.expand(0.15 * rect.width());
                 scene.fill(cell, scene.style.faint_ink);

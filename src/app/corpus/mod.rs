@@ -22,8 +22,13 @@ pub(super) struct Tables {
 }
 
 impl Tables {
+    /// For a mask that a slider has passed through, which must not push out those that undo leads to.
+    pub(super) fn forget(&mut self, mask: &HeadMask) {
+        self.masked.retain(|table| table.mask != *mask);
+    }
+
     fn bring_forward(&mut self, mask: &HeadMask) {
-        let Some(full) = self.full.as_ref().filter(|_| !mask.is_empty()) else { return };
+        let Some(full) = self.full.as_ref().filter(|_| !mask.is_empty() && !mask.lacks_means()) else { return };
         let table = match self.masked.iter().position(|table| table.mask == *mask) {
             Some(place) => self.masked.remove(place),
             None => Arc::new(Table::masked(full, mask)),
@@ -36,9 +41,9 @@ impl Tables {
 }
 
 impl State {
-    /// The corpus under the current model, settings and mask.
+    /// The corpus under the current model, settings and mask. There is none while the mask awaits its means.
     pub fn table(&self) -> Option<&Arc<Table>> {
-        if self.mask.get().is_empty() { self.tables.full.as_ref() } else { self.tables.masked.last() }
+        if self.ready_mask()?.is_empty() { self.tables.full.as_ref() } else { self.tables.masked.last() }
     }
 
     /// Makes [`State::table`] that of the current model, corpus and mask.

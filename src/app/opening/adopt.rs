@@ -12,7 +12,7 @@ use crate::common::files::file_name;
 use crate::common::language::Languages;
 use crate::data::corpus::{Corpus, CorpusSource};
 use crate::engine::decode::{Decoding, Setup};
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Ablation, HeadMask};
 
 /// The model that an open workspace, or open results, have been doing without.
 struct Awaited {
@@ -29,7 +29,7 @@ impl State {
         match self.take_awaited(&fingerprint) {
             Some(awaited) if awaited.fingerprint == fingerprint => {
                 setup = setup.with_decoding(&awaited.decoding).unwrap_or(setup);
-                mask = mask.with(awaited.mask.iter());
+                mask = mask.merged(&awaited.mask);
             }
             Some(other) => {
                 let name = file_name(Path::new(&other.name));
@@ -45,7 +45,8 @@ impl State {
             self.inform(notes.join(". "));
         }
         self.close_model();
-        mask = mask.iter().filter(|&head| setup.model.layout().check(head).is_ok()).collect();
+        let absent = Vec::from_iter(mask.iter().filter(|&head| setup.model.layout().check(head).is_err()));
+        mask = mask.without(&absent).with_means(None);
         // Undo leads back to the masks that this model had before.
         self.mask = self.masks_left.remove(&fingerprint).unwrap_or_else(|| History::new(mask.clone()));
         self.mask.set(mask);
@@ -65,23 +66,26 @@ impl State {
             self.experiments().find(|found| Arc::ptr_eq(&found.corpus, &from_results.corpus))?;
         // Heads that the user has unmasked since do not come back.
         let last_mask = self.masks_left.get(opened).map_or(base, History::get);
+        let unmasked = Vec::from_iter(base.iter().filter(|&head| !last_mask.contains(head)));
         Some(Awaited {
             name: run.model.clone(),
             fingerprint: run.fingerprint.clone(),
             decoding: run.decoding.clone(),
-            mask: base.iter().filter(|&head| last_mask.contains(head)).collect(),
+            mask: base.without(&unmasked),
         })
     }
 
     /// Gives the model back, and remembers its masks.
     fn close_model(&mut self) -> Option<OpenModel> {
         let closed = self.model.take();
-        let masks = std::mem::take(&mut self.mask);
+        let mut masks = std::mem::take(&mut self.mask);
+        masks.restate(masks.get().with_means(None));
         if let Some(model) = &closed {
             self.masks_left.insert(model.setup.model.fingerprint.clone(), masks);
         }
         self.wanted.model = None;
         self.preview = None;
+        self.means_results = Default::default();
         self.results = Default::default();
         self.tables = Default::default();
         self.tell_features(Replaced::Model);
@@ -145,12 +149,13 @@ impl State {
             state.missing.model = None;
             state.wanted.results = None;
             state.sentence = Sentence::default();
+            state.switch = if experiment.ablation.is_zero() { Ablation::Zero } else { Ablation::Mean };
             state.pinned = Some(experiment.run.layout.first_pinned());
             state.adopt_corpus(None, Languages::default(), experiment.corpus.clone());
 
             // The heads that the results were measured under join the user's mask, in a step that can be undone.
             let history = state.masks_left.entry(experiment.run.fingerprint.clone()).or_default();
-            let mask = history.get().with(experiment.base.iter());
+            let mask = history.get().merged(&experiment.base).with_means(None);
             history.set(mask.clone());
             match closed.filter(|closed| closed.setup.model.fingerprint == experiment.run.fingerprint) {
                 Some(OpenModel { source, setup }) => state.adopt_model(ModelSource { mask, ..source }, setup),

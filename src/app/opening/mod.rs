@@ -90,7 +90,7 @@ impl OpeningJobs {
         });
         for news in all_news {
             if let (Some(source), News::Done(setup)) = (state.wanted.model.take(), news) {
-                let loses_mask = !state.mask.get().is_empty() && *state.mask.get() != source.mask;
+                let loses_mask = !state.mask.get().is_empty() && state.mask.get().with_means(None) != source.mask;
                 state.replace_keeping_copy(loses_mask, |state| state.adopt_model(source, setup));
             }
         }

@@ -27,6 +27,7 @@ pub struct ModelSource {
     pub length_penalty: f32,
     /// Takes the model's own beam and length penalty in place of those.
     pub uses_preset: bool,
+    /// Without means, which are those of the model that opens.
     pub mask: HeadMask,
     /// Without a choice, as the model was trained.
     pub word_level: Option<bool>,

@@ -20,13 +20,13 @@ use crate::common::language::Languages;
 use crate::data::corpus::CorpusSource;
 use crate::data::metrics::Tokenize;
 use crate::engine::decode::{Decoding, Setup};
-use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::heads::{Ablation, HeadId, HeadMask};
 use restoring::Restored;
 pub use restoring::{Missing, Restoring};
 pub use session::{RecentModels, Session};
 pub use snapshot::Snapshot;
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 /// A struct whose fields go into the workspace file.
 pub trait Saved: Serialize + Clone + PartialEq + Send + Sync + 'static {
@@ -68,6 +68,11 @@ impl SavedModel {
 struct Settings {
     model: Option<SavedModel>,
     corpus: Option<CorpusSource>,
+    /// Versions 1 and 2 have neither of these, and only zeroed heads. Means are not saved, but measured again.
+    #[serde(default)]
+    ablation: Ablation,
+    #[serde(default)]
+    mean_corpus: Option<CorpusSource>,
     mask: HeadMask,
     named_masks: Vec<(String, HeadMask)>,
     sentence: Sentence,
@@ -83,7 +88,8 @@ impl Saved for Settings {
         if let Some(model) = &mut self.model {
             model.change_path(change);
         }
-        for path in self.corpus.iter_mut().flat_map(|corpus| corpus.file.iter_mut().chain(&mut corpus.references)) {
+        let corpora = self.corpus.iter_mut().chain(&mut self.mean_corpus);
+        for path in corpora.flat_map(|corpus| corpus.file.iter_mut().chain(&mut corpus.references)) {
             *path = change(path);
         }
     }

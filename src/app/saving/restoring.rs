@@ -144,6 +144,8 @@ impl State {
 
         self.named_masks = settings.named_masks;
         self.tokenize = settings.tokenize;
+        self.set_ablation(settings.ablation);
+        self.mean_corpus = self.options.mean_corpus.clone().or(settings.mean_corpus);
         self.mask = History::new(settings.mask);
         if let Some(note) = note {
             self.inform(note.to_owned());

@@ -85,7 +85,9 @@ impl State {
         let settings = Settings {
             model: self.setup().map(SavedModel::of).or(missing_model),
             corpus: self.corpus_source().or(missing_corpus).cloned(),
-            mask: self.mask.get().clone(),
+            ablation: self.switch,
+            mean_corpus: self.mean_corpus.clone(),
+            mask: self.mask.get().with_means(None),
             named_masks: self.named_masks.clone(),
             sentence: self.sentence.clone(),
             pinned: self.pinned,

@@ -17,12 +17,13 @@ use serde::{Deserialize, Serialize};
 use super::{Jobs, News, Replaced, Runner, Slot, State, Urgency};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::trace::Trace;
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{HeadId, HeadMask};
 use answering::Reply;
 pub use answering::{Answer, Question};
 pub use by_size::{Approximations, HeadBatch, follow_approximations};
 use refining::Refining;
 pub use toggles::Toggles;
+use toggles::TogglesKey;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Sentence {
@@ -47,7 +48,7 @@ pub struct SentenceResults {
     /// When `asked` changed. It is cleared once the answer arrives.
     asked_at: Option<Instant>,
     answering: Runner<Question, Reply>,
-    toggles: Slot<Question, Toggles>,
+    toggles: Slot<TogglesKey, Toggles>,
     /// Takes the place of `toggles` in a language model.
     refining: Refining,
     /// The tokens of the translation whose effects are wanted first, where not all are.
@@ -73,7 +74,6 @@ impl SentenceResults {
         {
             self.latency = Some(ready_at.saturating_duration_since(asked_at));
         }
-        self.think_ahead(asked, jobs);
     }
 
     /// The job runs after a look-up too, which gives the text but not its trace.
@@ -92,19 +92,18 @@ impl SentenceResults {
         }
     }
 
-    fn think_ahead(&mut self, asked: &Question, jobs: &Jobs) {
-        let trace = self.answer_to(asked).and_then(|answer| answer.trace.clone());
-        if asked.setup.model.layout().is_decoder_only() {
-            self.toggles = Slot::default();
-            return self.refining.follow(asked, trace, self.focus.clone(), jobs);
+    fn think_ahead(&mut self, wanted: Option<TogglesKey>, jobs: &Jobs) {
+        let trace = wanted.as_ref().and_then(|key| self.answer_to(&key.question)?.trace.clone());
+        let Some((key, trace)) = wanted.zip(trace) else {
+            self.toggles.stop();
+            return self.refining.stop();
+        };
+        if trace.setup.model.layout().is_decoder_only() {
+            return self.refining.follow(&key, trace, self.focus.clone(), jobs);
         }
-        self.refining = Refining::default();
-        match trace {
-            Some(trace) => self.toggles.follow(jobs, Urgency::Ahead, Some(asked.clone()), move |_, reporter| {
-                Toggles::measure(&trace, reporter, |so_far| reporter.send(so_far.clone()))
-            }),
-            None => self.toggles.stop(),
-        }
+        self.toggles.follow(jobs, Urgency::Ahead, Some(key), move |key, reporter| {
+            Toggles::measure(&trace, &key.ablation, reporter, |so_far| reporter.send(so_far.clone()))
+        });
     }
 
     fn answer_to(&self, asked: &Question) -> Option<&Arc<Answer>> {
@@ -117,10 +116,10 @@ impl SentenceResults {
             return Some(full.clone());
         }
         let latest = self.toggles.latest(None).map(|ahead| (ahead.key, ahead.value));
-        let refined = self.refining.found.iter().map(|(question, toggles)| (question, toggles));
-        let mut ahead = refined.chain(latest).filter(|(question, _)| question.is_about(&asked.setup, &asked.source));
-        let (_, tokens) = ahead.find_map(|(question, toggles)| {
-            let leads_here = |head: HeadId| question.mask.toggled(&[head]) == asked.mask;
+        let refined = self.refining.found.iter().map(|(key, toggles)| (key, toggles));
+        let mut ahead = refined.chain(latest).filter(|(key, _)| key.question.is_about(&asked.setup, &asked.source));
+        let (_, tokens) = ahead.find_map(|(TogglesKey { question, ablation }, toggles)| {
+            let leads_here = |head: HeadId| question.mask.toggled(&[head], ablation) == asked.mask;
             toggles.translations.iter().find(|&(&head, _)| leads_here(head))
         })?;
         Some(Answer::new(asked.clone(), tokens, None))
@@ -147,10 +146,13 @@ impl SentenceResults {
 
 impl State {
     pub(super) fn follow_sentence(&mut self, jobs: &Jobs) {
-        match self.question() {
-            Some(asked) => self.results.follow(&asked, jobs),
-            None => self.results = SentenceResults::default(),
-        }
+        // The full model's translation needs no means, so it does not wait for them.
+        let Some(asked) = self.question().or_else(|| self.question_under(HeadMask::NONE)) else {
+            self.results = SentenceResults::default();
+            return;
+        };
+        self.results.follow(&asked, jobs);
+        self.results.think_ahead(self.toggles_key(), jobs);
     }
 
     pub(super) fn select_row(&mut self, row: usize) {
@@ -173,10 +175,23 @@ impl State {
             .on_sentence(&self.sentence.source, &self.sentence.reference)
     }
 
-    /// What is to be translated now, if anything.
+    /// What is to be translated now, if anything. There is nothing while the mask awaits its means.
     pub fn question(&self) -> Option<Question> {
+        self.question_under(self.ready_mask()?)
+    }
+
+    /// Whether the answer to the current question is still to come.
+    pub fn is_translating(&self) -> bool {
+        self.question().is_some() && self.answer().is_none() && self.results.answering.is_running()
+    }
+
+    fn toggles_key(&self) -> Option<TogglesKey> {
+        Some(TogglesKey { question: self.question()?, ablation: self.ablation()? })
+    }
+
+    fn question_under(&self, mask: &HeadMask) -> Option<Question> {
         let setup = self.setup().filter(|_| !self.sentence.source.trim().is_empty())?.clone();
-        Some(Question { setup, source: self.sentence.source.clone(), mask: self.mask.get().clone() })
+        Some(Question { setup, source: self.sentence.source.clone(), mask: mask.clone() })
     }
 
     fn is_about_open_sentence(&self, question: &Question) -> bool {
@@ -197,12 +212,13 @@ impl State {
     }
 
     pub fn toggles(&self) -> Option<&Toggles> {
-        self.results.toggles.current(self.question()).or_else(|| self.results.refining.toggles(&self.question()?))
+        let key = self.toggles_key()?;
+        self.results.refining.toggles(&key).or_else(|| self.results.toggles.current(Some(key)))
     }
 
     /// Estimates of the toggles' effects on `tokens` of the translation. Only a language model has them.
     pub fn approximations(&self, tokens: Range<usize>) -> Option<&Approximations> {
-        self.results.refining.approximations(self.question()?, tokens)
+        self.results.refining.approximations(self.toggles_key()?, tokens)
     }
 
     /// Once that is known, and if it differs from the current one.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::by_size::{Approximations, HeadBatch, follow_approximations};
-use super::{Question, Toggles};
+use super::{Question, Toggles, TogglesKey};
 use crate::analysis::effects::approximate_effects;
 use crate::analysis::trace::Trace;
 use crate::app::{Jobs, News, Runner, Slot, Urgency};
@@ -15,10 +15,10 @@ const MASKS_KEPT: usize = 8;
 #[derive(Default)]
 pub(super) struct Refining {
     /// Of the effects on some tokens of the translation.
-    approximations: Slot<(Question, Range<usize>), Approximations>,
-    step: Runner<(Question, Step), Toggles>,
+    approximations: Slot<(TogglesKey, Range<usize>), Approximations>,
+    step: Runner<(TogglesKey, Step), Toggles>,
     /// The newest is last.
-    pub found: Vec<(Question, Toggles)>,
+    pub found: Vec<(TogglesKey, Toggles)>,
 }
 
 #[derive(Clone, PartialEq)]
@@ -29,29 +29,25 @@ enum Step {
 
 impl Refining {
     /// `trace` answers what is `asked`. The heads go in order of their effect on the `focus`, or else on all its tokens.
-    pub fn follow(&mut self, asked: &Question, trace: Option<Arc<Trace>>, focus: Option<Range<usize>>, jobs: &Jobs) {
-        self.found.retain(|(question, _)| question.is_about(&asked.setup, &asked.source));
-        let Some(trace) = trace else {
-            (self.approximations, self.step) = Default::default();
-            return;
-        };
+    pub fn follow(&mut self, asked: &TogglesKey, trace: Arc<Trace>, focus: Option<Range<usize>>, jobs: &Jobs) {
+        let Question { setup, source, .. } = &asked.question;
+        self.found.retain(|(key, _)| key.question.is_about(setup, source));
         let count = trace.log_probs.len();
         let tokens = focus.filter(|focus| focus.end <= count).unwrap_or(0..count);
         let (key, traced) = (Some((asked.clone(), tokens)), trace.clone());
-        follow_approximations(&mut self.approximations, jobs, key.clone(), move |(_, tokens), reporter| {
-            approximate_effects(&traced, tokens, reporter)
+        follow_approximations(&mut self.approximations, jobs, key.clone(), move |(key, tokens), reporter| {
+            approximate_effects(&traced, tokens, &key.ablation, reporter)
         });
 
         let nothing = Toggles::default();
-        let batches =
-            self.approximations.current(key).map(|sizes| HeadBatch::by_size(asked.setup.model.layout(), sizes));
+        let batches = self.approximations.current(key).map(|sizes| HeadBatch::by_size(setup.model.layout(), sizes));
         let step = batches.and_then(|batches| Step::next(&batches, self.toggles(asked).unwrap_or(&nothing)));
         let urgency =
             step.as_ref().map_or(Urgency::Ahead, |(Step::Effects(batch) | Step::Translations(batch))| batch.urgency);
         let wanted = step.map(|step| (asked.clone(), step));
-        let all_news = self.step.follow(jobs, urgency, wanted, move |(_, step), reporter| match step {
-            Step::Effects(batch) => Toggles::effects_of(&trace, &batch.heads, reporter),
-            Step::Translations(batch) => Toggles::translations_of(&trace, &batch.heads, reporter),
+        let all_news = self.step.follow(jobs, urgency, wanted, move |(key, step), reporter| match step {
+            Step::Effects(batch) => Toggles::effects_of(&trace, &batch.heads, &key.ablation, reporter),
+            Step::Translations(batch) => Toggles::translations_of(&trace, &batch.heads, &key.ablation, reporter),
         });
         for news in all_news {
             if let News::Done(more) = news {
@@ -60,16 +56,21 @@ impl Refining {
         }
     }
 
-    pub fn toggles(&self, asked: &Question) -> Option<&Toggles> {
-        self.found.iter().find(|(question, _)| question == asked).map(|(_, toggles)| toggles)
+    /// What was found stays.
+    pub fn stop(&mut self) {
+        (self.approximations, self.step) = Default::default();
     }
 
-    pub fn approximations(&self, asked: Question, tokens: Range<usize>) -> Option<&Approximations> {
+    pub fn toggles(&self, asked: &TogglesKey) -> Option<&Toggles> {
+        self.found.iter().find(|(key, _)| key == asked).map(|(_, toggles)| toggles)
+    }
+
+    pub fn approximations(&self, asked: TogglesKey, tokens: Range<usize>) -> Option<&Approximations> {
         self.approximations.current(Some((asked, tokens)))
     }
 
-    fn add(&mut self, asked: &Question, more: Toggles) {
-        let place = self.found.iter().position(|(question, _)| question == asked);
+    fn add(&mut self, asked: &TogglesKey, more: Toggles) {
+        let place = self.found.iter().position(|(key, _)| key == asked);
         let mut toggles = place.map(|place| self.found.remove(place).1).unwrap_or_default();
         toggles.extend(more);
         self.found.push((asked.clone(), toggles));

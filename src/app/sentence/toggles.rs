@@ -4,14 +4,23 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::Question;
 use crate::analysis::effects::{Effects, toggled_translations};
 use crate::analysis::trace::Trace;
 use crate::common::control::Control;
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{Edit, HeadId};
 use crate::engine::text::TokenId;
 
 /// Heads are measured this many at a time, so that a large model's grid fills in as they come.
 const HEADS_AT_ONCE: usize = 48;
+
+/// Everything that decides the toggles.
+#[derive(Clone, PartialEq)]
+pub(super) struct TogglesKey {
+    pub question: Question,
+    /// What a click does to a head that is not edited yet.
+    pub ablation: Edit,
+}
 
 #[derive(Clone, Default)]
 pub struct Toggles {
@@ -23,27 +32,32 @@ pub struct Toggles {
 
 impl Toggles {
     /// `on_more` is given what there is so far.
-    pub fn measure(trace: &Trace, control: &dyn Control, on_more: impl Fn(&Self)) -> Result<Self> {
+    pub fn measure(trace: &Trace, ablation: &Edit, control: &dyn Control, on_more: impl Fn(&Self)) -> Result<Self> {
         let heads: Vec<_> = trace.setup.model.layout().heads().collect();
         let mut toggles = Self::default();
         // The last layers go first: they are the cheapest to resume at.
         for heads in heads.chunks(HEADS_AT_ONCE).rev() {
-            toggles.extend(Self::effects_of(trace, heads, control)?);
+            toggles.extend(Self::effects_of(trace, heads, ablation, control)?);
             on_more(&toggles);
         }
         for heads in heads.chunks(HEADS_AT_ONCE).rev() {
-            toggles.extend(Self::translations_of(trace, heads, control)?);
+            toggles.extend(Self::translations_of(trace, heads, ablation, control)?);
             on_more(&toggles);
         }
         Ok(toggles)
     }
 
-    pub(super) fn effects_of(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Self> {
-        Ok(Self { effects: Effects::measure(trace, heads, control)?, ..Self::default() })
+    pub(super) fn effects_of(trace: &Trace, heads: &[HeadId], ablation: &Edit, control: &dyn Control) -> Result<Self> {
+        Ok(Self { effects: Effects::measure(trace, heads, ablation, control)?, ..Self::default() })
     }
 
-    pub(super) fn translations_of(trace: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Self> {
-        let translations = toggled_translations(trace, heads, control)?;
+    pub(super) fn translations_of(
+        trace: &Trace,
+        heads: &[HeadId],
+        ablation: &Edit,
+        control: &dyn Control,
+    ) -> Result<Self> {
+        let translations = toggled_translations(trace, heads, ablation, control)?;
         let is_changed =
             |head: &HeadId| trace.setup.model.tokenizer.decode(&translations[head]).text != trace.target.text;
         let changing = heads.iter().copied().filter(is_changed).collect();

@@ -8,6 +8,7 @@ use std::fmt;
 use super::Preview;
 use super::content::{Content, are_versions, contents};
 use super::heading::{Heading, Role};
+use super::part::Part;
 use super::table::{Request, Row, Wanted};
 use crate::common::language;
 
@@ -32,6 +33,8 @@ impl std::error::Error for Ambiguous {}
 pub(super) struct Choice {
     /// Counted from 0. In a corpus the source comes first.
     pub columns: Vec<usize>,
+    /// For each of them, in a contrastive set.
+    pub parts: Vec<Part>,
     /// Why these are only the likeliest, if they are.
     pub doubt: Option<String>,
     pub note: Option<String>,
@@ -47,26 +50,28 @@ pub(super) fn label(headings: &[Heading], column: usize) -> String {
 
 /// `rows` are the table's first, and there is a heading for each column, be it an empty one.
 pub(super) fn choose(headings: &[Heading], rows: &[Row], request: &Request<'_>) -> Choice {
-    let mut chooser = Chooser {
-        headings,
-        rows,
-        contents: contents(rows, headings.len()),
-        source_language: request.languages.source.as_deref(),
-        target_language: request.languages.target.as_deref(),
-        is_demo: request.is_demo,
-        choice: Choice::default(),
-    };
+    let mut chooser = Chooser::new(headings, rows, contents(rows, headings.len()), request);
     chooser.settle_for_codes();
     let columns = match request.wanted {
         _ if headings.len() <= 1 => vec![0],
         Wanted::Sources => vec![chooser.source()],
-        Wanted::Pairs => {
-            let source = chooser.source();
-            [source].into_iter().chain(chooser.references(source)).collect()
-        }
+        Wanted::Pairs | Wanted::Contrasts => chooser.pair(),
         Wanted::References => chooser.target_side(),
         Wanted::Outputs => vec![chooser.outputs()],
     };
+    Choice { columns, ..chooser.choice }
+}
+
+/// The source, and the references if they are wanted, where the caller says what each column holds.
+pub(super) fn choose_among(
+    headings: &[Heading],
+    rows: &[Row],
+    contents: Vec<Content>,
+    wants_references: bool,
+    request: &Request<'_>,
+) -> Choice {
+    let mut chooser = Chooser::new(headings, rows, contents, request);
+    let columns = if wants_references { chooser.pair() } else { vec![chooser.source()] };
     Choice { columns, ..chooser.choice }
 }
 
@@ -80,7 +85,24 @@ struct Chooser<'a> {
     choice: Choice,
 }
 
-impl Chooser<'_> {
+impl<'a> Chooser<'a> {
+    fn new(headings: &'a [Heading], rows: &'a [Row], contents: Vec<Content>, request: &Request<'a>) -> Self {
+        Self {
+            headings,
+            rows,
+            contents,
+            source_language: request.languages.source.as_deref(),
+            target_language: request.languages.target.as_deref(),
+            is_demo: request.is_demo,
+            choice: Choice::default(),
+        }
+    }
+
+    fn pair(&mut self) -> Vec<usize> {
+        let source = self.source();
+        [source].into_iter().chain(self.references(source)).collect()
+    }
+
     /// Where nothing looks like a sentence, single words such as `x1` are the text.
     fn settle_for_codes(&mut self) {
         if !self.contents.contains(&Content::Sentences) {

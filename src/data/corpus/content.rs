@@ -77,6 +77,11 @@ pub(super) fn contents(rows: &[Row], width: usize) -> Vec<Content> {
 
 /// Whether two columns share so much of their text that they are versions of the same sentences in one language.
 pub(super) fn are_versions(rows: &[Row], one: usize, other: usize) -> bool {
+    overlap(rows, one, other) > 1.0 / 3.0
+}
+
+/// The share of their text that two columns have in common, row by row, from 0 to 1.
+pub(super) fn overlap(rows: &[Row], one: usize, other: usize) -> f64 {
     let trigrams = |cell: &str| -> HashSet<Vec<char>> {
         cell.chars().take(200).collect::<Vec<_>>().windows(3).map(<[char]>::to_vec).collect()
     };
@@ -87,5 +92,5 @@ pub(super) fn are_versions(rows: &[Row], one: usize, other: usize) -> bool {
         shared += first.intersection(&second).count();
         all += first.len().max(second.len());
     }
-    3 * shared > all
+    shared as f64 / all.max(1) as f64
 }

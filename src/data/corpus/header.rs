@@ -2,6 +2,7 @@
 
 use super::content::{Content, contents, ends_like_a_sentence, filled_cells, is_label, is_number};
 use super::heading::{Heading, Role};
+use super::part::names_a_set;
 use super::table::Row;
 use crate::common::language;
 
@@ -51,6 +52,7 @@ pub(super) fn names_columns(cells: &[String]) -> bool {
     let mut known = headings.iter().filter(|heading| heading.is_known()).map(meaning);
     known.next().is_some_and(|first| known.any(|other| other != first))
         || matches!(&headings[..], [only] if only.role == Role::Source)
+        || names_a_set(cells)
 }
 
 /// Whether the first row is a header, by its names or by being unlike the rows below it.

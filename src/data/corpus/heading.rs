@@ -76,7 +76,7 @@ impl Heading {
 
     fn parse_words(name: &str) -> Self {
         let in_language = |role, code: &str| Self { role, language: Some(code.to_owned()), ..Self::default() };
-        let words: Vec<_> = WORD.find_iter(name).map(|word| word.as_str()).collect();
+        let words = words_of(name);
         let has = |list: &str, word: &str| list.split(' ').any(|known| known.eq_ignore_ascii_case(word));
         let role = ROLE_WORDS.iter().find(|(_, list)| words.iter().any(|word| has(list, word)));
         let role = role.map_or(Role::Unknown, |(role, _)| *role);
@@ -138,6 +138,10 @@ impl Heading {
     pub fn is_further(&self) -> bool {
         self.name.ends_with(|last| ('2'..='9').contains(&last))
     }
+}
+
+pub(super) fn words_of(name: &str) -> Vec<&str> {
+    WORD.find_iter(name).map(|word| word.as_str()).collect()
 }
 
 fn is_language(text: &str) -> bool {

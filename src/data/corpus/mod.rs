@@ -1,14 +1,18 @@
 //! Sentences to translate, with their references.
 //!
 //! A reader in `formats` streams a file's rows into a `table`, which finds the `header`, has `columns` choose by each
-//! column's `heading` and `content`, and keeps a `selection` of the cells.
+//! column's `heading` and `content`, and keeps a `selection` of the cells. For a contrastive set,
+//! `contrast_columns` chooses instead, and gives each column its `part`.
 
 mod columns;
 pub mod conllu;
 mod content;
+mod contrast_columns;
+mod contrast_table;
 mod formats;
 mod header;
 mod heading;
+mod part;
 mod scored;
 mod selection;
 mod table;
@@ -28,6 +32,8 @@ use crate::common::language::{self, Languages};
 use crate::common::wording::shortened;
 use crate::data::metrics::Tokenize;
 pub use columns::Ambiguous;
+pub use contrast_table::ContrastTable;
+pub use part::Part;
 pub use scored::Translations;
 use selection::{Selection, cells};
 use table::{Request, Table, Wanted};

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::{Context, Result, ensure};
 
 use super::Preview;
+use super::part::Part;
 use super::table::ensure_few_enough;
 use super::text::{LARGEST_FILE, TOO_LARGE};
 use crate::common::wording::grouped;
@@ -29,6 +30,10 @@ pub(super) struct Selection {
     pub left_out: Vec<usize>,
     /// Of the chosen columns.
     pub labels: Vec<String>,
+    /// Of the chosen columns, in a contrastive set.
+    pub parts: Vec<Part>,
+    /// The line or record of each kept row, in a contrastive set.
+    pub numbers: Vec<usize>,
     pub notes: Vec<String>,
     pub depends_on_languages: bool,
     pub preview: Preview,

@@ -12,7 +12,7 @@ use super::columns::{Ambiguous, Choice};
 use super::header::{Top, headings_from_codes, may_have_header, take_top};
 use super::heading::Heading;
 use super::selection::Selection;
-use super::{Preview, columns};
+use super::{Preview, columns, contrast_columns};
 use crate::common::language::Languages;
 use crate::common::wording::{counted, grouped, shortened};
 
@@ -28,9 +28,16 @@ pub(super) enum Wanted {
     References,
     /// A system's translations.
     Outputs,
+    /// The rows of a contrastive set.
+    Contrasts,
 }
 
 impl Wanted {
+    /// Whether the file has whole rows, and so pairs with no other.
+    pub fn stands_alone(self) -> bool {
+        matches!(self, Self::Pairs | Self::Contrasts)
+    }
+
     fn is_translations(self) -> bool {
         matches!(self, Self::References | Self::Outputs)
     }
@@ -161,7 +168,7 @@ impl<'a> Table<'a> {
 
     /// How many rows a reader must give at most. Files that pair with others are counted to their end.
     pub fn rows_needed(&self) -> usize {
-        let limit = self.request.limit.filter(|_| self.request.wanted == Wanted::Pairs);
+        let limit = self.request.limit.filter(|_| self.request.wanted.stands_alone());
         limit.map_or(usize::MAX, |limit| limit.max(SAMPLE))
     }
 
@@ -183,8 +190,15 @@ impl<'a> Table<'a> {
         column
     }
 
-    /// A further reference may first come up after the sample.
+    /// A further reference or wrong translation may first come up after the sample.
     fn consider_late_column(&mut self, column: usize) {
+        if let Some(choice) = self.choice.as_mut().filter(|_| self.request.wanted == Wanted::Contrasts) {
+            let anew = contrast_columns::choose(&self.headings, &self.sample, &self.request).unwrap_or_default();
+            if let Some(place) = anew.columns.iter().skip(2).position(|&chosen| chosen == column) {
+                choice.columns.push(column);
+                choice.parts.push(anew.parts[place + 2]);
+            }
+        }
         let takes_more = matches!(self.request.wanted, Wanted::Pairs | Wanted::References);
         if let Some(choice) = self.choice.as_mut().filter(|_| takes_more && self.request.columns.is_empty()) {
             let anew = columns::choose(&self.headings, &self.sample, &self.request);
@@ -240,12 +254,15 @@ impl<'a> Table<'a> {
         let widest = self.sample.iter().map(|row| row.cells.len()).max().unwrap_or(0);
         let count = widest.max(self.headings.len()).max(1);
         self.headings.resize(count, Heading::default());
-        let mut choice = if self.request.columns.is_empty() || self.request.wanted.is_translations() && count == 1 {
+        let is_automatic = self.request.columns.is_empty() || self.request.wanted.is_translations() && count == 1;
+        for column in self.request.columns.iter().filter(|_| !is_automatic) {
+            ensure!((1..=count).contains(column), "there is no column {column}: its columns are 1 to {count}");
+        }
+        let mut choice = if self.request.wanted == Wanted::Contrasts {
+            contrast_columns::choose(&self.headings, &self.sample, &self.request)?
+        } else if is_automatic {
             columns::choose(&self.headings, &self.sample, &self.request)
         } else {
-            for column in self.request.columns {
-                ensure!((1..=count).contains(column), "there is no column {column}: its columns are 1 to {count}");
-            }
             Choice { columns: self.request.columns.iter().map(|column| column - 1).collect(), ..Choice::default() }
         };
         let doubt = choice.doubt.take().filter(|_| self.sample.iter().any(|row| row.filled_width() > 0));
@@ -264,9 +281,9 @@ impl<'a> Table<'a> {
             self.note(format!("left out {} above the table, as a title: \"{text}\"", counted(titles.len(), "row")));
         }
         if headings.is_empty() && may_have_header(&self.sample) {
-            self.note(
-                "its first row is read as a pair: if it is a header, name the columns source and target".to_owned(),
-            );
+            let is_set = self.request.wanted == Wanted::Contrasts;
+            let names = if is_set { "source, correct and wrong" } else { "source and target" };
+            self.note(format!("its first row is read as a pair: if it is a header, name the columns {names}"));
         }
         // A row without a tab lacks its reference, whereas a comma may well stand in a lone sentence.
         let widths =
@@ -299,7 +316,8 @@ impl<'a> Table<'a> {
 
     /// Blank lines hold a place in a list of sentences, so that aligned files never shift.
     fn keeps_blank_lines(&self) -> bool {
-        self.layout == Layout::Lines || self.request.wanted.is_translations() && self.headings.len() == 1
+        let is_list = self.layout == Layout::Lines && self.request.wanted != Wanted::Contrasts;
+        is_list || self.request.wanted.is_translations() && self.headings.len() == 1
     }
 
     fn select(&mut self, row: &Row) -> Result<()> {
@@ -313,6 +331,9 @@ impl<'a> Table<'a> {
         let limit = self.request.limit.filter(|_| !is_reordered).unwrap_or(usize::MAX);
         if self.keeps_blank_lines() {
             self.selection.add_blanks(row.blanks_before, limit)?;
+        }
+        if self.request.wanted == Wanted::Contrasts && self.selection.count < limit {
+            self.selection.numbers.push(row.number);
         }
         let chosen = self.choice.iter().flat_map(|choice| &choice.columns);
         self.selection.add(chosen.map(|&column| row.cell(column)), row.key.as_deref(), limit)
@@ -360,6 +381,7 @@ impl<'a> Table<'a> {
         }
         let choice = self.choice.take().unwrap_or_default();
         self.selection.notes.extend(choice.note);
+        self.selection.parts = choice.parts;
         self.selection.left_out.sort_unstable();
         self.selection.preview.chosen = choice.columns.iter().map(|column| column + 1).collect();
         self.selection.labels = choice.columns.iter().map(|&column| columns::label(&self.headings, column)).collect();

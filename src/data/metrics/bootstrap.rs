@@ -7,6 +7,10 @@ use rayon::prelude::*;
 use super::quantile;
 
 pub const RESAMPLES: usize = 10_000;
+/// For the rough intervals that are shown while a run goes on.
+pub const LIVE_RESAMPLES: usize = 1000;
+/// Resampling fewer sentences than this gives intervals that are far too narrow.
+pub const FEWEST_TO_TEST: usize = 30;
 const FALSE_DISCOVERY_RATE: f64 = 0.05;
 /// Resamples are summed this many side by side.
 const LANES: usize = 50;
@@ -32,6 +36,9 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// Of a system that is the baseline again.
+    pub const UNCHANGED: Self = Self { change: 0.0, low: 0.0, high: 0.0, p: 1.0, corrected_p: 1.0 };
+
     pub fn is_significant(&self) -> bool {
         self.corrected_p <= FALSE_DISCOVERY_RATE
     }

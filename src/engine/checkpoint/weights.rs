@@ -130,6 +130,10 @@ impl Weights {
         Ok((stored.dtype(), shape, stored.bytes()?))
     }
 
+    pub fn shape(&self, name: &str) -> Result<&[usize]> {
+        self.stored(name).map(Stored::shape)
+    }
+
     fn stored(&self, name: &str) -> Result<&Stored> {
         self.stored.get(name).with_context(|| format!("its weights have no tensor {name}"))
     }

@@ -1,8 +1,9 @@
 //! Translating and scoring. A [`Translator`] is an opened model, and a [`Setup`] adds the settings of its search.
 //!
-//! Sentences wait in a `queue`, from which each thread takes a batch through `greedy`, `beam` or `forced`.
+//! Sentences wait in a `queue`, from which each thread takes a batch through `greedy`, `beam`, `forced` or `contrast`.
 
 mod beam;
+mod contrast;
 mod draft;
 mod ending;
 mod forced;
@@ -17,6 +18,7 @@ mod steering;
 mod translator;
 
 pub use crate::engine::model::ToScore;
+pub use contrast::Contrast;
 pub use prompt::Prompt;
 pub use prompter::Prompter;
 pub use setup::{Decoding, Setup};

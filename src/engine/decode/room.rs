@@ -19,6 +19,10 @@ const FEWEST_SOURCE_TOKENS: usize = 1024;
 const MOST_SOURCE_TOKENS: usize = 2560;
 /// Source tokens times the beam's width, for one batch.
 const BEAM_TOKENS: usize = 4096;
+/// Most masks join a batch of margins only halfway up, so it must be large to fill each product.
+const MARGIN_TOKENS: usize = 2048;
+/// Enough rows that the threads seldom wait for each other at the end of them.
+const RECORDED_TOKENS: usize = 768;
 
 /// A language model's batch keeps one key or value for this many of its weights, and at least `LIVE_VALUES`.
 const WEIGHTS_PER_LIVE_VALUE: usize = 6;
@@ -31,6 +35,10 @@ pub(super) struct Room {
     pub tokens: usize,
     /// The same for beam search, where each beam counts.
     pub beam_tokens: usize,
+    /// The tokens of sources and translations in a batch of margins.
+    pub margin_tokens: usize,
+    /// The tokens that may have recordings at once, for margins.
+    pub recorded_tokens: usize,
 }
 
 impl Room {
@@ -43,6 +51,8 @@ impl Room {
                 free_rows: FREE_ROWS * scale,
                 tokens: (LIVE_VALUES / per_token).clamp(FEWEST_SOURCE_TOKENS, MOST_SOURCE_TOKENS) * scale,
                 beam_tokens: BEAM_TOKENS * scale.div_ceil(4),
+                margin_tokens: MARGIN_TOKENS * scale.div_ceil(4),
+                recorded_tokens: RECORDED_TOKENS * scale.div_ceil(4),
             };
         }
         // A GPU's scale is meant for rows that are far narrower.
@@ -54,6 +64,9 @@ impl Room {
             free_rows: FREE_ROWS_OF_LANGUAGE_MODEL * scale,
             tokens,
             beam_tokens: tokens,
+            margin_tokens: tokens.min(MARGIN_TOKENS * scale),
+            // A recording keeps about four numbers for each key or value.
+            recorded_tokens: tokens / 4,
         }
     }
 }

@@ -182,7 +182,7 @@ impl Translator {
 
     /// All the heads that are out of use under `mask`.
     pub fn with_removed(&self, mask: &HeadMask) -> HeadMask {
-        mask.with(self.network.removed.iter())
+        mask.merged(&self.network.removed)
     }
 
     pub fn layout(&self) -> HeadLayout {

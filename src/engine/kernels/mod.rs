@@ -21,12 +21,12 @@ mod tests;
 mod tokens;
 mod training;
 
-pub use attention::{Addition, Attended, Attention, KeyValues, PositionBias, Queries, Rotary};
+pub use attention::{Addition, Attended, Attention, Change, Gate, KeyValues, PositionBias, Queries, Rotary};
 pub use device::{
     Backend, Batching, DeviceChoice, advising, is_device_exclusive, is_device_failure, with_autorelease_pool,
 };
 pub use layers::{Activation, Finish, Linear, LstmCell, Norm, Perceptron};
-pub use matrix::{Span, add, consecutive, join_rows, pick, rows_of, transposed};
+pub use matrix::{Span, add, consecutive, gather, join_rows, pick, rows_of, transposed};
 pub use product::{Precision, product};
 pub use simd::instruction_set;
 pub use tokens::{Anchors, Candidate, Logits, OutputLayer, cross_entropy};

@@ -4,13 +4,15 @@
 
 mod body;
 mod families;
+mod folding;
 mod language_model;
 mod lstm;
 mod network;
 mod pruned;
 mod transformer;
 
-pub use body::{Capture, DecoderState, Recording, Source, Step, ToScore, WordEnds};
+pub use body::{Capture, DecoderState, Donor, Recording, Source, Step, ToScore, WordEnds, common_length};
+pub use folding::ensure_foldable;
 pub use lstm::Schedule;
 pub use network::Network;
 pub use pruned::{pruned_files, write_pruned, write_weights, zeroed_heads};

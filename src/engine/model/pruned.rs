@@ -1,4 +1,4 @@
-//! Writes a model folder in which masked heads are zeroed, or gone.
+//! Writes a model folder in which masked heads are zeroed or gone, and other edits are part of the weights.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -10,14 +10,16 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::families::{self, Projections};
+use super::folding::{ensure_foldable, folded};
 use crate::common::files::write_whole;
 use crate::engine::checkpoint::{
     CONFIG_FILE, Checkpoint, Config, ORIGINAL_CARD, PRUNING_FIELD, PRUNING_VERSION, SMALL_FILES, WEIGHTS_FILE, Weights,
 };
-use crate::engine::heads::{HeadLayout, HeadMask};
+use crate::engine::heads::{Edit, HeadLayout, HeadMask};
 use crate::engine::kernels::Backend;
 
 const TRAINING_FILE: &str = "training.json";
+const FOLDED_FIELD: &str = "folded_edits";
 
 /// Every file that [`write_pruned`] may write. The weights come last.
 pub fn pruned_files() -> Vec<&'static str> {
@@ -42,16 +44,23 @@ pub fn write_pruned(
         !(removes && config.is_language_model()),
         "a language model's heads can be zeroed but not removed, since they share keys and values"
     );
+    ensure_foldable(&config, mask)?;
     weights.ensure_room(&Backend::Tuned).context("an export holds a second copy of the model")?;
     let mut tensors = BTreeMap::new();
     for name in weights.names() {
         let (dtype, shape, bytes) = weights.raw(&name)?;
         tensors.insert(name, Raw { dtype, shape, bytes });
     }
-    for layer in layout.layers() {
+    for (name, values) in folded(&config, &weights, layout, mask)? {
+        // In 16 bits these would be rounded, and the export would translate otherwise.
+        let shape = weights.shape(&name)?.to_vec();
+        tensors.insert(name, Raw { dtype: Dtype::F32, shape, bytes: bytemuck::cast_slice(&values).to_vec() });
+    }
+    let silenced = silenced_by(mask);
+    for layer in layout.layers().filter(|&layer| silenced.within(layer).next().is_some()) {
         let Projections { queries, keys, values, output, head_width, .. } = families::projections(&config, layer)?;
         let present = layout.heads_of(layer).filter(|&head| !config.removed.contains(head));
-        let stays: Vec<_> = present.map(|head| !mask.contains(head)).collect();
+        let stays: Vec<_> = present.map(|head| !silenced.contains(head)).collect();
         // To silence a head, its columns of the output projection are enough. To remove it, its input rows go too.
         let inputs = [queries, keys, values].into_iter().filter(|_| removes);
         let by_rows = inputs.flat_map(|name| ["weight", "bias"].map(|part| (format!("{name}.{part}"), 0)));
@@ -74,9 +83,13 @@ pub fn write_pruned(
     let mut described: Value = checkpoint.json(CONFIG_FILE)?;
     let (mut zeroed, mut removed) = (zeroed_heads(&described), config.removed);
     let grown = if removes { &mut removed } else { &mut zeroed };
-    *grown = grown.with(mask.iter());
+    *grown = grown.merged(&silenced);
+    let all_folded = folded_edits(&described, mask);
     described[PRUNING_FIELD] =
         json!({"version": PRUNING_VERSION, "from": checkpoint.name, "zeroed_heads": zeroed, "removed_heads": removed});
+    if !all_folded.is_empty() {
+        described[PRUNING_FIELD][FOLDED_FIELD] = all_folded.into();
+    }
     let write = |file: &str, bytes: &[u8]| write_whole(&folder.join(file), |out| Ok(out.write_all(bytes)?));
     write(CONFIG_FILE, &serde_json::to_vec_pretty(&described)?)?;
     for file in SMALL_FILES.into_iter().chain([TRAINING_FILE]).filter(|file| checkpoint.has(file)) {
@@ -88,6 +101,22 @@ pub fn write_pruned(
         .map(|(name, raw)| Ok((name.clone(), TensorView::new(raw.dtype, raw.shape.clone(), &raw.bytes)?)));
     write_weights(views.collect::<Result<_>>()?, folder)?;
     Ok([weights.parameters(), tensors.values().map(|tensor| tensor.shape.iter().product::<usize>()).sum()])
+}
+
+/// The heads whose own output is no longer read: all but the scaled ones.
+fn silenced_by(mask: &HeadMask) -> HeadMask {
+    mask.edits().filter(|(_, edit)| !matches!(edit, Edit::Scale(_))).map(|(head, _)| head).collect()
+}
+
+/// For the record: the scales and means of earlier exports, and then those of `mask`.
+fn folded_edits(config: &Value, mask: &HeadMask) -> Vec<Value> {
+    let mut exports = config[PRUNING_FIELD][FOLDED_FIELD].as_array().cloned().unwrap_or_default();
+    let edits = mask.edits().filter(|(_, edit)| !edit.is_zero());
+    let edits: HeadMask = edits.map(|(head, edit)| (head, edit.clone())).collect();
+    let origin = mask.means().map(|means| &means.origin);
+    let means = origin.map(|origin| json!({"corpus": origin.name, "rows": origin.rows, "id": origin.id}));
+    exports.extend((!edits.is_empty()).then(|| json!({"heads": edits, "means": means})));
+    exports
 }
 
 /// A tensor in the type that it is stored in, so that pruning rounds nothing.

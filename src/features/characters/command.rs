@@ -14,11 +14,12 @@ use crate::analysis::basis::Basis;
 use crate::analysis::figures::provenance;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::{Subcommand, output, progress};
+use crate::cli::{Subcommand, UsedEdits, output, progress};
 use crate::common::by_address::ByAddress;
 use crate::common::control::Uninterrupted;
 use crate::common::output::OutputFolder;
 use crate::engine::checkpoint::Library;
+use crate::engine::heads::Edit;
 use crate::features::importance::{Pass, Results, Studied, Sweep, SweepRequest};
 
 const SUMMARY_FILE: &str = "summary.json";
@@ -69,6 +70,10 @@ pub struct Flags {
 impl Subcommand for Flags {
     const WRITES_FOLDER: bool = true;
 
+    fn used_edits(&self, _: &Inputs) -> UsedEdits {
+        UsedEdits::trying_heads_if(self.against_importance)
+    }
+
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
         inputs.open_to_score(library)?.run(|opened| {
             let beside = self.beside.as_ref().map(|name| opened.beside(name, library)).transpose()?;
@@ -79,10 +84,13 @@ impl Subcommand for Flags {
                 output::reserve(Some(folder), None::<&str>, USUAL_FIGURES)?;
             }
             let choices = Choices { is_norm_weighted: self.norm_weighted, short_only: self.short_only };
-            let request = TallyRequest { basis: opened.basis(), choices };
+            let request = TallyRequest { basis: Basis { ablation: Edit::Zero, ..opened.basis() }, choices };
             self.write(opened, &request, self.heads, inputs, folder)?;
-            let Some(other) = &beside else { return Ok(()) };
-            self.write(other, &request.beside(other.setup.clone()), Scope::All, inputs, subfolder.as_ref())
+            let Some(mut other) = beside else { return Ok(()) };
+            if self.against_importance && other.ablation == Edit::Mean(None) {
+                other = other.with_means(&inputs.store())?;
+            }
+            self.write(&other, &request.beside(other.setup.clone()), Scope::All, inputs, subfolder.as_ref())
         })
     }
 }
@@ -163,7 +171,7 @@ fn tally_with_bar(request: &TallyRequest) -> Result<Tally> {
 }
 
 fn sweep_unmasked(basis: &Basis, opened: &Opened, inputs: &Inputs) -> Result<ByAddress<Studied>> {
-    let basis = Basis { mask: Default::default(), ..basis.clone() };
+    let basis = Basis { mask: Default::default(), ablation: opened.ablation.clone(), ..basis.clone() };
     let mut sweep = Sweep::new(basis.experiment());
     let request = SweepRequest { basis, passes: vec![Pass::Translations], shard: None };
     progress::with_context(opened, inputs, |context| request.run(context, &mut sweep, |_| {}))?;

@@ -12,7 +12,7 @@ use crate::common::by_address::ByAddress;
 use crate::common::control::Control;
 use crate::data::corpus::CorpusSource;
 use crate::engine::decode::Setup;
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask};
 use crate::features::importance::Studied;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +35,10 @@ impl TallyRequest {
         let Basis { corpus, source, .. } = self.basis.clone();
         let source = source.map(|source| CorpusSource { columns: corpus.preview.chosen.clone(), ..source });
         let tokenize = self.basis.tokenize.or_else(|| Some(self.basis.experiment().tokenize));
-        Self { basis: Basis { setup, mask: HeadMask::default(), corpus, source, tokenize }, choices: self.choices }
+        Self {
+            basis: Basis { setup, mask: HeadMask::default(), ablation: Edit::Zero, corpus, source, tokenize },
+            choices: self.choices,
+        }
     }
 
     /// Goes on from a tally that was `begun`, if there is one. `on_block` sees it as it grows.
@@ -104,7 +107,8 @@ impl ChartsRequest {
     pub fn importance_command(&self) -> CommandLine {
         let unmasked = self.tally.request.basis.setup.model.with_removed(HeadMask::NONE);
         let is_masked = self.studied.as_ref().is_some_and(|studied| studied.experiment().base != unmasked);
-        let command = self.command().switch("against-importance", true);
+        let ablation = self.studied.as_ref().map(|studied| studied.experiment().ablation.clone());
+        let command = self.command().ablating(&ablation.unwrap_or_default()).switch("against-importance", true);
         command.unless(is_masked, "This sweep was made under a mask, and the command sweeps the full model.")
     }
 }

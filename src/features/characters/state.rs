@@ -149,7 +149,7 @@ impl Characters {
 
     pub(super) fn tally_request(&self, state: &State, pane: Pane) -> Option<TallyRequest> {
         // Its BLEU is to be that of the corpus's table, which follows any results that were opened.
-        let basis = Basis { tokenize: Some(state.table()?.tokenize), ..state.basis(state.mask.get())? };
+        let basis = Basis { tokenize: Some(state.table()?.tokenize), ..state.basis_under(state.mask.get())? };
         let mut request = TallyRequest { basis, choices: self.view.choices };
         if pane == Pane::Beside {
             request = request.beside(self.setup(state, pane)?);

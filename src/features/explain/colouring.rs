@@ -52,13 +52,13 @@ impl Colouring for Effect {
     fn explanation(&self) -> &'static str {
         match self {
             Self::Sentence => {
-                "The change in the translation's log-probability when a head is toggled. Orange: it becomes less likely."
+                "The change in the translation's log-probability when a head is toggled, as a click would. Orange: it becomes less likely."
             }
             Self::Word => {
-                "The change in one word's log-probability when a head is toggled. Click a word of the translation to pick it."
+                "The change in one word's log-probability when a head is toggled, as a click would. Click a word of the translation to pick it."
             }
             Self::Contrast => {
-                "How toggling a head shifts the odds between the translations A and B under Compare. Orange: towards B."
+                "How toggling a head, as a click would, shifts the odds between the translations A and B under Compare. Orange: towards B."
             }
         }
     }
@@ -76,9 +76,11 @@ impl Colouring for Effect {
         let setup = state.setup()?;
         let layout = setup.model.layout();
         let (no_translation, no_toggles) = (Tokenized::default(), Toggles::default());
+        let ablation = state.bare_edit();
         let measured = Measured {
             translation: state.answer().map_or(&no_translation, |answer| &answer.translation),
             full_text: state.full_answer().map_or("", |full| &full.translation.text),
+            ablation: &ablation,
             toggles: state.toggles().unwrap_or(&no_toggles),
             contrast: state.feature::<Explain>().contrast(state).flatten(),
         };
@@ -86,12 +88,14 @@ impl Colouring for Effect {
         let head_count = layout.heads().count();
         let is_finished = measure.values.len() == head_count && measured.toggles.translations.len() == head_count;
         let provenance = provenance::of_setup(setup, &state.origin(), state.mask.get());
+        let provenance = provenance::with_ablation(provenance, &ablation);
         let approximations = self.approximations(state).cloned().unwrap_or_default();
         let figure = measure.figure_so_far(approximations, layout, provenance, state.grid_options);
         Some(ColouredGrid { figure, is_finished })
     }
 
     fn command(&self, state: &State) -> CommandLine {
-        self.request(state).unwrap_or(EffectRequest::Sentence).command(state.sentence_command("trace"))
+        let trace = state.sentence_command("trace").ablating(&state.bare_edit());
+        self.request(state).unwrap_or(EffectRequest::Sentence).command(trace)
     }
 }

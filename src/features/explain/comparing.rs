@@ -9,12 +9,13 @@ use crate::analysis::trace::Trace;
 use crate::app::{Approximations, HeadBatch, Jobs, News, Runner, Slot, Urgency, follow_approximations};
 use crate::common::by_address::ByAddress;
 use crate::common::control::Control;
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask};
 
 #[derive(Clone, PartialEq)]
 pub(super) struct ContrastKey {
     pub full: ByAddress<Trace>,
     pub mask: HeadMask,
+    pub ablation: Edit,
     pub rivals: Rivals,
 }
 
@@ -40,13 +41,13 @@ struct Sides {
 }
 
 impl Comparison {
-    fn open(ContrastKey { full, mask, rivals }: &ContrastKey, control: &dyn Control) -> Result<Option<Self>> {
+    fn open(ContrastKey { full, mask, ablation, rivals }: &ContrastKey, control: &dyn Control) -> Result<Option<Self>> {
         if !full.setup.model.layout().is_decoder_only() {
-            return Ok(rivals.contrast(full, mask, control)?.map(|contrast| Self { contrast, sides: None }));
+            return Ok(rivals.contrast(full, mask, ablation, control)?.map(|contrast| Self { contrast, sides: None }));
         }
         let a = rivals.trace_a(full, mask, control)?;
         let Some(b) = Rival::of(&a, &rivals.b, control)? else { return Ok(None) };
-        Ok(Some(Self { contrast: b.contrast(&a, &[], control)?, sides: Some(Arc::new(Sides { a, b })) }))
+        Ok(Some(Self { contrast: b.contrast(&a, &[], ablation, control)?, sides: Some(Arc::new(Sides { a, b })) }))
     }
 }
 
@@ -69,8 +70,8 @@ impl Comparing {
             return;
         };
         let (reach, estimated) = (Some((key.clone(), is_at_fork)), sides.clone());
-        follow_approximations(&mut self.approximations, jobs, reach.clone(), move |_, reporter| {
-            estimated.b.approximate(&estimated.a, is_at_fork, reporter)
+        follow_approximations(&mut self.approximations, jobs, reach.clone(), move |(key, _), reporter| {
+            estimated.b.approximate(&estimated.a, is_at_fork, &key.ablation, reporter)
         });
 
         let layout = key.full.setup.model.layout();
@@ -78,8 +79,8 @@ impl Comparing {
         let next = batches.iter().flatten().find_map(|batch| batch.without(&contrast.overall.changes));
         let urgency = next.as_ref().map_or(Urgency::Ahead, |batch| batch.urgency);
         let (next, sides) = (next.map(|batch| (key.clone(), batch)), sides.clone());
-        let all_news = self.batch.follow(jobs, urgency, next, move |(_, batch), reporter| {
-            sides.b.contrast(&sides.a, &batch.heads, reporter)
+        let all_news = self.batch.follow(jobs, urgency, next, move |(key, batch), reporter| {
+            sides.b.contrast(&sides.a, &batch.heads, &key.ablation, reporter)
         });
         for news in all_news {
             if let News::Done(more) = news {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::why::Contrast;
 use crate::analysis::figures::Measure;
 use crate::common::wording::{excerpt, signed};
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{Edit, HeadId};
 use crate::plot::Scale;
 
 fn of_toggles(name: &str, title: String, note: String, unit: &str, values: BTreeMap<HeadId, f64>) -> Measure {
@@ -33,4 +33,13 @@ pub fn contrast(translations: [&str; 2], contrast: Option<&Contrast>, is_at_fork
     let note = format!("A: {a} B: {b} {reach}{}. Below 0, a toggle moves it towards B.", margin.unwrap_or_default());
     let title = "Which heads favour A over B".to_owned();
     of_toggles("contrast", title, note, "Change in log P(A) − log P(B) when toggled", changes)
+}
+
+/// Says what a toggle does, unless it zeroes the head as usual.
+pub fn under(ablation: &Edit, mut measure: Measure) -> Measure {
+    if let Edit::Mean(_) = ablation {
+        measure.unit = measure.unit.replace("when toggled", "when toggled, by means");
+        measure.note += " A toggle replaces a head by its mean, or restores one that is edited.";
+    }
+    measure
 }

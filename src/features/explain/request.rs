@@ -9,6 +9,7 @@ use super::why::{Contrast, Rivals};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::Measure;
 use crate::app::Toggles;
+use crate::engine::heads::Edit;
 use crate::engine::text::{Tokenized, Word};
 
 /// What each head's toggle is measured on.
@@ -25,6 +26,8 @@ pub struct Measured<'a> {
     pub translation: &'a Tokenized,
     /// The full model's.
     pub full_text: &'a str,
+    /// What a toggle does to a head that is not edited yet.
+    pub ablation: &'a Edit,
     pub toggles: &'a Toggles,
     pub contrast: Option<&'a Contrast>,
 }
@@ -37,7 +40,7 @@ impl EffectRequest {
     }
 
     pub fn measure(&self, measured: &Measured<'_>) -> Result<Measure> {
-        let Measured { translation, full_text, toggles, contrast } = *measured;
+        let Measured { translation, full_text, ablation, toggles, contrast } = *measured;
         let text = &translation.text;
         let measure = match self {
             Self::Sentence => figures::effect(text, None, toggles.effects.on(0..translation.tokens.len())),
@@ -52,6 +55,7 @@ impl EffectRequest {
                 figures::contrast([rivals.a.as_deref().unwrap_or(full_text), &rivals.b], contrast, *is_at_fork)
             }
         };
+        let measure = figures::under(ablation, measure);
         Ok(Measure { dots: Some(("changes the text".to_owned(), toggles.changing.clone())), ..measure })
     }
 

@@ -106,7 +106,12 @@ impl Explain {
 
     fn contrast_key(&self, state: &State) -> Option<ContrastKey> {
         let full = ByAddress::of(state.full_answer()?.trace.as_ref()?);
-        Some(ContrastKey { full, rivals: self.rivals()?, mask: state.mask.get().clone() })
+        Some(ContrastKey {
+            full,
+            rivals: self.rivals()?,
+            mask: state.ready_mask()?.clone(),
+            ablation: state.ablation()?,
+        })
     }
 }
 

@@ -12,11 +12,17 @@ const REACHES: [(bool, &str, &str); 2] = [
     (true, "First difference", "Compare the two tokens where the translations first differ"),
 ];
 
-pub fn show(ui: &mut Ui, view: &mut View<'_>) {
+/// `beside` adds another feature's button to a comparison.
+pub fn show(ui: &mut Ui, view: &mut View<'_>, beside: impl FnOnce(&mut Ui, &mut View<'_>)) {
     let explain = view.state.feature::<Explain>();
     let is_comparing = !explain.compared.b.is_empty();
     if is_comparing {
-        named_row(ui, "Compare A", |ui| from_right(ui, |ui| translation_a(ui, view, explain)));
+        named_row(ui, "Compare A", |ui| {
+            from_right(ui, |ui| {
+                beside(ui, view);
+                translation_a(ui, view, explain);
+            })
+        });
     }
     named_row(ui, if is_comparing { "with B" } else { "Compare" }, |ui| {
         from_right(ui, |ui| translation_b(ui, view, explain))

@@ -9,7 +9,7 @@ use crate::analysis::effects::{Effects, approximate_effects};
 use crate::analysis::trace::Trace;
 use crate::common::control::Control;
 use crate::engine::decode::{Setup, ToTranslate};
-use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::heads::{Edit, HeadId, HeadMask};
 use crate::engine::text::Word;
 
 /// Another word for a place in the translation.
@@ -56,8 +56,14 @@ pub struct Rivals {
 
 impl Rivals {
     /// `full` is the full model's translation. `None` if A and B are the same.
-    pub fn contrast(&self, full: &Trace, mask: &HeadMask, control: &dyn Control) -> Result<Option<Contrast>> {
-        Contrast::measure(&self.trace_a(full, mask, control)?, &self.b, control)
+    pub fn contrast(
+        &self,
+        full: &Trace,
+        mask: &HeadMask,
+        ablation: &Edit,
+        control: &dyn Control,
+    ) -> Result<Option<Contrast>> {
+        Contrast::measure(&self.trace_a(full, mask, control)?, &self.b, ablation, control)
     }
 
     pub(super) fn trace_a(&self, full: &Trace, mask: &HeadMask, control: &dyn Control) -> Result<Trace> {
@@ -78,7 +84,7 @@ pub struct Contrast {
     pub overall: Margin,
 }
 
-/// log P(A) − log P(B), and its change when each head is toggled.
+/// log P(A) − log P(B), and its change when each head is toggled: given the ablation, or restored if it is edited.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Margin {
     pub now: f64,
@@ -91,9 +97,9 @@ impl Contrast {
     }
 
     /// `trace` is A and `other` is B. `None` if they are the same.
-    pub fn measure(trace: &Trace, other: &str, control: &dyn Control) -> Result<Option<Self>> {
+    pub fn measure(trace: &Trace, other: &str, ablation: &Edit, control: &dyn Control) -> Result<Option<Self>> {
         let heads = Vec::from_iter(trace.setup.model.layout().heads());
-        Rival::of(trace, other, control)?.map(|rival| rival.contrast(trace, &heads, control)).transpose()
+        Rival::of(trace, other, control)?.map(|rival| rival.contrast(trace, &heads, ablation, control)).transpose()
     }
 
     /// Adds the changes of `more` heads.
@@ -120,9 +126,10 @@ impl Rival {
     }
 
     /// With the changes of only these `heads`.
-    pub fn contrast(&self, a: &Trace, heads: &[HeadId], control: &dyn Control) -> Result<Contrast> {
+    pub fn contrast(&self, a: &Trace, heads: &[HeadId], ablation: &Edit, control: &dyn Control) -> Result<Contrast> {
         let b = &self.trace;
-        let (on_a, on_b) = (Effects::measure(a, heads, control)?, Effects::measure(b, heads, control)?);
+        let on_a = Effects::measure(a, heads, ablation, control)?;
+        let on_b = Effects::measure(b, heads, ablation, control)?;
         let margin = |is_at_fork| {
             let [in_a, in_b] = [a, b].map(|side| self.reach(side, is_at_fork));
             let now = a.log_prob(in_a.clone()) - b.log_prob(in_b.clone());
@@ -133,8 +140,14 @@ impl Rival {
     }
 
     /// Every head's change of the margin, to first order.
-    pub fn approximate(&self, a: &Trace, is_at_fork: bool, control: &dyn Control) -> Result<BTreeMap<HeadId, f64>> {
-        let on = |side| approximate_effects(side, self.reach(side, is_at_fork), control);
+    pub fn approximate(
+        &self,
+        a: &Trace,
+        is_at_fork: bool,
+        ablation: &Edit,
+        control: &dyn Control,
+    ) -> Result<BTreeMap<HeadId, f64>> {
+        let on = |side| approximate_effects(side, self.reach(side, is_at_fork), ablation, control);
         Ok(difference(on(a)?, on(&self.trace)?))
     }
 

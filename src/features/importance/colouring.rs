@@ -54,7 +54,10 @@ impl Colouring for ByColumn {
             Some(studied) => {
                 (studied.findings().measure(column), provenance::of_experiment(studied.experiment(), column.score()))
             }
-            None => (Measure::blank(column), provenance::of_setup(state.setup()?, "", state.mask.get())),
+            None => {
+                let blank = Measure::blank(column, &state.bare_edit());
+                (blank, provenance::of_setup(state.setup()?, "", state.mask.get()))
+            }
         };
         let figure = measure.figure(state.layout()?, provenance, state.grid_options);
         Some(ColouredGrid { figure, is_finished: importance.has_finished(state, column.pass()) })

@@ -2,10 +2,12 @@
 //!
 //! There are three analyses: the sweep tries each head alone, the curves mask more and more heads, and the search
 //! finds the largest mask within a budget. Each has a request, which `command` and `state` both build and run.
+//! To mask a head here is to give it the ablation: to zero it, or to replace it by its mean.
 
 mod changes;
 mod colouring;
 pub mod command;
+mod comparison;
 pub mod figures;
 mod measure;
 pub mod pruned_model;
@@ -20,7 +22,7 @@ pub use colouring::ByColumn;
 pub use measure::*;
 pub use request::{CurvesRequest, SearchRequest, Shard, SweepRequest, Update};
 pub use results::Results;
-pub use state::{Importance, cancel_studies, queue, start};
+pub use state::{Importance, cancel_studies, compare_ablations, queue, start};
 pub use study::{Studied, Study};
 
 use super::Registry;

@@ -10,10 +10,10 @@ use crate::analysis::batch::translate_all;
 use crate::common::control::Control;
 use crate::common::output::{InputFiles, OutputFolder};
 use crate::data::corpus::Corpus;
-use crate::engine::checkpoint::{CONFIG_FILE, Checkpoint, PRUNING_FIELD};
+use crate::engine::checkpoint::{CONFIG_FILE, Checkpoint, Config, PRUNING_FIELD};
 use crate::engine::decode::{Setup, Translator};
 use crate::engine::heads::HeadMask;
-use crate::engine::model::{pruned_files, write_pruned};
+use crate::engine::model::{ensure_foldable, pruned_files, write_pruned};
 
 const MOST_SENTENCES: usize = 128;
 /// It takes far longer over each.
@@ -38,6 +38,15 @@ pub struct PrunedReport {
     pub speed_up: f64,
 }
 
+/// Fails, and says why, if no folder can hold this model under this mask.
+pub fn ensure_exportable(model: &Translator, mask: &HeadMask) -> Result<()> {
+    ensure!(!mask.is_empty(), "no head is masked, so there is nothing to prune");
+    let is_as_trained = model.switched_word_level().is_none();
+    ensure!(is_as_trained, "a model folder cannot record word-level attention: switch it off to export");
+    model.ensure_unchanged()?;
+    ensure_foldable(&Config::read(&model.checkpoint)?, mask)
+}
+
 pub fn export(
     setup: &Setup,
     corpus: &Corpus,
@@ -46,13 +55,10 @@ pub fn export(
     folder: &Path,
     control: &dyn Control,
 ) -> Result<PrunedReport> {
-    ensure!(!mask.is_empty(), "no head is masked, so there is nothing to prune");
     let model = &setup.model;
     let is_language_model = model.layout().is_decoder_only();
     ensure!(!(removes && is_language_model), "--remove does not work on this model. {WHY_NOT_REMOVED}");
-    let is_as_trained = model.switched_word_level().is_none();
-    ensure!(is_as_trained, "a model folder cannot record word-level attention: switch it off to export");
-    model.ensure_unchanged()?;
+    ensure_exportable(model, mask)?;
     let existing = Checkpoint::folder(folder);
     ensure!(!model.checkpoint.reads_from(&existing), "{} is the model itself: choose another folder", folder.display());
     let is_export =

@@ -12,6 +12,7 @@ use crate::analysis::command_line::CommandLine;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::run_context::RunContext;
 use crate::data::corpus::{Corpus, CorpusSource};
+use crate::engine::heads::Edit;
 
 const UNKNOWN_RANKING: &str = "An earlier Headscope did not record which corpus ranked these heads.";
 
@@ -58,6 +59,17 @@ impl SweepRequest {
     /// For the whole corpus.
     pub fn command(&self) -> CommandLine {
         self.basis.command("sweep").choosing("measures", self.passes.iter().copied())
+    }
+
+    /// The sweep that this one, which is under means, is compared with.
+    pub fn by_zeroing(&self) -> Self {
+        let basis = Basis { ablation: Edit::Zero, ..self.basis.clone() };
+        Self { basis, passes: self.passes.clone(), shard: self.shard }
+    }
+
+    /// Runs both, and draws the one ranking against the other.
+    pub fn command_against_zeroing(&self) -> CommandLine {
+        self.command().switch("against-zeroing", true)
     }
 }
 

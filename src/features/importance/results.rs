@@ -6,12 +6,21 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Curves, Purpose, Search, Sweep};
+use crate::analysis::experiment::Experiment;
 use crate::analysis::result_files::{self, ENDING};
 use crate::common::checksummed;
 use crate::common::files::file_name;
 use crate::common::output::move_to_earlier;
+use crate::engine::heads::Edit;
 
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
+/// Results that only zero heads are still written so, for an earlier Headscope to open. It would misread any others.
+const VERSION_WITHOUT_EDITS: u32 = 2;
+
+fn version_for(experiment: &Experiment) -> u32 {
+    let only_zeroes = experiment.ablation.is_zero() && experiment.base.only_zeroes();
+    if only_zeroes { VERSION_WITHOUT_EDITS } else { VERSION }
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Results {
@@ -25,7 +34,7 @@ pub struct Results {
 
 impl Results {
     pub fn new(sweep: Sweep) -> Self {
-        Self { version: VERSION, sweep, curves: None, search: None, category_curves: None }
+        Self { version: version_for(&sweep.experiment), sweep, curves: None, search: None, category_curves: None }
     }
 
     pub fn set_curves(&mut self, purpose: Purpose, curves: Curves) {
@@ -38,7 +47,7 @@ impl Results {
     /// Loses nothing: it adds to a file of the same run, and moves any other into the subfolder `earlier`.
     pub fn write(&self, folder: &Path, name: &str) -> Result<()> {
         let path = folder.join(format!("{name}{ENDING}"));
-        let mut whole = Self { version: VERSION, ..self.clone() };
+        let mut whole = Self { version: version_for(&self.sweep.experiment), ..self.clone() };
         if path.exists() && !Self::read(&path).is_ok_and(|old| whole.absorb(old)) {
             move_to_earlier(folder, name, ENDING)?;
         }
@@ -58,12 +67,30 @@ impl Results {
 
     /// The newest run there, with all of its parts.
     pub fn open(path: &Path) -> Result<Self> {
-        let mut parts = result_files::at(path).into_iter().map(|file| Self::read(&file));
+        let mut parts = Self::all_at(path);
         let mut newest = parts.next().with_context(|| format!("{} holds no results", path.display()))??;
         for part in parts {
             newest.absorb(part?);
         }
         Ok(newest)
+    }
+
+    /// What is there of the same sweep by zeroing, if these are results under means.
+    pub(super) fn open_zeroing(&self, path: &Path) -> Result<Option<Self>> {
+        let experiment = Experiment::clone(&self.sweep.experiment);
+        if experiment.ablation.is_zero() {
+            return Ok(None);
+        }
+        let mut zeroing = Self::new(Sweep::new(experiment.under(&Edit::Zero)));
+        let mut is_there = false;
+        for part in Self::all_at(path) {
+            is_there |= zeroing.absorb(part?);
+        }
+        Ok(is_there.then_some(zeroing))
+    }
+
+    fn all_at(path: &Path) -> impl Iterator<Item = Result<Self>> {
+        result_files::at(path).into_iter().map(|file| Self::read(&file))
     }
 
     /// Fills its gaps from `part`, if that is of the same run.

@@ -7,6 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Change, ChangesKey};
+use super::comparison::ComparisonKey;
+use super::figures::Rankings;
 use super::request::{CurvesRequest, SearchRequest, SweepRequest};
 use super::{ByColumn, Column, Pass, Purpose, Results, Studied, Study, TAB};
 use crate::analysis::basis::Basis;
@@ -20,15 +22,18 @@ use crate::app::{
 use crate::common::by_address::ByAddress;
 use crate::data::corpus::Corpus;
 use crate::engine::checkpoint::{Hub, Library};
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask};
+use crate::plot::Figure;
 
-/// Results are kept for this many models, decodings and corpora, so that going back finds them.
-const KEPT: usize = 4;
+/// Results are kept for this many models, decodings, corpora and ablations, so that going back finds them.
+const KEPT: usize = 6;
 
 #[derive(Default)]
 pub struct Importance {
     /// The first is running.
     started: VecDeque<Started>,
+    /// These start once the means are measured.
+    awaiting_means: Vec<Awaiting>,
     /// The newest is last.
     found: Vec<Arc<Studied>>,
     /// `found` as it was before the studies that have started.
@@ -36,6 +41,14 @@ pub struct Importance {
     running: Runner<Started, Arc<Studied>>,
     opening: Runner<WantedResults, OpenedResults>,
     changes: Slot<ChangesKey, Vec<Change>>,
+    comparison: Slot<ComparisonKey, Vec<Arc<Figure>>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Awaiting {
+    Study(Study),
+    /// The pass under both ablations.
+    Comparison(Pass),
 }
 
 /// A study with the basis that it had when the user started it.
@@ -48,12 +61,14 @@ struct Started {
 impl Started {
     /// Whether this is `study`, and would add to the results that are shown.
     fn is(&self, state: &State, study: Study) -> bool {
-        self.study == study && state.has_masked(&self.basis.mask)
+        self.study == study && state.has_masked(&self.basis.mask) && self.basis.ablation == state.bare_edit()
     }
 }
 
 struct OpenedResults {
     studied: Arc<Studied>,
+    /// The same sweep by zeroing, if the folder has it beside one under means.
+    zeroing: Option<Arc<Studied>>,
     model: Option<ModelSource>,
 }
 
@@ -69,7 +84,7 @@ impl Saved for SavedResults<ByAddress<Studied>> {}
 /// The sweep takes over the grid, by `preferred` if there is one.
 pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
     Action::new(move |state| {
-        let is_sweep = state.table().is_some() && study == Study::Pass(Pass::Translations);
+        let is_sweep = can_run(state) && study == Study::Pass(Pass::Translations);
         if is_sweep && state.colouring().measured_on() != MeasuredOn::Sweep {
             let column = if state.has_references() { Column::Bleu } else { Column::Changed };
             state.chosen_colouring = preferred.unwrap_or(Arc::new(ByColumn(column)));
@@ -79,13 +94,38 @@ pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
 }
 
 pub fn cancel_studies() -> Action {
-    Action::on(|importance: &mut Importance| importance.started.clear())
+    Action::on(Importance::cancel)
+}
+
+/// Runs `pass` by zeroing and under means, whatever the switch says.
+pub fn compare_ablations(pass: Pass) -> Action {
+    Action::new(move |state| {
+        if !can_run(state) {
+            return;
+        }
+        let basis = state.feature::<Importance>().basis(state);
+        let Some((basis, means)) = basis.zip(state.means().cloned()) else {
+            return state.feature_mut::<Importance>().await_means(Awaiting::Comparison(pass));
+        };
+        let other = if basis.ablation.is_zero() { Edit::Mean(Some(means)) } else { Edit::Zero };
+        // The switch's ablation goes first, since the grid shows it.
+        for basis in [Basis { ablation: other, ..basis.clone() }, basis] {
+            state.feature_mut::<Importance>().put_first(Started { study: Study::Pass(pass), basis });
+        }
+    })
+}
+
+fn can_run(state: &State) -> bool {
+    state.model.is_some() && state.corpus.is_some()
 }
 
 /// A study goes before those that are waiting, which take up their work afterwards.
 pub fn queue(study: Study, state: &mut State) {
+    if can_run(state) && state.ablation().is_none() {
+        return state.feature_mut::<Importance>().await_means(Awaiting::Study(study));
+    }
     let importance = state.feature::<Importance>();
-    let Some(basis) = importance.basis(state).filter(|_| state.table().is_some()) else { return };
+    let Some(basis) = importance.basis(state) else { return };
     let of_other_device = importance.studied(state).filter(|_| of_same_run(&importance.found, &basis).is_none());
     // A run that has started afresh will take the place of what is shown, and needs its own passes.
     let is_being_replaced = of_other_device.is_some() && !importance.is_idle();
@@ -129,12 +169,46 @@ impl Importance {
     }
 
     pub fn can_start(&self, state: &State, study: Study) -> bool {
-        state.table().is_some() && !self.has_started(state, study)
+        can_run(state) && !self.has_started(state, study)
     }
 
     /// Whether it is running or waiting.
     pub fn has_started(&self, state: &State, study: Study) -> bool {
-        self.started.iter().any(|started| started.is(state, study))
+        let is_awaiting = self.awaiting_means.contains(&Awaiting::Study(study));
+        is_awaiting || self.started.iter().any(|started| started.is(state, study))
+    }
+
+    /// Whether `pass` is running or waiting, under either ablation.
+    pub fn is_comparing(&self, pass: Pass) -> bool {
+        let is_awaiting = self.awaiting_means.contains(&Awaiting::Comparison(pass));
+        is_awaiting || self.started.iter().any(|started| started.study == Study::Pass(pass))
+    }
+
+    /// The ranking by zeroing against that by the current means, once both have `column`.
+    pub fn comparison(&self, state: &State, column: Column) -> Option<&Arc<Figure>> {
+        let latest = self.comparison.latest(None)?;
+        let is_current = latest.key.is_of_same_sweeps(&self.comparison_key(state)?);
+        latest.value.iter().find(|figure| is_current && figure.name == Rankings::figure_name(column))
+    }
+
+    fn comparison_key(&self, state: &State) -> Option<ComparisonKey> {
+        let shown = self.studied(state)?.experiment();
+        let means = shown.ablation.means().or(state.means())?;
+        let under = |ablation: Edit| {
+            let is_wanted = |other: &Experiment| other.ablation == ablation && other.has_same_baseline(shown);
+            self.found.iter().rfind(|studied| is_wanted(studied.experiment())).map(ByAddress::of)
+        };
+        Some(ComparisonKey { by_zeroing: under(Edit::Zero)?, by_means: under(Edit::Mean(Some(means.clone())))? })
+    }
+
+    fn exportable_comparison(&self, state: &State, column: Column) -> Option<Vec<Exportable>> {
+        let figure = self.comparison(state, column)?.clone();
+        let ablation = self.comparison_key(state)?.by_means.experiment().ablation.clone();
+        let command = self.command_from(state, |basis| {
+            let basis = Basis { ablation, ..basis };
+            SweepRequest { basis, passes: vec![column.pass()], shard: None }.command_against_zeroing()
+        });
+        Some(Vec::from_iter(Exportable::all([figure], &command)))
     }
 
     pub fn is_idle(&self) -> bool {
@@ -165,13 +239,45 @@ impl Importance {
     /// For the header, if the results that are shown were measured with any of the model's heads masked.
     pub fn baseline_note(&self, state: &State) -> Option<String> {
         let is_removed = |&head: &_| state.setup().is_some_and(|setup| setup.model.network.removed.contains(head));
-        let masked: HeadMask = self.studied(state)?.experiment().base.iter().filter(|head| !is_removed(head)).collect();
-        (!masked.is_empty()).then(|| format!("Measured with {masked} masked."))
+        let base = &self.studied(state)?.experiment().base;
+        let masked = base.without(&Vec::from_iter(base.iter().filter(is_removed)));
+        let verb = if masked.only_zeroes() { " masked" } else { "" };
+        (!masked.is_empty()).then(|| format!("Measured with {masked}{verb}."))
     }
 
     /// The command that `write` gives for what the shown results are of. Without a model, it says why there is none.
     pub fn command_from(&self, state: &State, write: impl FnOnce(Basis) -> CommandLine) -> CommandLine {
         self.basis(state).map_or_else(|| CommandLine::new("", None, HeadMask::NONE), write)
+    }
+
+    fn cancel(&mut self) {
+        self.started.clear();
+        self.awaiting_means.clear();
+    }
+
+    fn put_first(&mut self, started: Started) {
+        self.started.retain(|waiting| *waiting != started);
+        self.started.push_front(started);
+    }
+
+    fn await_means(&mut self, awaiting: Awaiting) {
+        self.awaiting_means.retain(|&earlier| earlier != awaiting);
+        self.awaiting_means.push(awaiting);
+    }
+
+    /// Starts what has waited for the means, once they are there.
+    fn follow_means(&mut self, state: &State) -> Vec<Action> {
+        // A study that was asked for under means must not run under zeroing.
+        let is_zeroing = state.bare_edit().is_zero();
+        self.awaiting_means.retain(|awaiting| !(is_zeroing && matches!(awaiting, Awaiting::Study(_))));
+        if state.means().is_none() {
+            return Vec::new();
+        }
+        let resume = |awaiting| match awaiting {
+            Awaiting::Study(study) => Action::new(move |state| queue(study, state)),
+            Awaiting::Comparison(pass) => compare_ablations(pass),
+        };
+        self.awaiting_means.drain(..).map(resume).collect()
     }
 
     fn keep(&mut self, studied: Arc<Studied>) {
@@ -207,7 +313,9 @@ impl Importance {
 impl OpenedResults {
     /// Also finds the results' model, if the user named none and it is on this machine.
     fn read(wanted: WantedResults, library: &Library) -> Result<Self> {
-        let studied = Studied::summing_up(Results::open(&wanted.path)?);
+        let results = Results::open(&wanted.path)?;
+        let zeroing = results.open_zeroing(&wanted.path)?.map(Studied::summing_up);
+        let studied = Studied::summing_up(results);
         let run = &studied.experiment().run;
         let offline = Library { hub: Hub { is_offline: true, ..library.hub.clone() }, ..library.clone() };
         let is_here = || {
@@ -215,12 +323,16 @@ impl OpenedResults {
             fingerprint.is_ok_and(|found| found == run.fingerprint)
         };
         let model = wanted.model.or_else(|| is_here().then(|| ModelSource::named(&run.model)));
-        Ok(Self { studied, model })
+        Ok(Self { studied, zeroing, model })
     }
 
     fn show(self, state: &mut State) {
-        let Self { studied, model } = self;
-        let keep = |state: &mut State| state.feature_mut::<Importance>().keep(studied.clone());
+        let Self { studied, zeroing, model } = self;
+        let keep = |state: &mut State| {
+            for opened in zeroing.into_iter().chain([studied.clone()]) {
+                state.feature_mut::<Importance>().keep(opened);
+            }
+        };
         state.adopt_results(studied.experiment(), model, keep);
         state.chosen_colouring = Arc::new(ByColumn(studied.summary.columns().next().unwrap_or(Column::Bleu)));
         state.tab = TAB;
@@ -238,6 +350,7 @@ impl Feature for Importance {
         let shown = self.studied(state).zip(state.pinned).filter(|_| state.tab == TAB);
         let changes_key = shown.map(|(studied, head)| ChangesKey { studied: ByAddress::of(studied), head });
         self.changes.follow(jobs, Urgency::View, changes_key, |key, _| Ok(key.changes()));
+        self.comparison.follow(jobs, Urgency::View, self.comparison_key(state), |key, _| Ok(key.figures()));
 
         let options = state.options.clone();
         let all_news = self.opening.follow(jobs, Urgency::Files, state.wanted.results.clone(), move |wanted, _| {
@@ -247,13 +360,21 @@ impl Feature for Importance {
             News::Done(opened) => Action::new(|state| OpenedResults::show(opened, state)),
             _ => Action::new(|state| state.wanted.results = None),
         };
-        all_news.into_iter().map(as_action).collect()
+        all_news.into_iter().map(as_action).chain(self.follow_means(state)).collect()
     }
 
     fn forget(&mut self, replaced: Replaced) {
         if replaced != Replaced::Sentence {
-            self.started.clear();
+            self.cancel();
         }
+    }
+
+    fn awaits_means(&self) -> bool {
+        !self.awaiting_means.is_empty()
+    }
+
+    fn stop_awaiting_means(&mut self) {
+        self.awaiting_means.clear();
     }
 
     fn share_corpus(&mut self, opened: &Arc<Corpus>) {
@@ -285,6 +406,7 @@ impl Feature for Importance {
         let command = self.command_from(state, |basis| SweepRequest { basis, passes, shard: None }.command());
         let options = state.grid_options;
         found.extend(Exportable::all(studied.findings().figures(options), &command.with_grid(options)));
+        found.extend(Rankings::COLUMNS.into_iter().filter_map(|by| self.exportable_comparison(state, by)).flatten());
         found
     }
 

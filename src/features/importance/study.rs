@@ -13,12 +13,10 @@ use crate::analysis::experiment::Experiment;
 use crate::analysis::run_context::RunContext;
 use crate::analysis::store::Store;
 use crate::app::Reporter;
-use crate::data::metrics::bootstrap::RESAMPLES;
+use crate::data::metrics::bootstrap::{LIVE_RESAMPLES, RESAMPLES};
 use crate::plot::Figure;
 
-/// While a pass runs, its intervals come from this few resamples,
-const LIVE_RESAMPLES: usize = 1000;
-/// and it works this many times as long as it sums up.
+/// A pass works this many times as long as it sums up.
 const WORK_PER_SUMMARY: u32 = 8;
 
 /// What the user can start. The category curves are those of the linguistic analysis.

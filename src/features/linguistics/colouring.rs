@@ -51,7 +51,11 @@ impl Colouring for ByCategory {
             Some(studied) => provenance::of_experiment(studied.experiment(), None),
             None => provenance::of_setup(state.setup()?, "", state.mask.get()),
         };
-        let figure = category_measure(category, None).figure(state.layout()?, provenance, state.grid_options);
+        let figure = category_measure(category, None, &state.bare_edit()).figure(
+            state.layout()?,
+            provenance,
+            state.grid_options,
+        );
         Some(ColouredGrid { figure, is_finished: false })
     }
 

@@ -133,7 +133,8 @@ impl Linguistics {
 
     fn mask_key(&self, state: &State) -> Option<MaskKey> {
         let table = state.table().filter(|table| state.tab == TAB && table.done() > 0 && state.has_references())?;
-        let request = MaskRequest { basis: state.basis(&table.mask)?, selection: self.report_request().selection };
+        let request =
+            MaskRequest { basis: state.basis_under(&table.mask)?, selection: self.report_request().selection };
         let rows_done = stage(table.done(), table.done() == table.corpus.pairs.len());
         Some(MaskKey { request, linguist: self.open_linguist(state)?, table: ByAddress::of(table), rows_done })
     }

@@ -14,10 +14,10 @@ use super::probe::Encoder;
 use super::request::ProbeRequest;
 use super::words::{LeftOut, MOST_WORDS, ProbeData, Tagged, Words, is_sense, senses};
 use crate::analysis::run_context::RunContext;
-use crate::cli::Subcommand;
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::output::{deliver, earlier_files, replace, reserve};
 use crate::cli::progress::with_context;
+use crate::cli::{Subcommand, UsedEdits};
 use crate::common::by_address::ByAddress;
 use crate::common::control::Uninterrupted;
 use crate::common::files::write_whole;
@@ -58,8 +58,17 @@ impl Subcommand for Flags {
         self.treebank.iter().cloned().chain(self.mucow.iter().flat_map(|prefix| senses::files(prefix))).collect()
     }
 
+    fn used_edits(&self, _: &Inputs) -> UsedEdits {
+        UsedEdits::None
+    }
+
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
-        inputs.open(library)?.run(|opened| {
+        let mut opened = inputs.open(library)?;
+        // The decoder's heads are left out, so their means are of no use.
+        if probed_heads(&opened.setup, &opened.mask).lacks_means() {
+            opened = opened.with_means(&inputs.store())?;
+        }
+        opened.run(|opened| {
             let request = self.request(opened, inputs)?;
             match &self.export_inputs {
                 Some(path) => inputs.files(self.own_inputs()).ensure_can_write(path)?,

@@ -77,7 +77,7 @@ impl ProbeRequest {
             let setup = &setup?;
             let mut side = Probed::new(setup, mask, self.effort);
             if let Some(earlier) = kept.and_then(|kept| kept.find(&side)) {
-                side.trials.clone_from(&earlier.trials);
+                side = side.with_trials_of(earlier);
             }
             let wanted = self.wanted(data, side.encoder, sides.len());
             side.train(RunContext { setup, ..context }, data, &wanted, kept.map(|kept| &*kept.states), &on_result)?;

@@ -76,7 +76,7 @@ impl ProbeView {
         let beside = self.others.iter().filter(|name| is_compared && **name != setup.model.checkpoint.name);
         Some(ProbeRequest {
             setup: setup.clone(),
-            mask: state.mask.get().clone(),
+            mask: state.ready_mask()?.clone(),
             words: self.source.words(state)?,
             choice: self.choice(self.probe(Encoder::of(setup), task)),
             only: Some(self.comparison),

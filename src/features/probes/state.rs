@@ -93,7 +93,11 @@ impl Probes {
         let task = chosen.or(data.task("grammatical")).or(data.tasks.first())?;
         let request = self.view.request(state, &task.name)?;
 
-        let known = |blank: Probed| self.kept.find(&blank).cloned().unwrap_or_else(|| blank.into());
+        let known = |blank: Probed| match self.kept.find(&blank) {
+            Some(saved) if saved.mask.lacks_means() => blank.with_trials_of(saved).into(),
+            Some(kept) => kept.clone(),
+            None => blank.into(),
+        };
         let own = request.masks().into_iter().map(|mask| Probed::new(&request.setup, mask, request.effort));
         let mut sides: Vec<_> = own.map(known).collect();
         let count = sides.len() + request.beside.len();

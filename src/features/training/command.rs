@@ -118,7 +118,7 @@ impl Subcommand for Flags {
         let out = inputs.out.as_deref().context("name the new model's folder with --out")?;
         ensure!(inputs.corpus.is_some(), "name the pairs to train on with --corpus");
         ensure!(inputs.prefix.is_none(), "train adds no --prefix: write it into the corpus");
-        ensure!(inputs.model_source().prompt.flag().is_none(), "train takes no --prompt, --shots or --chat");
+        ensure!(inputs.model_source()?.prompt.flag().is_none(), "train takes no --prompt, --shots or --chat");
         let start = self.start(inputs, library)?;
         let (Start::Model(.., languages) | Start::Scratch(.., languages)) = &start;
         let corpus = inputs.corpus_source().load(languages)?;
@@ -163,9 +163,9 @@ impl Flags {
         if let Some(name) = &inputs.model {
             let model = find(name)?;
             let languages = inputs.languages().or(Config::read(&model)?.languages);
-            return Ok(Start::Model(model, inputs.mask.clone(), inputs.word_level, languages));
+            return Ok(Start::Model(model, inputs.edits.mask()?, inputs.word_level, languages));
         }
-        ensure!(inputs.mask.is_empty(), "--mask needs a --model to go on from");
+        ensure!(inputs.edits.mask()?.is_empty(), "--mask needs a --model to go on from");
         let vocabulary = match &self.new.vocabulary {
             Some(name) => Vocabulary::Of(find(name)?),
             None => Vocabulary::Learnt(self.new.unit, self.new.vocabulary_size),

@@ -10,13 +10,14 @@ use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
 use crate::analysis::batch::translate_all;
-use crate::app::{Action, MaskAction, ModelSource, Options, State, Workspace};
+use crate::analysis::means;
+use crate::app::{Action, MaskAction, MeansWait, ModelSource, Options, State, Workspace};
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::{Subcommand, progress};
 use crate::common::control::Uninterrupted;
 use crate::data::metrics::quantile;
 use crate::engine::checkpoint::Library;
-use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::heads::{Ablation, HeadId, HeadMask, MeansOrigin};
 use crate::engine::kernels::instruction_set;
 
 const SENTENCES: usize = 21;
@@ -54,15 +55,18 @@ impl Subcommand for Flags {
 }
 
 fn run(inputs: &Inputs, library: &Library) -> Result<()> {
-    let mut workspace =
-        Workspace::new(Options { works_ahead: false, ..Options::new(library.clone(), inputs.features.clone()) }, || {});
-    workspace.dispatch(Action::OpenModel(ModelSource { mask: HeadMask::default(), ..inputs.model_source() }));
+    let options = Options::new(library.clone(), inputs.features.clone());
+    let mut workspace = Workspace::new(Options { works_ahead: false, store: inputs.store(), ..options }, || {});
+    workspace.dispatch(Action::OpenModel(ModelSource { mask: HeadMask::default(), ..inputs.model_source()? }));
     workspace.wait_until_idle();
     let setup = workspace.state().setup().with_context(|| failure(workspace.state()))?;
     if setup.model.is_language_model() {
-        inputs.model_source().ensure_languages_chosen(&setup.model)?;
+        inputs.model_source()?.ensure_languages_chosen(&setup.model)?;
     }
-    let Opened { setup, corpus, mask, .. } = inputs.complete(setup.clone())?;
+    let Opened { setup, corpus, mask, ablation, .. } = inputs.complete(setup.clone())?;
+    if let Some(means) = ablation.means() {
+        switch_to_means(&mut workspace, &means.origin)?;
+    }
 
     let heads: Vec<_> = setup.model.layout().heads().collect();
     let mut random = ChaCha8Rng::seed_from_u64(0);
@@ -99,6 +103,19 @@ fn run(inputs: &Inputs, library: &Library) -> Result<()> {
         clicks,
     };
     crate::cli::print(serde_json::to_string_pretty(&report)?)
+}
+
+/// The workspace has no corpus open, so it is told where the command's means came from.
+fn switch_to_means(workspace: &mut Workspace, origin: &MeansOrigin) -> Result<()> {
+    let file = origin.file.as_deref().context("bench reads the corpus of its means from a file")?;
+    let source = means::source_named(file, origin.column, origin.limit);
+    workspace.dispatch(Action::new(|state| state.mean_corpus = Some(source)));
+    workspace.dispatch(Action::SetAblation(Ablation::Mean));
+    workspace.wait_until_idle();
+    match workspace.state().means_wait() {
+        Some(MeansWait::Impossible(cause)) => bail!("there are no means: {cause}"),
+        _ => Ok(()),
+    }
 }
 
 /// Milliseconds from an action to its finished text, and that text.

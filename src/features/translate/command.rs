@@ -5,9 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 use clap::Parser;
 
-use crate::cli::Subcommand;
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::rows::for_each_translation;
+use crate::cli::{Subcommand, UsedEdits};
 use crate::engine::checkpoint::Library;
 
 /// Print one translation for each row of the corpus
@@ -16,6 +16,10 @@ use crate::engine::checkpoint::Library;
 pub struct Flags;
 
 impl Subcommand for Flags {
+    fn used_edits(&self, _: &Inputs) -> UsedEdits {
+        UsedEdits::Mask
+    }
+
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
         inputs.open(library)?.run(run)
     }

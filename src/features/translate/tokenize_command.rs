@@ -6,8 +6,8 @@ use anyhow::Result;
 use clap::Parser;
 use serde_json::{Value, json};
 
-use crate::cli::Subcommand;
 use crate::cli::inputs::{Inputs, Opened};
+use crate::cli::{Subcommand, UsedEdits};
 use crate::engine::checkpoint::Library;
 use crate::engine::text::Tokenized;
 
@@ -17,6 +17,10 @@ use crate::engine::text::Tokenized;
 pub struct Flags;
 
 impl Subcommand for Flags {
+    fn used_edits(&self, _: &Inputs) -> UsedEdits {
+        UsedEdits::None
+    }
+
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
         inputs.open(library)?.run(run)
     }

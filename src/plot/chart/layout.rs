@@ -4,6 +4,7 @@ use emath::{Pos2, Rangef, Rect, Vec2, pos2, remap, vec2};
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
+use super::leaders::Leaders;
 use super::{Chart, Datum, Series, SeriesKind};
 use crate::plot::colour::tick_text;
 use crate::plot::{Label, Scene, Style};
@@ -160,10 +161,11 @@ impl<'a> Layout<'a> {
     pub fn label_points(&self, scene: &mut Scene) {
         let gap = 0.4 * self.style.text;
         let series = self.chart.series.iter().filter(|series| series.kind == SeriesKind::Points);
-        let points = series.flat_map(|series| &series.data).map(|datum| (self.place(datum.x, datum.y), &datum.label));
+        let points = series.flat_map(|series| &series.data).map(|datum| (self.place(datum.x, datum.y), datum));
         let mut taken: Vec<_> = points.clone().map(|(at, _)| Rect::from_center_size(at, Vec2::splat(gap))).collect();
-        for (at, text) in points.filter(|(_, text)| !text.is_empty()) {
-            let label = self.style.label(text);
+        let labelled = points.filter(|(_, datum)| !datum.label.is_empty());
+        for (at, datum) in labelled.clone().filter(|(_, datum)| !datum.has_leader) {
+            let label = self.style.label(&datum.label);
             let width = label.width();
             let above = vec2(-width / 2.0, -2.0 * gap);
             let sides = [above, vec2(gap, 0.0), vec2(above.x, -above.y), vec2(-width - gap, 0.0)];
@@ -173,6 +175,14 @@ impl<'a> Layout<'a> {
                 scene.text(at + side, label);
             }
         }
+        let led = Vec::from_iter(labelled.filter(|(_, datum)| datum.has_leader).map(|(at, datum)| (at, &*datum.label)));
+        Leaders::new(self.plot, self.style, taken, self.guides()).draw(scene, &led);
+    }
+
+    fn guides(&self) -> Vec<[Pos2; 2]> {
+        let guides = self.chart.series.iter().filter(|series| series.kind == SeriesKind::Guide);
+        let stretches = guides.flat_map(|series| series.data.windows(2));
+        stretches.map(|ends| [&ends[0], &ends[1]].map(|end| self.place(end.x, end.y))).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod ink;
 mod layout;
+mod leaders;
 mod panels;
 mod series;
 

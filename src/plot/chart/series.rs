@@ -40,6 +40,8 @@ pub struct Datum {
     pub low: f64,
     /// Written beside it, where there is room.
     pub label: String,
+    /// The label stands further off, where there is room, and a line leads to it. This is for a crowd of points.
+    pub has_leader: bool,
     /// Shown under the pointer. Without one, it cannot be pointed at.
     pub description: String,
     pub target: Option<Target>,

@@ -33,6 +33,12 @@ impl Provenance {
         self
     }
 
+    /// In place of any field of that name.
+    pub fn replacing(mut self, name: &'static str, value: String) -> Self {
+        self.0.retain(|field| field.name != name);
+        self.with(name, value)
+    }
+
     /// For what the figure's note already tells.
     pub fn with_uncaptioned(mut self, name: &'static str, value: String) -> Self {
         self.0.push(Field { name, value, caption: None, is_in_tables: true });

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::signs::{self, Sign};
 use crate::common::wording::decimal;
 use crate::data::metrics::bootstrap::Estimate;
-use crate::engine::heads::{HeadId, HeadLayout, HeadMask, LayerId};
+use crate::engine::heads::{Edit, HeadId, HeadLayout, HeadMask, LayerId};
 use crate::plot::{Cell, Mark, Picture, Scale, Scene, Sheet, Style};
 
 /// The user's choices, which outlast any one colouring.
@@ -102,10 +102,10 @@ impl Grid {
         let is_small = self.is_large() && rect.size().min_elem() < style.text;
         let (sign_share, frame) = if is_small { (0.8, style.hairline()) } else { (0.55, 2.0 * style.hairline()) };
         let middle = Rect::from_center_size(rect.center(), Vec2::splat(sign_share * rect.size().min_elem()));
-        if is_masked {
+        if let Some(edit) = self.mask.get(head) {
             scene.outline(rect.shrink(frame / 2.0), style.ink, frame);
             let place = if printed.is_some() { corner(rect.left_bottom(), vec2(1.0, -1.0)) } else { middle };
-            Sign::Masked.draw(scene, place, ink);
+            Sign::of_edit(edit).draw(scene, place, ink);
         }
         if self.has_dot(head) {
             let is_crowded = printed.is_some() || is_masked;
@@ -125,10 +125,15 @@ impl Grid {
     /// The signs that some cell has.
     fn legend(&self, style: &Style) -> Vec<(Sign, &str)> {
         let scale = self.scale();
+        let of_edit =
+            |sign, name| self.mask.edits().any(|(_, edit)| Sign::of_edit(edit) == sign).then_some((sign, name));
         let entries = [
             (!self.approximations.is_empty()).then_some((Sign::Diamond, "estimate")),
             self.dots.as_ref().filter(|(_, heads)| !heads.is_empty()).map(|(name, _)| (Sign::Dot, name.as_str())),
-            (!self.mask.is_empty()).then_some((Sign::Masked, "masked")),
+            of_edit(Sign::Masked, if self.mask.only_zeroes() { "masked" } else { "zero" }),
+            of_edit(Sign::Mean, "mean"),
+            of_edit(Sign::ScaledDown, "scaled down"),
+            of_edit(Sign::ScaledUp, "scaled up"),
             self.values.values().any(|&value| self.has_notch(value, style)).then_some(Sign::NEGATIVE),
             self.values.values().any(|&value| scale.clamps(value)).then_some((Sign::Clamped, "beyond the range")),
         ];
@@ -144,6 +149,8 @@ impl Picture for Grid {
     fn sheet(&self) -> Sheet<'_> {
         let dot_column = self.dots.as_ref().map(|(name, _)| name.replace(' ', "_"));
         let mut columns = vec!["head", "row", "value", "measure", "masked"];
+        let names_edits = !self.mask.only_zeroes();
+        columns.extend(names_edits.then_some("edit"));
         columns.extend(dot_column.as_deref());
         if !self.estimates.is_empty() {
             columns.extend(["low", "high"]);
@@ -154,6 +161,9 @@ impl Picture for Grid {
                 let value = self.values.get(&head).map_or(Cell::Blank, |&value| Cell::Number(value));
                 let mut cells = vec![Cell::text(head.to_string()), Cell::Count(row), value, Cell::text(&self.unit)];
                 cells.push(Cell::Flag(self.mask.contains(head)));
+                if names_edits {
+                    cells.push(self.mask.get(head).map_or(Cell::Blank, edit_cell));
+                }
                 cells.extend(self.dots.is_some().then(|| Cell::Flag(self.has_dot(head))));
                 if let Some(estimate) = self.estimates.get(&head) {
                     cells.extend([estimate.low, estimate.high].map(Cell::Number));
@@ -164,4 +174,10 @@ impl Picture for Grid {
         }
         Sheet::new(&columns, rows.into_iter())
     }
+}
+
+/// A factor is a number, since text that starts with a minus sign would be escaped.
+fn edit_cell(edit: &Edit) -> Cell<'static> {
+    let name = edit.to_string();
+    name.parse().map_or_else(|_| Cell::text(name), Cell::Number)
 }

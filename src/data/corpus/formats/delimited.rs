@@ -6,7 +6,7 @@
 use anyhow::{Result, anyhow, bail};
 
 use crate::data::corpus::header::names_columns;
-use crate::data::corpus::table::{Layout, MOST_COLUMNS, Row, SAMPLE, Table, Wanted, cell, usual_width};
+use crate::data::corpus::table::{Layout, MOST_COLUMNS, Row, SAMPLE, Table, cell, usual_width};
 use crate::data::corpus::text::{LONGEST_LINE, Line, Lines};
 
 const TAB: &str = "\t";
@@ -20,7 +20,7 @@ pub(super) fn read_any(mut lines: Lines, table: &mut Table<'_>) -> Result<()> {
     let is_split_by = |separator: &str| {
         let split = sample.iter().filter(|line| line.text.trim().contains(separator)).count();
         // A file that pairs with another is a list of sentences, some of which may hold a tab.
-        let mostly = table.request.wanted == Wanted::Pairs && 2 * split > sample.len();
+        let mostly = table.request.wanted.stands_alone() && 2 * split > sample.len();
         mostly || !sample.is_empty() && sample.iter().all(|line| line.text.contains(separator))
     };
     if is_split_by(TAB) {

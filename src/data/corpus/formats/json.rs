@@ -7,8 +7,10 @@ use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
+use super::suites;
 use crate::data::corpus::heading::{Heading, Role};
-use crate::data::corpus::table::Table;
+use crate::data::corpus::part::Part;
+use crate::data::corpus::table::{Table, Wanted};
 use crate::data::corpus::text::Text;
 
 type Object = Map<String, Value>;
@@ -27,7 +29,8 @@ pub(super) fn read(text: Text, table: &mut Table<'_>) -> Result<()> {
         }
         let Some(object) = value.map_err(not_json)? else { continue };
         let is_whole_file = entries.count == 0 && !has_more(json.end())?;
-        match rows_inside(&object).filter(|_| is_whole_file) {
+        let is_one_row = as_contrast(&object, entries.table).is_some();
+        match rows_inside(&object).filter(|_| is_whole_file && !is_one_row) {
             Some(rows) => rows.iter().try_for_each(|row| entries.push(row))?,
             None => entries.push(&Value::Object(object))?,
         }
@@ -104,7 +107,13 @@ impl<'de> Visitor<'de> for &mut Entries<'_, '_> {
     }
 }
 
+fn as_contrast(object: &Object, table: &Table<'_>) -> Option<Value> {
+    if table.request.wanted == Wanted::Contrasts { suites::as_contrast(object) } else { None }
+}
+
 pub(super) fn push_object(object: &Object, table: &mut Table<'_>) -> Result<()> {
+    let contrast = as_contrast(object, table);
+    let object = contrast.as_ref().and_then(Value::as_object).unwrap_or(object);
     // WMT24++ marks its canary and its broken sources so.
     if object.get("is_bad_source").is_some_and(|mark| *mark == true || *mark == "true") {
         return table.leave_out("marked is_bad_source");
@@ -129,9 +138,17 @@ fn by_language(translation: &Object) -> Option<Object> {
     Some(languages.map(str::to_owned).zip(texts.iter().cloned()).collect())
 }
 
+/// The one field that may be a number.
+fn is_category(name: &str, table: &Table<'_>) -> bool {
+    table.request.wanted == Wanted::Contrasts && Part::named(name) == Some(Part::Category)
+}
+
 fn collect_texts(name: &str, value: &Value, table: &mut Table<'_>, cells: &mut Vec<(usize, String)>) {
     match value {
         Value::String(text) => cells.push((table.column(name, || Heading::parse(name)), text.clone())),
+        Value::Number(number) if is_category(name, table) => {
+            collect_texts(name, &number.to_string().into(), table, cells);
+        }
         Value::Object(fields) => {
             fields.iter().for_each(|(inner, value)| collect_texts(&format!("{name}.{inner}"), value, table, cells));
         }

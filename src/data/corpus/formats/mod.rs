@@ -6,6 +6,7 @@ mod fairseq;
 mod json;
 mod parquet;
 mod sgml;
+mod suites;
 mod workbook;
 mod xml;
 

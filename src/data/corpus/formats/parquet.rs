@@ -31,11 +31,13 @@ fn object(row: &Row) -> Map<String, Value> {
     row.get_column_iter().map(|(name, field)| (name.clone(), value(field))).collect()
 }
 
-/// Only texts and marks matter.
+/// Only texts, marks and whole numbers matter.
 fn value(field: &Field) -> Value {
     match field {
         Field::Str(text) => text.as_str().into(),
         Field::Bytes(bytes) => bytes.as_utf8().map_or(Value::Null, Value::from),
+        Field::Int(number) => (*number).into(),
+        Field::Long(number) => (*number).into(),
         Field::Bool(mark) => (*mark).into(),
         Field::Group(row) => object(row).into(),
         Field::ListInternal(list) => list.elements().iter().map(value).collect(),

@@ -2,12 +2,14 @@
 //!
 //! A sequence keeps its keys and values in a [`KeyValues`], so each pass adds only those of its new tokens.
 
+mod gate;
 mod gradient;
 mod key_values;
 mod plain;
 mod rotary;
 mod tuned;
 
+pub use gate::{Change, Gate};
 pub use key_values::{Addition, KeyValues};
 pub use rotary::Rotary;
 
@@ -110,27 +112,5 @@ impl Attention {
             }
             Backend::Plain(_) | Backend::PlainTraining(..) => self.plain(queries, sequences, keep_weights),
         }
-    }
-
-    /// Sets masked heads' outputs to zero. Each of `closed` is some rows of `context`, and the head to zero in them.
-    pub fn gate(&self, context: Tensor, closed: &[(Range<usize>, usize)]) -> Result<Tensor> {
-        if closed.is_empty() {
-            return Ok(context);
-        }
-        // A GPU, or a pass with gradients, multiplies by a factor for each row and head instead.
-        let is_in_place = self.backend.is_tuned() && !self.carries_gradient(&context);
-        let (mut values, width) = match is_in_place {
-            true => (context.flatten_all()?.to_vec1()?, self.head_width),
-            false => (vec![1f32; context.dim(0)? * self.heads], 1),
-        };
-        for (rows, head) in closed {
-            for row in rows.clone() {
-                values[(row * self.heads + head) * width..][..width].fill(0.0);
-            }
-        }
-        let shape = (context.dim(0)?, self.heads, ());
-        let values = Tensor::from_vec(values, shape, context.device())?;
-        let gated = if is_in_place { values } else { context.reshape(shape)?.broadcast_mul(&values)? };
-        Ok(gated.flatten_from(1)?)
     }
 }

@@ -150,6 +150,33 @@ impl Packed {
         line
     }
 
+    /// Some groups of each row's outputs, row after row, on this thread.
+    pub fn multiply_groups(&self, x: Rows<'_>, groups: Range<usize>, out: &mut [Line]) {
+        assert!(out.len() >= x.count * groups.len());
+        let (out, stride) = (out.as_mut_ptr().cast(), groups.len() * GROUP);
+        // SAFETY: `out` is borrowed mutably and holds every row.
+        with_lines!(self, |lines| unsafe { self.multiply_block(lines, x, &groups, BLOCK_INPUTS, out, stride) });
+    }
+
+    /// # Safety
+    /// As for [`multiply_into`], though the output need not be initialised.
+    unsafe fn multiply_block<L: AnyLine>(
+        &self,
+        lines: &[L],
+        x: Rows<'_>,
+        groups: &Range<usize>,
+        inputs_at_once: usize,
+        out: *mut f32,
+        stride: usize,
+    ) {
+        for inputs in even_ranges(self.inputs, inputs_at_once) {
+            let weights = self.part(lines, groups, inputs.start);
+            let start = if inputs.start == 0 { Start::Bias(&self.bias[groups.clone()]) } else { Start::Output };
+            // SAFETY: as the caller says, and the first round initialises the output.
+            unsafe { multiply_into(x.columns(inputs), weights, start, out, stride) };
+        }
+    }
+
     /// Rows padded to whole groups. `finish` gets a row's number, a first column, and the values from there.
     pub fn multiply(&self, x: Rows<'_>, zeros: Zeros, finish: impl Fn(usize, usize, &mut [f32]) + Sync) -> Vec<f32> {
         with_lines!(self, |lines| self.multiply_by(lines, x, zeros, &finish))
@@ -177,14 +204,9 @@ impl Packed {
                     unsafe { corner(rows.start + row).add(group * GROUP).cast::<[f32; GROUP]>().write(line.0) }
                 });
             } else {
-                for inputs in even_ranges(self.inputs, inputs_at_once) {
-                    let weights = self.part(lines, &groups, inputs.start);
-                    let start = if inputs.start == 0 { Start::Bias(&self.bias[groups.clone()]) } else { Start::Output };
-                    // SAFETY: the block lies inside `values`, and the first round initialises it.
-                    unsafe {
-                        multiply_into(x.slice(rows.clone()).columns(inputs), weights, start, corner(rows.start), stride)
-                    };
-                }
+                let x = x.slice(rows.clone());
+                // SAFETY: the block lies inside `values`.
+                unsafe { self.multiply_block(lines, x, &groups, inputs_at_once, corner(rows.start), stride) };
             }
             for row in rows {
                 // SAFETY: this thread has just written these values.

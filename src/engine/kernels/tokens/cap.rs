@@ -41,12 +41,22 @@ impl Cap {
         undone(-ROUNDING)..=undone(ROUNDING)
     }
 
+    pub fn apply_in_place(self, logits: &mut [f32]) {
+        if let Some(cap) = self.0 {
+            simd::run(Squash(logits, cap));
+        }
+    }
+
+    /// Those of one group of tokens after one state, capped.
+    pub fn logits_of_group(self, layer: &Packed, state: &[f32], group: usize) -> [f32; GROUP] {
+        let mut logits = layer.multiply_group(state, group).0;
+        self.apply_in_place(&mut logits);
+        logits
+    }
+
     /// The first of a group's likeliest tokens after one state, with its capped logit.
     pub fn best_in_group(self, layer: &Packed, state: &[f32], group: usize) -> (u32, f32) {
-        let mut logits = layer.multiply_group(state, group).0;
-        if let Some(cap) = self.0 {
-            simd::run(Squash(&mut logits, cap));
-        }
+        let logits = self.logits_of_group(layer, state, group);
         let tokens = (group * GROUP..layer.outputs).map(|token| token as u32);
         tokens.zip(logits).reduce(first_largest).unwrap_or((0, f32::NAN))
     }

@@ -19,7 +19,7 @@ pub struct Candidate {
     pub log_prob: f32,
 }
 
-fn ensure_finite(value: f32) -> Result<f32> {
+pub fn ensure_finite(value: f32) -> Result<f32> {
     ensure!(value.is_finite(), "the model's output is not a number (NaN or infinite): its weights are damaged");
     Ok(value)
 }

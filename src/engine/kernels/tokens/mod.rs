@@ -6,6 +6,7 @@ mod bf16_screen;
 mod cap;
 mod logits;
 mod loss;
+mod normaliser;
 mod screen;
 
 pub use logits::{Candidate, Logits};
@@ -23,6 +24,7 @@ use self::cap::Cap;
 use self::screen::Screen;
 use super::layers::{Finish, Linear};
 use super::matrix::with_rows;
+use super::product::GROUP;
 
 /// Each screen is built when it is first of use.
 pub struct OutputLayer {
@@ -41,6 +43,28 @@ impl OutputLayer {
     pub fn logits(&self, states: &Tensor) -> Result<Logits> {
         let is_tuned = self.linear.is_tuned();
         Ok(Logits { values: self.cap.apply(self.linear.forward(states, Finish::Nothing)?, is_tuned)?, is_tuned })
+    }
+
+    /// The logit of one token after each state. Only the tuned form can compute it alone.
+    pub fn logits_of(&self, states: &Tensor, tokens: &[u32]) -> Result<Option<Vec<f32>>> {
+        let Some(layer) = self.linear.packed() else { return Ok(None) };
+        with_rows(states, |states| {
+            let logit = |(row, &token): (usize, &u32)| {
+                let token = token as usize;
+                self.cap.logits_of_group(layer, states.row(row), token / GROUP)[token % GROUP]
+            };
+            Some(tokens.iter().enumerate().map(logit).collect())
+        })
+    }
+
+    /// What each state's logits exceed its log-probabilities by, in the tuned form. `proceed` may stop the work.
+    pub fn log_normalisers(
+        &self,
+        states: &Tensor,
+        proceed: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Option<Vec<f64>>> {
+        let Some(layer) = self.linear.packed() else { return Ok(None) };
+        with_rows(states, |states| normaliser::log_normalisers(layer, self.cap, states, proceed))?.map(Some)
     }
 
     /// The best token after each state for which a screen can tell it. `anchors` has those of each state's sentence.

@@ -1,13 +1,16 @@
 //! The heads of one attention block, and the one place where a mask acts on them.
 
-use anyhow::Result;
+use std::ops::Range;
+
+use anyhow::{Context, Result};
 use candle_core::Tensor;
 
-use crate::engine::heads::{HeadMask, LayerId};
-use crate::engine::kernels::{Attention, Finish, Linear};
+use super::donor::Donor;
+use crate::engine::heads::{Edit, HeadMask, LayerId};
+use crate::engine::kernels::{Attention, Change, Finish, Gate, Linear};
 
 /// Changes the heads' outputs further, after the masks have.
-pub type Edit<'a> = dyn Fn(&Heads, Tensor) -> Result<Tensor> + 'a;
+pub type Hook<'a> = dyn Fn(&Heads, Tensor) -> Result<Tensor> + 'a;
 
 pub struct Heads {
     pub layer: LayerId,
@@ -17,23 +20,68 @@ pub struct Heads {
     pub output: Linear,
 }
 
+/// The next rows of a batch, which belong to one sequence, and what edits them.
+pub struct Gating<'a> {
+    pub positions: Range<usize>,
+    pub mask: &'a HeadMask,
+    pub donor: Option<&'a Donor>,
+}
+
 impl Heads {
-    /// `context` has the heads' outputs side by side. `masks` gives each sequence's number of rows, and its mask.
+    /// `context` has the heads' outputs side by side.
     pub fn gate<'m>(
         &self,
         context: Tensor,
-        masks: impl Iterator<Item = (usize, &'m HeadMask)>,
-        edit: Option<&Edit<'_>>,
+        sequences: impl Iterator<Item = Gating<'m>>,
+        hook: Option<&Hook<'_>>,
     ) -> Result<Tensor> {
-        let mut closed = Vec::new();
+        let mut gates = Vec::new();
         let mut first = 0;
-        for (rows, mask) in masks {
-            let places = mask.within(self.layer).filter_map(|head| self.kept.binary_search(&head).ok());
-            closed.extend(places.map(|place| (first..first + rows, place)));
-            first += rows;
+        for sequence in sequences {
+            let rows = first..first + sequence.positions.len();
+            first = rows.end;
+            for (head, edit) in sequence.mask.within(self.layer) {
+                // A removed head has nothing to edit.
+                if let Ok(place) = self.kept.binary_search(&head) {
+                    self.add_gates(&mut gates, edit, place, rows.clone(), &sequence)?;
+                }
+            }
         }
-        let context = self.attention.gate(context, &closed)?;
-        if let Some(edit) = edit { edit(self, context) } else { Ok(context) }
+        let context = self.attention.gate(context, &gates)?;
+        if let Some(hook) = hook { hook(self, context) } else { Ok(context) }
+    }
+
+    /// `place` is the head's among those that have weights, and `rows` are the sequence's in the batch.
+    fn add_gates<'m>(
+        &self,
+        gates: &mut Vec<Gate<'m>>,
+        edit: &'m Edit,
+        place: usize,
+        rows: Range<usize>,
+        sequence: &Gating<'m>,
+    ) -> Result<()> {
+        let own_part = |of_layer: &'m [f32]| of_layer.chunks_exact(self.attention.head_width).nth(place);
+        match edit {
+            Edit::Zero => gates.push(Gate { rows, place, change: Change::Zero }),
+            Edit::Scale(factor) => gates.push(Gate { rows, place, change: Change::Scale(factor.get()) }),
+            Edit::Mean(means) => {
+                let mean = means.as_ref().and_then(|means| own_part(means.by_layer.get(&self.layer)?));
+                let change = Change::Replace(mean.context("the heads' means have not been measured")?);
+                gates.push(Gate { rows, place, change });
+            }
+            Edit::Patch(patch) => {
+                let donor = sequence.donor;
+                let donor =
+                    donor.context("a head can be patched only in a contrastive set, from a counterfactual source")?;
+                for (row, position) in rows.zip(sequence.positions.clone()) {
+                    let is_patched = patch.position.is_none_or(|only| only == position);
+                    if is_patched && let Some(output) = donor.outputs(self.layer, position).and_then(own_part) {
+                        gates.push(Gate { rows: row..row + 1, place, change: Change::Replace(output) });
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Heads x keys: the length of each value after its head's slice of the output projection.

@@ -4,14 +4,16 @@
 //! keys and values of its attention blocks, and then advances it by some input tokens at a time.
 //! A language model's source is its prompt, most of which it reads with the first inputs.
 
+mod donor;
 mod embedding;
 mod heads;
 mod recording;
 mod state;
 mod words;
 
+pub use donor::{Donor, common_length};
 pub use embedding::Embedding;
-pub use heads::{Edit, Heads};
+pub use heads::{Gating, Heads, Hook};
 pub use recording::{BlockRecord, Capture, Passed, Recording, StackRecord};
 pub use state::{DecoderState, Encoded, Source, Step, ToScore};
 pub use words::WordEnds;
@@ -51,7 +53,7 @@ pub trait Body: Send + Sync {
 #[derive(Clone, Copy)]
 pub struct Pass<'a> {
     pub capture: Option<Capture>,
-    pub edit: Option<&'a Edit<'a>>,
+    pub hook: Option<&'a Hook<'a>>,
     pub word_level: Option<&'a WordEnds>,
     pub control: &'a dyn Control,
 }

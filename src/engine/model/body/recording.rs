@@ -5,6 +5,7 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use candle_core::Tensor;
 
+use super::state::ToScore;
 use crate::engine::heads::{HeadKind, HeadMask, LayerId};
 use crate::engine::kernels::{Anchors, KeyValues, join_rows, pick};
 
@@ -28,9 +29,13 @@ pub struct Recording {
     pub(crate) encoder: Option<StackRecord>,
     pub(crate) decoder: StackRecord,
     pub(crate) anchors: Anchors,
+    /// The first inputs are left out if they are another translation's too, whose recording has them.
+    pub(crate) inputs_left_out: usize,
 }
 
 pub struct StackRecord {
+    /// That of each block's first row.
+    pub first_position: usize,
     pub blocks: Vec<BlockRecord>,
     /// In a language model, the blocks have rows for the prompt too, but this begins at the prompt's last token.
     pub output: Tensor,
@@ -48,9 +53,22 @@ pub struct BlockRecord {
 }
 
 impl Recording {
-    /// Whether its first inputs were these: the start token, and then its target.
-    pub(crate) fn had_inputs(&self, inputs: &[u32]) -> bool {
-        inputs.len() <= self.target.len() && self.target.starts_with(&inputs[1..])
+    pub(crate) fn new(sentence: &ToScore<'_>, encoder: Option<StackRecord>, decoder: StackRecord) -> Self {
+        Self {
+            mask: sentence.source.mask.clone(),
+            source: sentence.source.tokens.to_vec(),
+            target: sentence.target.to_vec(),
+            encoder,
+            decoder,
+            anchors: Anchors::default(),
+            inputs_left_out: 0,
+        }
+    }
+
+    /// Whether its first rows are for these inputs, after `earlier` others. Its inputs were the start token and its target.
+    pub(crate) fn had_inputs(&self, earlier: usize, inputs: &[u32]) -> bool {
+        let fits = earlier == self.inputs_left_out && earlier + inputs.len() <= self.target.len();
+        fits && self.target[earlier..].starts_with(&inputs[1..])
     }
 
     pub(crate) fn side(&self, kind: HeadKind) -> Result<&StackRecord> {

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use candle_core::Tensor;
 
+use super::donor::Donor;
 use super::recording::{Passed, Recording};
 use super::words::WordEnds;
 use crate::engine::heads::HeadMask;
@@ -15,11 +16,13 @@ pub struct Source<'a> {
     pub mask: &'a HeadMask,
     /// A pass of the same network over the same sentence, under any mask. It saves work and changes no result.
     pub base: Option<&'a Recording>,
+    /// What the mask's patches take their values from.
+    pub donor: Option<&'a Donor>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(tokens: &'a [u32], mask: &'a HeadMask) -> Self {
-        Self { tokens, mask, base: None }
+        Self { tokens, mask, base: None, donor: None }
     }
 }
 
@@ -42,6 +45,8 @@ pub struct DecoderState<'a> {
     pub(crate) prompt_read: usize,
     /// How many inputs it has had.
     pub(crate) len: usize,
+    /// How many of its next inputs need no output. A body may leave their rows out, and the work behind them.
+    pub(crate) silent: usize,
     /// What a recurrent body's last step left.
     pub(crate) carried: Option<Span>,
 }
@@ -52,7 +57,7 @@ impl<'a> DecoderState<'a> {
             Some(base) => base.decoder.blocks.iter().map(|block| block.memory.clone()).collect(),
             None => vec![KeyValues::default(); blocks],
         };
-        Self { source, resumed, memories, prompt_read: 0, len: 0, carried: None }
+        Self { source, resumed, memories, prompt_read: 0, len: 0, silent: 0, carried: None }
     }
 
     /// Forgets all but the first `len` inputs, as when a draft is rejected.

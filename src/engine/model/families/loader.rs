@@ -44,6 +44,24 @@ pub struct Projections {
     pub head_width: usize,
 }
 
+/// The tensors that read a block's heads, by their whole names.
+pub struct Readers {
+    /// The heads' columns are the last of each. The output projection is first.
+    pub matrices: Vec<String>,
+    /// The one that can stand in for a constant head, or why none can.
+    pub bias: Result<String, &'static str>,
+    pub head_width: usize,
+}
+
+impl Readers {
+    pub fn of(Projections { output, head_width, .. }: Projections, has_output_bias: bool) -> Self {
+        let why_not = "a mean is folded into the bias of the attention's output projection, and this model has none. \
+                       Zero or scale the head instead";
+        let bias = has_output_bias.then(|| format!("{output}.bias")).ok_or(why_not);
+        Self { matrices: vec![format!("{output}.weight")], bias, head_width }
+    }
+}
+
 impl<C> Loader<'_, C> {
     /// The named layers as one, with their outputs side by side.
     pub fn linear(&self, names: &[&str], shape: [usize; 2], has_bias: bool) -> Result<Linear> {

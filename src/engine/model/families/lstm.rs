@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 
-use super::loader::{Loader, MOST_POSITIONS, Parts, banned};
+use super::loader::{Loader, MOST_POSITIONS, Parts, Readers, banned};
 use crate::engine::checkpoint::LstmConfig;
 use crate::engine::heads::{HeadKind, HeadLayout, LayerId};
 use crate::engine::kernels::{Attention, Linear, LstmCell};
@@ -69,5 +69,14 @@ impl Loader<'_, LstmConfig> {
             input: linear("weight_ih", inputs, Some(&bias))?,
             recurrent: linear("weight_hh", outputs, None)?,
         })
+    }
+}
+
+/// The head's output is also the last part of the next step's input.
+pub fn readers(config: &LstmConfig) -> Readers {
+    Readers {
+        matrices: ["context.weight", "decoder_bottom.weight_ih"].map(str::to_owned).into(),
+        bias: Err("an LSTM feeds its head's output to every step but the first, which no bias can do"),
+        head_width: config.d_model,
     }
 }

@@ -6,7 +6,7 @@ mod loader;
 mod lstm;
 mod t5;
 
-pub use loader::{MOST_POSITIONS, Parts, Projections};
+pub use loader::{MOST_POSITIONS, Parts, Projections, Readers};
 
 use anyhow::{Result, bail};
 
@@ -30,6 +30,16 @@ pub fn projections(config: &Config, layer: LayerId) -> Result<Projections> {
         Architecture::Bart(config) => Ok(bart::projections(config, layer)),
         Architecture::T5(config) => Ok(t5::projections(config, layer)),
         Architecture::Causal(config) => Ok(llama::projections(config, layer)),
-        Architecture::Lstm(_) => bail!("an LSTM has one head, which it cannot do without"),
+        Architecture::Lstm(_) => bail!("an LSTM has one head, which it cannot do without. It can be exported scaled"),
+    }
+}
+
+/// Where a checkpoint keeps the weights that a scale or a mean is folded into.
+pub fn readers(config: &Config, layer: LayerId) -> Readers {
+    match &config.architecture {
+        Architecture::Bart(config) => Readers::of(bart::projections(config, layer), true),
+        Architecture::T5(config) => Readers::of(t5::projections(config, layer), false),
+        Architecture::Causal(config) => Readers::of(llama::projections(config, layer), config.biases.attention_output),
+        Architecture::Lstm(config) => lstm::readers(config),
     }
 }

@@ -10,10 +10,12 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use candle_core::Tensor;
 
-use self::recent::{RecentPrompts, common_length};
-use super::body::{Body, Capture, DecoderState, Embedding, Heads, Pass, Passed, Recording, Source, StackRecord, Step};
+use self::recent::RecentPrompts;
+use super::body::{
+    Body, Capture, DecoderState, Embedding, Heads, Pass, Passed, Recording, Source, StackRecord, Step, common_length,
+};
 use super::transformer::{Segment, Stack};
-use crate::engine::heads::LayerId;
+use crate::engine::heads::{Edit, LayerId};
 
 /// A pass of its own for the start that prompts share must save at least this many rows.
 const ROWS_WORTH_A_PASS: usize = 12;
@@ -88,7 +90,7 @@ impl LanguageModel {
         first_position: usize,
         base: Option<&'s Recording>,
     ) -> Segment<'s> {
-        let mask = state.source.mask;
+        let Source { mask, donor, .. } = state.source;
         let resume = base.map(|base| {
             let mut resume = self.stack.resume(&base.decoder, &base.mask, mask);
             // The recording has no output for the prompt, so even an equal mask goes through the last block.
@@ -99,7 +101,7 @@ impl LanguageModel {
             }
             resume
         });
-        Segment { tokens, first_position, silent: 0, mask, memories: &mut state.memories, resume }
+        Segment { tokens, first_position, silent: 0, mask, donor, memories: &mut state.memories, resume }
     }
 }
 
@@ -108,9 +110,21 @@ fn lead_of(source: Source<'_>) -> &[u32] {
     &source.tokens[..source.tokens.len().saturating_sub(1)]
 }
 
-/// The base from which the whole of a step can resume: only a first step can, and only with inputs that it had too.
+/// The base from which the whole of a step can resume: only one with the first inputs that it recorded can.
 fn base_for<'a>(Step { state, inputs }: &Step<'_, 'a>) -> Option<&'a Recording> {
-    state.source.base.filter(|base| state.len == 0 && base.had_inputs(inputs))
+    state.source.base.filter(|base| base.had_inputs(state.len, inputs))
+}
+
+/// Until the prompt differs from its donor's, a patch gives a head of the full model what it had anyway.
+fn skip_unpatched_start(state: &mut DecoderState<'_>) {
+    let Source { mask, base: Some(base), donor: Some(donor), .. } = state.source else { return };
+    let first_changed = |edit: &Edit| match edit {
+        Edit::Patch(patch) => donor.common_start.max(patch.position.unwrap_or(0)),
+        Edit::Zero | Edit::Scale(_) | Edit::Mean(_) => 0,
+    };
+    let edits = mask.edits().chain(base.mask.edits());
+    state.prompt_read = edits.map(|(_, edit)| first_changed(edit)).fold(lead_of(state.source).len(), usize::min);
+    state.memories = base.decoder.blocks.iter().map(|block| block.memory.clone()).collect();
 }
 
 impl Body for LanguageModel {
@@ -119,12 +133,16 @@ impl Body for LanguageModel {
     }
 
     /// Takes only what other prompts can give. The rest waits for the first inputs.
-    fn read_sources(&self, mut states: Vec<&mut DecoderState<'_>>, pass: Pass<'_>) -> Result<Vec<StackRecord>> {
+    fn read_sources(&self, states: Vec<&mut DecoderState<'_>>, pass: Pass<'_>) -> Result<Vec<StackRecord>> {
         ensure!(states.iter().all(|state| !state.source.tokens.is_empty()), "a prompt must have at least one token");
-        // A recording needs a row for every token, and an edit changes what a prompt leaves in the memories.
-        if pass.capture.is_none() && pass.edit.is_none() {
-            states.iter_mut().for_each(|state| self.recent.recall(state));
-            self.share_starts(states, pass)?;
+        // A recording needs a row for every token, and a hook changes what a prompt leaves in the memories.
+        if pass.capture.is_none() && pass.hook.is_none() {
+            // What a patched prompt leaves depends on its donor, so no other may share it.
+            let (patched, mut others): (Vec<_>, Vec<_>) =
+                states.into_iter().partition(|state| state.source.donor.is_some());
+            patched.into_iter().for_each(skip_unpatched_start);
+            others.iter_mut().for_each(|state| self.recent.recall(state));
+            self.share_starts(others, pass)?;
         }
         Ok(Vec::new())
     }
@@ -141,20 +159,21 @@ impl Body for LanguageModel {
         let with_unread =
             |Step { state, inputs }: &Step<'_, '_>| [&lead_of(state.source)[state.prompt_read..], inputs].concat();
         let tokens = Vec::from_iter(steps.iter().map(with_unread));
-        let newest = steps.iter().rposition(|step| step.state.len == 0);
+        let newest = steps.iter().rposition(|step| step.state.len == 0 && step.state.source.donor.is_none());
         let segments = steps.iter_mut().zip(&tokens).map(|(step, tokens)| {
             let base = base_for(step);
             let Step { state, inputs } = step;
             let first_position = state.prompt_read + state.len;
-            let silent = tokens.len() - inputs.len();
-            state.prompt_read += silent;
+            let unread = tokens.len() - inputs.len();
+            let silent = unread + std::mem::take(&mut state.silent);
+            state.prompt_read += unread;
             state.len += inputs.len();
             Segment { silent, ..self.segment(state, tokens, first_position, base) }
         });
         // Here the source is read by self-attention.
         let capture = pass.capture.map(|capture| if capture == Capture::States { capture } else { Capture::Attention });
         let passed = self.stack.forward(segments.collect(), Pass { capture, ..pass })?;
-        if let Some(newest) = newest.filter(|_| pass.edit.is_none()) {
+        if let Some(newest) = newest.filter(|_| pass.hook.is_none()) {
             self.recent.keep(steps[newest].state)?;
         }
         Ok(passed)

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::lead_of;
 use crate::engine::heads::HeadMask;
 use crate::engine::kernels::KeyValues;
-use crate::engine::model::body::DecoderState;
+use crate::engine::model::body::{DecoderState, common_length};
 
 /// On each shelf. While the user types, there are two masks: the window's and the full model's.
 const MOST_MASKS: usize = 2;
@@ -60,9 +60,4 @@ impl RecentPrompts {
         prompts.push(Prompt { mask: state.source.mask.clone(), tokens: lead_of(state.source).to_vec(), memories });
         Ok(())
     }
-}
-
-/// How many tokens both begin with.
-pub fn common_length(one: &[u32], other: &[u32]) -> usize {
-    one.iter().zip(other).take_while(|(one, other)| one == other).count()
 }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use candle_core::{DType, Tensor};
 
 use super::body::{
-    BlockRecord, Body, DecoderState, Embedding, Encoded, Heads, Pass, Passed, Source, StackRecord, Step,
+    BlockRecord, Body, DecoderState, Embedding, Encoded, Gating, Heads, Pass, Passed, Source, StackRecord, Step,
 };
 use crate::engine::heads::LayerId;
 use crate::engine::kernels::{
@@ -64,23 +64,33 @@ impl Lstm {
         add(x, &self.embedding.dropout.apply(update)?)
     }
 
-    fn attend(&self, queries: &Tensor, states: &[&DecoderState<'_>], pass: Pass<'_>) -> Result<Attended> {
+    /// `time` counts the steps of this pass.
+    fn attend(&self, queries: &Tensor, states: &[&DecoderState<'_>], time: usize, pass: Pass<'_>) -> Result<Attended> {
         let sequences = states.iter().map(|state| Queries { count: 1, first_position: 0, memory: &state.memories[0] });
         let attended = self.head.attention.forward(queries, &Vec::from_iter(sequences), pass.capture.is_some())?;
-        let masks = states.iter().map(|state| (1, state.source.mask));
-        Ok(Attended { context: self.head.gate(attended.context, masks, pass.edit)?, ..attended })
+        let gatings = states.iter().map(|state| {
+            let Source { mask, donor, .. } = state.source;
+            Gating { positions: state.len + time..state.len + time + 1, mask, donor }
+        });
+        Ok(Attended { context: self.head.gate(attended.context, gatings, pass.hook)?, ..attended })
     }
 
-    /// No pass resumes from it, so the output stands in for the block's input and context.
-    fn record(&self, state: &DecoderState<'_>, output: Tensor, weights: &[Tensor]) -> Result<StackRecord> {
+    /// No pass resumes from it, so the output stands in for the block's input, and the context is as the mask left it.
+    fn record(
+        &self,
+        state: &DecoderState<'_>,
+        context: Tensor,
+        output: Tensor,
+        weights: &[Tensor],
+    ) -> Result<StackRecord> {
         let block = BlockRecord {
             layer: self.head.layer,
             input: output.clone(),
-            context: output.clone(),
+            context,
             memory: state.memories[0].clone(),
             weights: Some(join_rows(weights)?),
         };
-        Ok(StackRecord { blocks: vec![block], output })
+        Ok(StackRecord { first_position: state.len, blocks: vec![block], output })
     }
 }
 
@@ -117,7 +127,7 @@ impl Body for Lstm {
             pass.control.proceed()?;
             let input = side_by_side(&[&rows_of(&embedded, &rows)?, &contexts[time].narrow(0, 0, rows.len())?])?;
             bottoms.push(self.bottom.run(&input, &[rows.len()], &bottoms[time])?);
-            let attended = self.attend(&self.bottom.output(&bottoms[time + 1])?, &states[..rows.len()], pass)?;
+            let attended = self.attend(&self.bottom.output(&bottoms[time + 1])?, &states[..rows.len()], time, pass)?;
             contexts.push(attended.context);
             for (&sequence, row) in schedule.order.iter().zip(attended.weights) {
                 weights[sequence].push(row);
@@ -134,12 +144,15 @@ impl Body for Lstm {
 
         let to_carry = Tensor::cat(&to_carry, 1)?;
         let mut passed = schedule.passed(&self.decoder_norm.forward(&x)?)?;
-        for (sequence, Step { state, .. }) in steps.iter_mut().enumerate() {
+        let recorded_contexts = pass.capture.map(|_| schedule.by_sequence(&contexts)).transpose()?;
+        for (sequence, Step { state, inputs }) in steps.iter_mut().enumerate() {
             state.carried = Some(Span { matrix: to_carry.clone(), rows: sequence..sequence + 1 });
-            if pass.capture.is_some() {
-                let output = rows_of(&passed.output, &passed.rows[sequence])?;
-                passed.records.push(self.record(state, output, &weights[sequence])?);
+            if let Some(contexts) = &recorded_contexts {
+                let rows = &passed.rows[sequence];
+                let (context, output) = (rows_of(contexts, rows)?, rows_of(&passed.output, rows)?);
+                passed.records.push(self.record(state, context, output, &weights[sequence])?);
             }
+            state.len += inputs.len();
         }
         Ok(passed)
     }

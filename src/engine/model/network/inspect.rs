@@ -65,6 +65,13 @@ impl Network {
         Ok(norms)
     }
 
+    /// Each layer's outputs before their edits, as positions x the heads that have weights, side by side.
+    /// A language model's positions begin with the prompt's.
+    pub fn head_outputs<'a>(&self, recording: &'a Recording) -> impl Iterator<Item = (LayerId, &'a Tensor)> {
+        let blocks = recording.encoder.iter().chain([&recording.decoder]).flat_map(|stack| &stack.blocks);
+        blocks.filter(|block| self.body.heads(block.layer).is_some()).map(|block| (block.layer, &block.context))
+    }
+
     /// Not counting the embeddings.
     pub fn encoder_depth(&self) -> usize {
         self.body.encoder_depth()

@@ -2,6 +2,8 @@
 
 mod gradient;
 mod inspect;
+mod margin;
+mod margin_slopes;
 mod output;
 
 use std::sync::Arc;
@@ -14,7 +16,7 @@ use super::families::{self, Parts};
 use crate::common::control::Control;
 use crate::engine::checkpoint::{Config, Weights, ensure_room_for};
 use crate::engine::heads::{HeadLayout, HeadMask};
-use crate::engine::kernels::{Anchors, Backend, Batching, OutputLayer};
+use crate::engine::kernels::{Backend, Batching, OutputLayer};
 
 /// Immutable, so that threads can share it. What a sentence needs is in its [`DecoderState`].
 #[derive(Clone)]
@@ -145,20 +147,13 @@ impl Network {
         let (encoded, decoded) =
             self.teacher_forced(&sentences, Pass { capture: Some(capture), ..self.pass(control) })?;
         let mut encoded = encoded.into_iter();
-        let recordings = pairs.iter().zip(decoded.records).map(|([source, target], decoder)| Recording {
-            mask: mask.clone(),
-            source: source.to_vec(),
-            target: target.to_vec(),
-            encoder: encoded.next(),
-            decoder,
-            anchors: Anchors::default(),
-        });
-        Ok(recordings.collect())
+        let recorded = sentences.iter().zip(decoded.records);
+        Ok(recorded.map(|(sentence, decoder)| Recording::new(sentence, encoded.next(), decoder)).collect())
     }
 
-    /// One that captures and edits nothing.
+    /// One that captures nothing and has no hook.
     fn pass<'a>(&'a self, control: &'a dyn Control) -> Pass<'a> {
-        Pass { capture: None, edit: None, word_level: self.word_level.as_deref(), control }
+        Pass { capture: None, hook: None, word_level: self.word_level.as_deref(), control }
     }
 
     /// Skips the states whose memories came from a base.
@@ -171,11 +166,13 @@ impl Network {
     fn teacher_forced(&self, sentences: &[ToScore<'_>], pass: Pass<'_>) -> Result<(Vec<StackRecord>, Passed)> {
         let mut states = Vec::from_iter(sentences.iter().map(|sentence| self.body.state_for(sentence.source)));
         let encoded = self.read_sources(&mut states, pass)?;
-        let shifted = |ToScore { source, target }: &ToScore<'_>| {
-            [self.first_input(source.tokens)].into_iter().chain(target.iter().copied()).take(target.len()).collect()
-        };
-        let inputs: Vec<Vec<u32>> = sentences.iter().map(shifted).collect();
+        let inputs = Vec::from_iter(sentences.iter().map(|sentence| self.inputs_for(sentence)));
         let steps = states.iter_mut().zip(&inputs).map(|(state, inputs)| Step { state, inputs });
         Ok((encoded, self.body.advance(steps.collect(), pass)?))
+    }
+
+    /// The token before each of the target's.
+    fn inputs_for(&self, ToScore { source, target }: &ToScore<'_>) -> Vec<u32> {
+        [self.first_input(source.tokens)].into_iter().chain(target.iter().copied()).take(target.len()).collect()
     }
 }

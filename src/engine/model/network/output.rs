@@ -36,6 +36,24 @@ impl Network {
         Ok(answers)
     }
 
+    /// The log-probability of one token after each row of `states`. On a CPU, the logits never leave the cache.
+    pub(super) fn log_probs_of(&self, states: &Tensor, tokens: &[u32], control: &dyn Control) -> Result<Vec<f64>> {
+        let scores = self.scores_of(states, tokens, control)?;
+        Ok(match self.output.log_normalisers(states, &|| control.proceed())? {
+            Some(normalisers) => scores.iter().zip(normalisers).map(|(logit, normaliser)| logit - normaliser).collect(),
+            None => scores,
+        })
+    }
+
+    /// As [`Network::log_probs_of`], but on a CPU not normalised. That is enough to compare tokens after the same state.
+    pub(super) fn scores_of(&self, states: &Tensor, tokens: &[u32], control: &dyn Control) -> Result<Vec<f64>> {
+        let scores = match self.output.logits_of(states, tokens)? {
+            Some(logits) => logits,
+            None => self.read_logits(states, control, |rows, logits| logits.log_probs_of(&tokens[rows]))?,
+        };
+        Ok(scores.into_iter().map(f64::from).collect())
+    }
+
     /// As [`Network::read_logits`], for a recording's own states. Passes that vary it are quicker afterwards.
     pub fn read_recorded_logits<T>(
         &self,

@@ -11,7 +11,7 @@ use crate::engine::heads::{HeadKind, HeadMask, LayerId};
 use crate::engine::kernels::{
     Activation, Addition, Attended, Finish, KeyValues, Linear, Norm, Queries, Rotary, add, join_rows,
 };
-use crate::engine::model::body::{Capture, Heads, Pass, StackRecord};
+use crate::engine::model::body::{Capture, Donor, Gating, Heads, Pass, StackRecord};
 
 /// One row of the grid, with the feed-forward block that follows it, if any.
 pub struct Block {
@@ -69,6 +69,7 @@ pub struct Segment<'a> {
     /// How many of the first tokens are read only for their keys and values, as a prompt's are. They get no output.
     pub silent: usize,
     pub mask: &'a HeadMask,
+    pub donor: Option<&'a Donor>,
     /// One for each block. Those of cross-attention hold the source.
     pub memories: &'a mut [KeyValues],
     pub resume: Option<Resume<'a>>,
@@ -138,14 +139,17 @@ impl Block {
         segments: &[Segment<'_>],
         pass: Pass<'_>,
     ) -> Result<Tensor> {
-        let x = match &self.heads {
-            BlockHeads::Some(attending) => {
-                let masks = segments.iter().map(|segment| (segment.tokens.len(), segment.mask));
-                let context = attending.heads.gate(join_rows(contexts)?, masks, pass.edit)?;
-                self.residual.leave(input, |finish| attending.heads.output.forward(&context, finish))?
-            }
-            BlockHeads::OnlyBias(bias) => self.residual.after_sum(input.broadcast_add(bias)?)?,
-        };
+        let x =
+            match &self.heads {
+                BlockHeads::Some(attending) => {
+                    let sequences = segments.iter().map(|&Segment { tokens, first_position, mask, donor, .. }| {
+                        Gating { positions: first_position..first_position + tokens.len(), mask, donor }
+                    });
+                    let context = attending.heads.gate(join_rows(contexts)?, sequences, pass.hook)?;
+                    self.residual.leave(input, |finish| attending.heads.output.forward(&context, finish))?
+                }
+                BlockHeads::OnlyBias(bias) => self.residual.after_sum(input.broadcast_add(bias)?)?,
+            };
         let Some(FeedForward { residual, up, activation, linear_up, down }) = &self.feed_forward else { return Ok(x) };
         let input = residual.enter(&x)?;
         let mut hidden = up.forward(&input, Finish::Activate(*activation))?;

@@ -27,9 +27,9 @@ impl Transformer {
         let blocks = self.encoder.blocks.len();
         let mut memories = vec![KeyValues::default(); sources.len() * blocks];
         let segments =
-            sources.iter().zip(memories.chunks_mut(blocks)).map(|(&Source { tokens, mask, base }, memories)| {
+            sources.iter().zip(memories.chunks_mut(blocks)).map(|(&Source { tokens, mask, base, donor }, memories)| {
                 let resume = base.and_then(|base| Some(self.encoder.resume(base.encoder.as_ref()?, &base.mask, mask)));
-                Segment { tokens, first_position: 0, silent: 0, mask, memories, resume }
+                Segment { tokens, first_position: 0, silent: 0, mask, donor, memories, resume }
             });
         self.encoder.forward(segments.collect(), pass)
     }
@@ -55,12 +55,13 @@ impl Body for Transformer {
 
     fn advance(&self, steps: Vec<Step<'_, '_>>, pass: Pass<'_>) -> Result<Passed> {
         let segments = steps.into_iter().map(|Step { state, inputs }| {
-            let mask = state.source.mask;
-            let base = state.resumed.take().filter(|base| base.had_inputs(inputs));
+            let Source { mask, donor, .. } = state.source;
+            let base = state.resumed.take().filter(|base| base.had_inputs(state.len, inputs));
             let resume = base.map(|base| self.decoder.resume(&base.decoder, &base.mask, mask));
             let first_position = state.len;
             state.len += inputs.len();
-            Segment { tokens: inputs, first_position, silent: 0, mask, memories: &mut state.memories, resume }
+            let silent = std::mem::take(&mut state.silent);
+            Segment { tokens: inputs, first_position, silent, mask, donor, memories: &mut state.memories, resume }
         });
         self.decoder.forward(segments.collect(), pass)
     }

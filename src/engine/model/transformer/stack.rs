@@ -1,7 +1,7 @@
 //! The forward pass of an encoder or a decoder, over a batch of sequences with a mask each.
 //!
 //! The batch is one matrix, which grows on its way up: a segment that resumes from a recording joins it only at the
-//! block where its mask first differs. In the last block it shrinks, to the rows whose output is wanted.
+//! block where its mask first differs. After the last self-attention it shrinks, to the rows whose output is wanted.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use anyhow::Result;
 use candle_core::Tensor;
 
 use super::block::{Block, BlockHeads, Resume, Segment};
-use crate::engine::heads::{HeadMask, LayerId};
+use crate::engine::heads::{HeadKind, HeadMask, LayerId};
 use crate::engine::kernels::{Attended, Norm, consecutive, join_rows, pick, rows_of};
 use crate::engine::model::body::{BlockRecord, Embedding, Heads, Pass, Passed, StackRecord};
 
@@ -29,6 +29,10 @@ impl Stack {
         let fresh = segments[..joined].iter().map(|segment| (segment.first_position, segment.tokens));
         let mut batch = (joined > 0).then(|| self.embedding.forward(fresh)).transpose()?;
         let mut captured = vec![Vec::new(); if pass.capture.is_some() { segments.len() } else { 0 }];
+        let first_positions = Vec::from_iter(segments.iter().map(|segment| segment.first_position));
+        // A recording has every row in every block.
+        let needs_all_rows = |block: &Block| pass.capture.is_some() || block.layer.kind != HeadKind::Cross;
+        let last_with_all_rows = self.blocks.iter().rposition(needs_all_rows);
         for (index, block) in self.blocks.iter().enumerate() {
             pass.control.proceed()?;
             let mut inputs = Vec::new();
@@ -48,15 +52,16 @@ impl Stack {
                 inputs.push(x);
                 contexts.push(context);
             }
-            if index + 1 == self.blocks.len() {
+            if Some(index) == last_with_all_rows {
                 drop_silent(&mut segments, joined, inputs.iter_mut().chain(&mut contexts))?;
             }
             while let Some(Segment { resume: Some(resume), tokens, first_position, .. }) = segments.get(joined)
                 && resume.block == index
             {
                 let recorded = &resume.record.blocks[index];
-                inputs.push(recorded.input.narrow(0, *first_position, tokens.len())?);
-                contexts.push(recorded.context.narrow(0, *first_position, tokens.len())?);
+                let first_row = first_position - resume.record.first_position;
+                inputs.push(recorded.input.narrow(0, first_row, tokens.len())?);
+                contexts.push(recorded.context.narrow(0, first_row, tokens.len())?);
                 joined += 1;
             }
             if joined > 0 {
@@ -69,13 +74,17 @@ impl Stack {
             outputs.push(if let Some(norm) = &self.final_norm { norm.forward(&x)? } else { x });
         }
         // A segment that never joined has a mask that changes nothing in this stack.
-        for Segment { resume, tokens, .. } in &segments[joined..] {
-            outputs.extend(resume.map(|resume| resume.record.output.narrow(0, 0, tokens.len())).transpose()?);
+        for Segment { resume, tokens, first_position, .. } in &segments[joined..] {
+            if let Some(Resume { record, .. }) = resume {
+                outputs.push(record.output.narrow(0, first_position - record.first_position, tokens.len())?);
+            }
         }
         let output = join_rows(&outputs)?;
         let rows = rows_by_number(&numbers, &segments);
-        let record = |(blocks, rows)| Ok(StackRecord { blocks, output: rows_of(&output, rows)? });
-        let records = captured.into_iter().zip(&rows).map(record).collect::<Result<_>>()?;
+        let mut records = Vec::new();
+        for ((blocks, rows), first_position) in captured.into_iter().zip(&rows).zip(first_positions) {
+            records.push(StackRecord { first_position, blocks, output: rows_of(&output, rows)? });
+        }
         Ok(Passed { output, rows, records })
     }
 

@@ -11,17 +11,17 @@ use clap::Parser;
 use super::figures::Traces;
 use super::request::{AttentionRequest, AttentionView, Side};
 use crate::analysis::attention::Reading;
-use crate::analysis::figures::{MapsForm, Measure, write_tensors};
+use crate::analysis::figures::{MapsForm, Measure, provenance, write_tensors};
 use crate::analysis::trace::Trace;
 use crate::app::Toggles;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::{Subcommand, output, rows};
+use crate::cli::{Subcommand, UsedEdits, output, rows};
 use crate::common::by_address::ByAddress;
 use crate::common::control::Uninterrupted;
 use crate::common::output::OutputFolder;
 use crate::engine::checkpoint::Library;
-use crate::engine::heads::{HeadId, HeadMask};
+use crate::engine::heads::{Edit, HeadId, HeadMask};
 use crate::features::explain::why::Rivals;
 use crate::features::explain::{EffectRequest, Measured};
 use crate::plot::{Format, Paper, export};
@@ -77,6 +77,10 @@ pub struct Flags {
 impl Subcommand for Flags {
     const WRITES_FOLDER: bool = true;
 
+    fn used_edits(&self, inputs: &Inputs) -> UsedEdits {
+        UsedEdits::trying_heads_if(inputs.out.is_some())
+    }
+
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
         inputs.open(library)?.run(|opened| self.trace_rows(opened, inputs))
     }
@@ -84,7 +88,7 @@ impl Subcommand for Flags {
 
 impl Flags {
     fn trace_rows(&self, opened: &Opened, inputs: &Inputs) -> Result<()> {
-        let Opened { setup, corpus, mask, .. } = opened;
+        let Opened { setup, corpus, mask, ablation, .. } = opened;
         let head = self.head.unwrap_or(setup.model.layout().first_pinned());
         setup.model.layout().check(head)?;
         let has_prompt = setup.model.layout().is_decoder_only();
@@ -103,6 +107,7 @@ impl Flags {
                     self.write(
                         &traces,
                         head,
+                        ablation,
                         reference,
                         inputs.paper(),
                         &folder.subfolder(&format!("row-{}", row + 1))?,
@@ -114,11 +119,20 @@ impl Flags {
         })
     }
 
-    fn write(&self, traces: &Traces, head: HeadId, reference: &str, paper: Paper, folder: &OutputFolder) -> Result<()> {
+    fn write(
+        &self,
+        traces: &Traces,
+        head: HeadId,
+        ablation: &Edit,
+        reference: &str,
+        paper: Paper,
+        folder: &OutputFolder,
+    ) -> Result<()> {
         let layout = traces.masked.setup.model.layout();
         let mut figures = vec![traces.diff(reference)];
-        for measure in self.measures(traces)? {
-            figures.push(measure.figure(layout, traces.provenance(&traces.masked), self.grid.options()));
+        for measure in self.measures(traces, ablation)? {
+            let provenance = provenance::with_ablation(traces.provenance(&traces.masked), ablation);
+            figures.push(measure.figure(layout, provenance, self.grid.options()));
         }
         let reading = Reading {
             by_word: self.words,
@@ -143,20 +157,21 @@ impl Flags {
     }
 
     /// The grid of the sentence or of a word, and then that of any comparison.
-    fn measures(&self, Traces { full, masked, .. }: &Traces) -> Result<Vec<Measure>> {
+    fn measures(&self, Traces { full, masked, .. }: &Traces, ablation: &Edit) -> Result<Vec<Measure>> {
         let full_text = &full.target.text;
         let of_word = self.word.clone().map(|label| EffectRequest::Word { label, occurrence: self.occurrence });
         let mut requests = vec![of_word.unwrap_or(EffectRequest::Sentence)];
         let mut contrast = None;
         if let Some(b) = &self.compare {
             let rivals = Rivals { a: self.compare_a.clone(), b: b.trim().to_owned() };
-            contrast = rivals.contrast(full, masked.mask(), &Uninterrupted)?;
+            contrast = rivals.contrast(full, masked.mask(), ablation, &Uninterrupted)?;
             let a = rivals.a.as_ref().unwrap_or(full_text);
             ensure!(contrast.is_some(), "--compare gives translation A itself: {a}");
             requests.push(EffectRequest::Contrast { rivals, is_at_fork: self.at_first_difference });
         }
-        let toggles = &Toggles::measure(masked, &Uninterrupted, |_| {})?;
-        let measured = Measured { translation: &masked.target, full_text, toggles, contrast: contrast.as_ref() };
+        let toggles = &Toggles::measure(masked, ablation, &Uninterrupted, |_| {})?;
+        let measured =
+            Measured { translation: &masked.target, full_text, ablation, toggles, contrast: contrast.as_ref() };
         requests.iter().map(|request| request.measure(&measured)).collect()
     }
 }

@@ -98,6 +98,12 @@ fn attention_note(trace: &Trace, heads: &[HeadMap], view: AttentionView) -> Stri
         let which = if heads.len() == 1 { "This head is masked: its" } else { "Hatched heads are masked: their" };
         notes.push(format!("{which} weights are not used."));
     }
+    if heads.iter().any(|map| !map.is_masked && trace.mask().contains(map.head)) {
+        notes.push(match view.reading.is_norm_weighted {
+            true => "A scaled head's lengths are scaled with it.".to_owned(),
+            false => "Scaling a head changes its output, not its own weights.".to_owned(),
+        });
+    }
     if view.reading.hides_special {
         let share = percent(heads.iter().map(|map| f64::from(map.hidden_share)).sum::<f64>() / heads.len() as f64);
         let whose = if view.side == Side::Difference { "the masked model's" } else { "the" };

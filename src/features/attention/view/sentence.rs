@@ -8,6 +8,7 @@ use crate::analysis::diff::WordDiff;
 use crate::app::Action;
 use crate::features::attention::Attention;
 use crate::features::explain::{self, Explain};
+use crate::features::pairs;
 use crate::gui::View;
 use crate::gui::theme::Palette;
 use crate::gui::widgets::named_row;
@@ -25,7 +26,7 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
             }
         });
         let attended = translations(ui, view);
-        explain::view::show(ui, view);
+        explain::view::show(ui, view, pairs::view::add_button);
         missing_fonts(ui, view);
         if let Some(links) = view.state.feature::<Attention>().links(view.state) {
             source.annotate(ui, &links.masked, attended.unwrap_or_default());
@@ -54,7 +55,8 @@ fn translations<'a>(ui: &mut Ui, view: &mut View<'a>) -> Option<&'a [f32]> {
     }
     let is_masking = !state.mask.get().is_empty();
     let full = state.results.full.as_deref();
-    let masked = state.results.masked.as_deref().filter(|_| is_masking);
+    let is_waiting = state.ready_mask().is_none();
+    let masked = state.results.masked.as_deref().filter(|_| is_masking && !is_waiting);
     let diff = full.zip(masked).map(|(full, masked)| WordDiff::new(&full.words, &masked.words));
     let links = state.feature::<Attention>().links(state);
     let picked = state.feature::<Explain>().picked_word(state);
@@ -72,10 +74,10 @@ fn translations<'a>(ui: &mut Ui, view: &mut View<'a>) -> Option<&'a [f32]> {
         line.show(ui, view)
     });
     let from_masked = named_row(ui, "Masked", |ui| {
-        if !is_masking {
+        if !is_masking || is_waiting {
             ui.horizontal(|ui| {
                 ui.add_space(6.0);
-                ui.weak("Click a head in the grid to mask it");
+                ui.weak(if is_waiting { "Waiting for the means…" } else { "Click a head in the grid to mask it" });
             });
         }
         let line = Line {

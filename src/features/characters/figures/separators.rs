@@ -103,6 +103,7 @@ impl Scoped<'_> {
         let note = format!("Spearman's correlation with the loss in BLEU is {correlation}. {measured}");
         let mut provenance = Self { scope: Scope::All, ..self }.provenance();
         provenance.0.extend(provenance::signature(&findings.sweep.experiment, Score::Bleu));
+        let provenance = provenance::with_ablation(provenance, &findings.sweep.experiment.ablation);
         let title = "Attention on separators against importance";
         Ok(Figure::new("separators-against-ablation", title, &note, provenance, chart).into())
     }

@@ -66,14 +66,15 @@ pub struct ScopeInUse {
 impl ScopeInUse {
     /// Every scope that has a head in use. [`Scope::All`] comes first.
     pub fn all(model: &Translator, mask: &HeadMask) -> Vec<Self> {
-        let unused = model.with_removed(mask);
+        let edited = model.with_removed(mask);
+        // A scaled head still passes on what it attends to.
+        let is_in_use = |head| edited.get(head).is_none_or(|edit| edit.factor() != 0.0);
         let layout = model.layout();
         let readers: Vec<_> = layout.heads().filter(|&head| Scope::All.contains(head, layout)).collect();
         let layers = layout.layers_of(layout.source_kind()).map(Scope::Layer);
         let scopes = [Scope::All].into_iter().chain(layers).chain(readers.iter().copied().map(Scope::Head));
         let in_use = |scope: Scope| {
-            let is_member =
-                |&number: &usize| scope.contains(readers[number], layout) && !unused.contains(readers[number]);
+            let is_member = |&number: &usize| scope.contains(readers[number], layout) && is_in_use(readers[number]);
             Self { scope, heads: (0..readers.len()).filter(is_member).collect() }
         };
         scopes.map(in_use).filter(|in_use| !in_use.heads.is_empty()).collect()

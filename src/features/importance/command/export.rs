@@ -3,23 +3,27 @@
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use crate::cli::Subcommand;
 use crate::cli::inputs::{Inputs, Opened};
+use crate::cli::{Subcommand, UsedEdits};
 use crate::common::control::Uninterrupted;
 use crate::engine::checkpoint::Library;
 use crate::features::importance::pruned_model;
 
-/// Write the model to --out, with the heads of --mask zeroed or removed
+/// Write the model to --out, with the edits of --mask in its weights
 #[derive(Parser)]
 #[command(name = "export-model")]
 pub struct Flags {
-    /// Delete the masked heads' weights. Only Headscope opens such a model. Not for a language model
+    /// Delete the weights of the heads that are zeroed or take their mean. Only Headscope opens such a model. Not for a language model
     #[arg(long)]
     remove: bool,
 }
 
 impl Subcommand for Flags {
     const WRITES_FOLDER: bool = true;
+
+    fn used_edits(&self, _: &Inputs) -> UsedEdits {
+        UsedEdits::Mask
+    }
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
         inputs.open(library)?.run(|Opened { setup, corpus, mask, .. }| {

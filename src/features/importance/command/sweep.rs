@@ -1,19 +1,19 @@
 //! `headscope sweep`
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use clap::Parser;
 
 use super::{earlier_results, take_up};
-use crate::analysis::figures::Measure;
 use crate::cli::Subcommand;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::output::{replace, reserve};
 use crate::cli::progress::with_context;
+use crate::common::output::OutputFolder;
 use crate::common::wording::grouped;
 use crate::data::metrics::bootstrap::RESAMPLES;
 use crate::engine::checkpoint::Library;
-use crate::features::importance::figures::Findings;
+use crate::features::importance::figures::{Findings, Rankings, grid_name};
 use crate::features::importance::{Column, Pass, Results, Shard, Summary, Sweep, SweepRequest};
 
 /// Measure each head's importance over the corpus
@@ -26,6 +26,9 @@ pub struct Flags {
     /// Do only the Kth of N parts, counted from 1. The last part to finish writes the result
     #[arg(long, value_name = "K/N", requires = "out")]
     shard: Option<Shard>,
+    /// With --ablation mean, also sweep by zeroing, and draw the one ranking against the other
+    #[arg(long)]
+    against_zeroing: bool,
     #[command(flatten)]
     grid: GridFlags,
 }
@@ -45,46 +48,96 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
     for pass in &request.passes {
         pass.ensure_possible(&experiment)?;
     }
-    // A part's file holds its own rows only.
-    let mut results = match flags.shard {
-        Some(_) => Results::new(Sweep::new(experiment.clone())),
-        None => earlier_results(&request.basis, inputs),
-    };
-    let will_run = |pass| flags.measures.contains(&pass) || results.sweep.is_finished(pass);
+    if flags.against_zeroing {
+        ensure!(!experiment.ablation.is_zero(), "--against-zeroing needs --ablation mean");
+        let can_rank = Rankings::COLUMNS.iter().any(|column| request.passes.contains(&column.pass()));
+        ensure!(can_rank, "--against-zeroing needs translations or loss among the --measures");
+    }
+    let mut main = Run::taking_up(request, "sweep", inputs);
+    let mut zeroing = flags.against_zeroing.then(|| Run::taking_up(main.request.by_zeroing(), "zeroing", inputs));
+    let will_run = |pass| flags.measures.contains(&pass) || main.results.sweep.is_finished(pass);
     let will_have = |column: Column| column.is_in(experiment.run.layout) && will_run(column.pass());
-    reserve(folder, ["heads"], figure_names(will_have))?;
-    with_context(opened, inputs, |context| request.run(context, &mut results.sweep, |_| {}))?;
+    reserve(folder, ["heads"], figure_names(will_have, flags.against_zeroing))?;
 
-    if let (Some(Shard { number, count }), Some(folder)) = (flags.shard, folder) {
-        // Each part is written before the others are looked for, so the last to finish finds them all.
-        results.write(folder.path(), &format!("shard-{number}-of-{count}"))?;
-        for file in take_up(&mut results, folder) {
-            say!("note: {file} is of another model, device, corpus, mask or decoding, and is not used");
-        }
-        if let Some(&pass) = flags.measures.iter().find(|&&pass| !results.sweep.is_finished(pass)) {
-            let [done, total] = [results.sweep.done(pass), experiment.corpus.pairs.len()].map(grouped);
-            say!("Part {number} of {count} is done; {done} of {total} rows are in {}.", folder.path().display());
-            return Ok(());
-        }
+    // The main run is written last, since the window opens the newest results of a folder.
+    let mut runs = Vec::from_iter(zeroing.iter_mut().chain([&mut main]));
+    for Run { request, results, .. } in &mut runs {
+        with_context(opened, inputs, |context| request.run(context, &mut results.sweep, |_| {}))?;
     }
     if let Some(folder) = folder {
-        results.write(folder.path(), "sweep")?;
+        if let Some(shard) = flags.shard
+            && !join_shards(&mut runs, shard, folder)?
+        {
+            return Ok(());
+        }
+        runs.iter().try_for_each(|run| run.results.write(folder.path(), run.file_name))?;
     }
-    let findings = Findings { sweep: &results.sweep, summary: &Summary::of(&results.sweep, RESAMPLES) };
+
+    let findings = Findings { sweep: &main.results.sweep, summary: &Summary::of(&main.results.sweep, RESAMPLES) };
     let Some(headline) = findings.summary.columns().next() else {
         bail!("none of the sentences of {} could be measured", experiment.corpus.name)
     };
     say!("{}", findings.basis(headline));
-    replace(figure_names(|_| true), &findings.figures(flags.grid.options()), inputs.paper(), folder)
+    let mut figures = findings.figures(flags.grid.options());
+    if let Some(Run { results: Results { sweep, .. }, .. }) = &zeroing {
+        let by_zeroing = Findings { sweep, summary: &Summary::of(sweep, RESAMPLES) };
+        let compared = Rankings { by_zeroing, by_means: findings }.figures();
+        compared.iter().for_each(|figure| say!("{}. {}", figure.title, figure.note));
+        // The first figure's table is the one that is printed.
+        figures.splice(..0, compared);
+    }
+    replace(figure_names(|_| true, true), &figures, inputs.paper(), folder)
+}
+
+/// A sweep under one ablation.
+struct Run {
+    request: SweepRequest,
+    results: Results,
+    file_name: &'static str,
+}
+
+impl Run {
+    fn taking_up(request: SweepRequest, file_name: &'static str, inputs: &Inputs) -> Self {
+        // A part's file holds its own rows only.
+        let results = match request.shard {
+            Some(_) => Results::new(Sweep::new(request.basis.experiment())),
+            None => earlier_results(&request.basis, inputs),
+        };
+        Self { request, results, file_name }
+    }
+}
+
+/// Writes this part of each run, and takes in the other parts. Returns whether all are there.
+fn join_shards(runs: &mut [&mut Run], Shard { number, count }: Shard, folder: &OutputFolder) -> Result<bool> {
+    // Each part is written before the others are looked for, so the last to finish finds them all.
+    for Run { request, results, .. } in runs.iter() {
+        // Parts under both ablations may share a folder.
+        let ending = if request.basis.ablation.is_zero() { "" } else { "-mean" };
+        results.write(folder.path(), &format!("shard-{number}-of-{count}{ending}"))?;
+    }
+    let unused_by_run = Vec::from_iter(runs.iter_mut().map(|run| take_up(&mut run.results, folder)));
+    for file in unused_by_run[0].iter().filter(|file| unused_by_run.iter().all(|unused| unused.contains(file))) {
+        say!("note: {file} is of another model, device, corpus, mask, ablation or decoding, and is not used");
+    }
+    for Run { request, results: Results { sweep, .. }, .. } in runs.iter() {
+        if let Some(&pass) = request.passes.iter().find(|&&pass| !sweep.is_finished(pass)) {
+            let [done, total] = [sweep.done(pass), sweep.experiment.corpus.pairs.len()].map(grouped);
+            say!("Part {number} of {count} is done; {done} of {total} rows are in {}.", folder.path().display());
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
 /// The figures of a sweep that has these columns.
-fn figure_names(has: impl Fn(Column) -> bool) -> Vec<String> {
+fn figure_names(has: impl Fn(Column) -> bool, is_against_zeroing: bool) -> Vec<String> {
     let grids = Column::all().filter(|&column| has(column));
-    let mut names: Vec<_> = grids.map(|column| Measure::blank(column).name).collect();
+    let mut names: Vec<_> = grids.map(grid_name).collect();
     if has(Column::Bleu) {
         names.extend(["layers", "layer-counts"].map(str::to_owned));
         names.extend(has(Column::Gradient).then(|| "gradient-against-ablation".to_owned()));
     }
+    let compared = Rankings::COLUMNS.into_iter().filter(|&column| is_against_zeroing && has(column));
+    names.extend(compared.map(Rankings::figure_name));
     names
 }

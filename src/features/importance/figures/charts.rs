@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Findings, column_text};
+use super::{Findings, column_text, worded_for};
 use crate::analysis::figures::provenance::{self, Score};
 use crate::common::wording::{decimal, signed};
 use crate::data::metrics::spearman;
@@ -47,7 +47,7 @@ impl Findings<'_> {
         table.add_column("summed_delta_bleu", layout.layers().map(|layer| Cell::Number(sum_of(layer))));
         table.add_column("absolute", layout.layers().map(|layer| Cell::Number(sum_of(layer).abs())));
         let chart = self.layer_chart("|Summed change in BLEU|", vec![losses, gains], table);
-        Some(self.figure("layers", "Importance by layer", "Each head is masked alone. ", chart))
+        Some(self.figure("layers", "Importance by layer", &self.worded("Each head is masked alone. "), chart))
     }
 
     /// Zhou et al., Fig. 4.
@@ -90,10 +90,14 @@ impl Findings<'_> {
         table.add_column("delta_bleu", heads.clone().map(|head| Cell::Number(changes[head])));
         let (sizes, losses): (Vec<_>, Vec<_>) = heads.map(|head| (gradients[head], -changes[head])).unzip();
         let agreement = spearman(&sizes, &losses).map_or("undefined".to_owned(), |correlation| decimal(correlation, 2));
-        let [x_title, y_title] = [Column::Gradient, Column::Bleu].map(|column| column_text(column).unit.to_owned());
+        let [x_title, y_title] = [Column::Gradient, Column::Bleu].map(|column| self.worded(column_text(column).unit));
         let chart = Chart { x_title, y_title, categories: Vec::new(), series, table };
         let note = format!("Spearman's correlation of the two rankings is {agreement}. ");
         Some(self.figure("gradient-against-ablation", "Gradient importance against ablation", &note, chart))
+    }
+
+    fn worded(&self, label: &str) -> String {
+        worded_for(&self.sweep.experiment.ablation, label)
     }
 
     fn layer_chart(&self, y_title: &str, series: Vec<Series>, mut table: Table) -> Chart {

@@ -2,17 +2,20 @@
 
 mod charts;
 pub mod pruning;
+mod rankings;
 
 use std::collections::BTreeMap;
 
 pub use charts::head_points;
+pub use rankings::Rankings;
 
-use super::{Column, HeadRole, Summary, Sweep};
+use super::{Column, HeadRole, Pass, Summary, Sweep};
+use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::provenance::Score;
 use crate::analysis::figures::{GridOptions, Measure, provenance};
 use crate::common::wording::{counted, decimal, grouped};
 use crate::data::metrics::bootstrap::Estimate;
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{Edit, HeadId};
 use crate::plot::{Cell, Figure, Scale, Table};
 
 /// How a column is named and explained.
@@ -74,17 +77,32 @@ pub fn column_text(column: Column) -> ColumnText {
     ColumnText { code, name, unit, explanation }
 }
 
+/// A label that was written for zeroing, as it reads under `ablation`. A figure may be printed without its caption.
+pub fn worded_for(ablation: &Edit, label: &str) -> String {
+    if ablation.is_zero() { label.to_owned() } else { label.replace("masked", "mean-ablated") }
+}
+
+pub fn grid_name(column: Column) -> String {
+    format!("heads-{}", column_text(column).code)
+}
+
 impl Measure {
     /// A column before any sentence is done.
-    pub fn blank(column: Column) -> Self {
-        let ColumnText { code, name, unit, explanation } = column_text(column);
+    pub fn blank(column: Column, ablation: &Edit) -> Self {
+        let ColumnText { name, unit, explanation, .. } = column_text(column);
+        let explanation = match column {
+            Column::Gradient if !ablation.is_zero() => {
+                "How strongly the references' loss responds as each head's output moves towards its mean."
+            }
+            _ => explanation,
+        };
         let is_change = matches!(column, Column::Bleu | Column::Chrf | Column::Loss);
         let is_loss = column == Column::Loss;
         Self {
-            name: format!("heads-{code}"),
+            name: grid_name(column),
             title: name.to_owned(),
-            note: explanation.to_owned(),
-            unit: unit.to_owned(),
+            note: worded_for(ablation, explanation),
+            unit: worded_for(ablation, unit),
             values: BTreeMap::new(),
             scale: Scale { is_square_root: is_loss, is_reversed: is_loss, ..Scale::covering(1.0, is_change) },
             dots: is_change.then(|| ("significant".to_owned(), Vec::new())),
@@ -111,8 +129,13 @@ impl Findings<'_> {
         } else {
             format!("Over {}", counted(measured, "sentence"))
         };
-        if let masked @ 1.. = self.sweep.experiment.base.len() {
-            text += &format!(", with {} already masked", counted(masked, "head"));
+        let Experiment { base, ablation, .. } = &*self.sweep.experiment;
+        if !ablation.is_zero() && column.pass() != Pass::Roles {
+            text += ", under means";
+        }
+        if !base.is_empty() {
+            let how = if base.only_zeroes() { "masked" } else { "edited" };
+            text += &format!(", with {} already {how}", counted(base.len(), "head"));
         }
         if !is_partial && measured < total {
             text += &format!(" ({} more are blank, too long or without a reference)", grouped(total - measured));
@@ -131,7 +154,7 @@ impl Findings<'_> {
     }
 
     pub fn measure(&self, column: Column) -> Measure {
-        let mut measure = Measure::blank(column);
+        let mut measure = Measure::blank(column, &self.sweep.experiment.ablation);
         measure.note += &format!(" {}", self.basis(column));
         measure.values = self.summary.values(column);
         measure.scale.limit = Scale::fitting(measure.values.values(), true).limit;

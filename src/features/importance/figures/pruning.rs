@@ -1,5 +1,6 @@
 //! The pruning curves, and the table of a search.
 
+use super::worded_for;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::provenance::{self, Score};
 use crate::common::wording::{counted, decimal, grouped};
@@ -13,9 +14,10 @@ pub fn order_series(experiment: &Experiment, curves: &Curves, unit: &str, value:
     let points = &curves.points;
     let heights: Vec<_> = (0..points.len()).map(value).collect();
     let masked = |place: usize| points[place].heads.len();
+    let ablated = worded_for(&experiment.ablation, "masked");
     let datum = |place: usize, which: &str| {
         let y = heights[place];
-        let description = format!("{} masked, {which}: {unit} {}", counted(masked(place), "head"), decimal(y, 2));
+        let description = format!("{} {ablated}, {which}: {unit} {}", counted(masked(place), "head"), decimal(y, 2));
         let target = Some(Target::to(points[place].mask(experiment)));
         Datum { x: masked(place) as f64, y, description, target, ..Datum::default() }
     };
@@ -67,9 +69,10 @@ pub fn curves(experiment: &Experiment, curves: &Curves) -> Figure {
     let draws = curves.points.iter().filter(|point| matches!(point.order, Order::Random(_)) && point.heads.is_empty());
     let note =
         format!("{} The band spans {} random orders, around their median.", progress_note(curves), draws.count());
-    let [x_title, y_title] = ["Heads masked", "BLEU"].map(str::to_owned);
+    let [title, x_title, y_title] =
+        ["BLEU as heads are masked", "Heads masked", "BLEU"].map(|label| worded_for(&experiment.ablation, label));
     let chart = Chart { x_title, y_title, categories: Vec::new(), series, table };
-    Figure::new("curves", "BLEU as heads are masked", &note, split_provenance(experiment, &curves.split), chart)
+    Figure::new("curves", &title, &note, split_provenance(experiment, &curves.split), chart)
 }
 
 pub fn search(experiment: &Experiment, search: &Search) -> Figure {
@@ -98,7 +101,8 @@ pub fn search(experiment: &Experiment, search: &Search) -> Figure {
 fn search_note(experiment: &Experiment, search: &Search) -> String {
     let change = |[before, after]: [Scores; 2]| format!("{} → {}", decimal(before.bleu, 2), decimal(after.bleu, 2));
     let added = search.mask.distance(&experiment.base);
-    let heads = counted(added, if experiment.base.is_empty() { "head" } else { "more head" });
+    let noun = if experiment.ablation.is_zero() { "head" } else { "mean-ablated head" };
+    let heads = counted(added, &if experiment.base.is_empty() { noun.to_owned() } else { format!("more {noun}") });
     let budget = search.budget;
     match search.verdict {
         Verdict::Within { bound } => format!(

@@ -120,8 +120,9 @@ impl Search {
         Ok(best)
     }
 
-    /// An older file tells what a search was ranked on only by its caption.
+    /// Gives its mask the experiment's means. An older file tells what a search was ranked on only by its caption.
     pub fn restore(&mut self, experiment: &Experiment) {
+        self.mask = self.mask.with_means(experiment.means());
         let is_its_split = |split: Split| self.split.starts_with(&format!("{} and checked", split.description));
         if self.ranked_on.is_none() && Split::for_budget(None, experiment).is_ok_and(is_its_split) {
             self.ranked_on = Some(RankedOn::OtherPart);
@@ -170,7 +171,7 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn mask(&self, size: usize) -> HeadMask {
-        self.experiment.base.with(self.ranking[..size].iter().copied())
+        self.experiment.mask_with(self.ranking[..size].iter().copied())
     }
 
     /// The most that a step's mask should lose on new text. Larger masks are translated only if they might save it.

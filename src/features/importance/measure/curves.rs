@@ -59,7 +59,7 @@ pub struct Point {
 
 impl Point {
     pub fn mask(&self, experiment: &Experiment) -> HeadMask {
-        experiment.base.with(self.heads.iter().copied())
+        experiment.mask_with(self.heads.iter().copied())
     }
 }
 

@@ -10,9 +10,10 @@ use crate::analysis::experiment::Experiment;
 use crate::analysis::recordable;
 use crate::analysis::run_context::RunContext;
 use crate::analysis::source_part::SourcePart;
+use crate::analysis::store::{edit_key, mask_key};
 use crate::data::corpus::Pair;
 use crate::engine::decode::ToTranslate;
-use crate::engine::heads::HeadMask;
+use crate::engine::heads::{Edit, HeadMask};
 use crate::engine::model::{Capture, Network};
 use crate::engine::text::TokenId;
 
@@ -68,6 +69,7 @@ pub(super) struct Measurer<'a> {
     pass: Pass,
     /// The baseline's is first.
     masks: Vec<HeadMask>,
+    ablation: Edit,
     /// It may be a second copy of the weights, so it is loaded only when a gradient is not in the store.
     differentiable: Option<Network>,
 }
@@ -77,14 +79,22 @@ type Tokens = (Vec<TokenId>, Vec<TokenId>);
 
 impl<'a> Measurer<'a> {
     pub fn new(context: RunContext<'a>, experiment: &Experiment, pass: Pass) -> Self {
-        Self { context, pass, masks: experiment.masks(), differentiable: None }
+        Self { context, pass, masks: experiment.masks(), ablation: experiment.ablation.clone(), differentiable: None }
+    }
+
+    /// Roles are read from the baseline alone, so every ablation shares them.
+    fn stored_as(&self) -> String {
+        match self.ablation.is_zero() || self.pass == Pass::Roles {
+            true => format!("{:?}", self.pass),
+            false => format!("{:?} under {}", self.pass, edit_key(&self.ablation)),
+        }
     }
 
     /// From the store where it has them.
     pub fn measure(&mut self, pairs: &[&Pair]) -> Result<Vec<Vec<f32>>> {
         let RunContext { setup, store, .. } = self.context;
-        let name = format!("{:?}", self.pass);
-        let base = self.masks[0].to_string();
+        let name = self.stored_as();
+        let base = mask_key(&self.masks[0]);
         let needs_references = self.pass.needs_references();
         let reference = |index: usize| pairs[index].references.first().filter(|_| needs_references).map(String::as_str);
         let key = |index: usize| [&name, &base, pairs[index].source.as_str(), reference(index).unwrap_or("")];
@@ -121,7 +131,8 @@ impl<'a> Measurer<'a> {
         let RunContext { setup, control, .. } = self.context;
         let network = self.differentiable.take().map_or_else(|| setup.model.differentiable_network(), Ok)?;
         let network = &*self.differentiable.insert(network);
-        let gradients = |(source, target): &Tokens| network.gate_gradients(source, target, &self.masks[0], control);
+        let gradients =
+            |(source, target): &Tokens| network.gate_gradients(source, target, &self.masks[0], &self.ablation, control);
         recordable::map(network, sentences, |sentences| sentences.iter().map(gradients).collect())
     }
 

@@ -8,12 +8,10 @@ use super::roles::NUMBERS_PER_HEAD;
 use super::{HeadRole, Pass, Ranking, Sweep};
 use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::provenance::Score;
-use crate::data::metrics::bootstrap::{Estimate, compare};
+use crate::data::metrics::bootstrap::{Estimate, FEWEST_TO_TEST, compare};
 use crate::data::metrics::{Counts, Scores};
 use crate::engine::heads::{HeadId, HeadLayout};
 
-/// Resampling fewer sentences than this gives intervals that are far too narrow.
-const FEWEST_TO_TEST: usize = 30;
 /// A ranking means little unless one head in this many stands out from the noise.
 const HEADS_PER_SIGNIFICANT: usize = 20;
 
@@ -179,8 +177,8 @@ fn ablate<const COUNTS: usize, const COLUMNS: usize>(
     let baselines = scores(std::array::from_fn(|count| (0..sentences).map(|row| counts(0, row)[count]).sum()));
     let totals = tests.into_iter().zip(baselines).map(|(tested, baseline)| {
         let mut estimates: BTreeMap<_, _> = heads.iter().copied().zip(tested).collect();
-        let unchanged = |head| (head, Estimate { p: 1.0, corrected_p: 1.0, ..Estimate::default() });
-        estimates.extend(experiment.base.iter().map(unchanged));
+        let unchanged = |head| (head, Estimate::UNCHANGED);
+        estimates.extend(experiment.base.iter().filter(|&head| !experiment.is_in_use(head)).map(unchanged));
         let values = estimates.iter().map(|(&head, estimate)| (head, estimate.change)).collect();
         if sentences < FEWEST_TO_TEST {
             estimates.clear();

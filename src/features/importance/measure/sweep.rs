@@ -126,7 +126,7 @@ impl Sweep {
 
     /// Checks a sweep that was read from a file, and scores its translations.
     pub fn restored(mut self) -> Result<Self> {
-        let Experiment { run, corpus, tokenize, base } = &*self.experiment;
+        let Experiment { run, corpus, tokenize, base, .. } = &*self.experiment;
         run.layout.check_shape()?;
         run.layout.check_mask(base)?;
         let heads = run.layout.heads().count();

@@ -20,7 +20,11 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
         return centred_note(ui, "After the sweep, a head shows the sentences that it changes");
     };
     let changes = importance.changes(state);
-    let title = changes.map(|changes| format!("Masking {head} changes {}", counted(changes.len(), "sentence")));
+    let cause = match studied.experiment().ablation.is_zero() {
+        true => format!("Masking {head}"),
+        false => format!("Replacing {head} by its mean"),
+    };
+    let title = changes.map(|changes| format!("{cause} changes {}", counted(changes.len(), "sentence")));
     ui.spacing_mut().item_spacing.y = 3.0;
     ui.label(strong(title.unwrap_or(head.to_string())));
     if let Some(ablation) = studied.summary.ablation(Column::Bleu) {
@@ -41,7 +45,7 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
             let lines = vec![marked(ui, before, &diff.removed, true), marked(ui, after, &diff.added, false)];
             let listed = ListRow { corpus, index: *row, badge: percent(diff.share.into()), lines, is_selected: false };
             if listed.show(ui, "Changed row").clicked() && state.model.is_some() {
-                let mask = MaskAction::Set(studied.experiment().base.with([head]));
+                let mask = MaskAction::Set(studied.experiment().mask_with([head]));
                 view.actions.extend([Action::SelectRow(*row), Action::Mask(mask), Action::ShowSentence]);
             }
         }

@@ -1,4 +1,4 @@
-//! The Importance tab: the sweep, the sentences behind a cell, layers, pruning and gradients.
+//! The Importance tab: the sweep, the sentences behind a cell, layers, pruning, gradients, and zeroing against means.
 
 mod changes;
 mod export_dialog;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use egui::{Button, DragValue, Label, RichText, Ui};
 
 use self::export_dialog::ExportModelDialog;
-use super::{Column, Importance, Order, Pass, Studied, Study, Verdict, cancel_studies, start};
+use super::{Column, Importance, Order, Pass, Studied, Study, Verdict, cancel_studies, compare_ablations, start};
 use crate::app::{Action, Colouring, MaskAction, State, Tab};
 use crate::gui::corpus_list::CorpusList;
 use crate::gui::dialogs::Dialog;
@@ -24,13 +24,19 @@ enum Page {
     Layers,
     Pruning,
     Gradient,
+    Means,
 }
 
-const PAGES: [(Page, &str, &str); 4] = [
+const PAGES: [(Page, &str, &str); 5] = [
     (Page::Sentences, "Sentences", "What the pinned head changes, and the corpus under the mask"),
     (Page::Layers, "Layers", "Importance by layer (Zhou et al., Figs. 3 and 4)"),
     (Page::Pruning, "Pruning", "BLEU as more heads are masked (Zhou et al., Fig. 2), and pruned models"),
     (Page::Gradient, "Gradient", "A second ranking, from one backward pass (Michel et al. 2019)"),
+    (Page::Means, "Means", "Is the ranking an artefact of zeroing? It is drawn against the ranking by means"),
+];
+const RANKED_BY: [(Column, &str, &str); 2] = [
+    (Column::Bleu, "BLEU", "Rank the heads by the change in BLEU"),
+    (Column::Loss, "Loss", "Rank the heads by the change in reference loss, which settles on fewer sentences"),
 ];
 const SPLITS: [(bool, &str, &str); 2] = [
     (false, "Held out", "Rank the heads on one half of the corpus, and score on the other"),
@@ -43,11 +49,19 @@ pub struct ImportancePanel {
     same_split: bool,
     budget: f64,
     extreme_count: usize,
+    ranked_by: Column,
 }
 
 impl Default for ImportancePanel {
     fn default() -> Self {
-        Self { page: Page::Sentences, corpus: CorpusList::default(), same_split: false, budget: 1.0, extreme_count: 5 }
+        Self {
+            page: Page::Sentences,
+            corpus: CorpusList::default(),
+            same_split: false,
+            budget: 1.0,
+            extreme_count: 5,
+            ranked_by: Column::Bleu,
+        }
     }
 }
 
@@ -90,6 +104,16 @@ impl crate::gui::Page for ImportancePanel {
                 let figure = studied.and_then(|studied| studied.gradient_chart.as_deref());
                 filling_card(ui, |ui| self.chart(ui, view, figure, "This needs the sweep and the gradients"));
             }
+            Page::Means => {
+                let state = view.state;
+                let figure = state.feature::<Importance>().comparison(state, self.compared_column(state));
+                filling_card(ui, |ui| match figure {
+                    Some(figure) => self.chart(ui, view, Some(figure), ""),
+                    None => {
+                        centred_note(ui, "Compare a sweep by zeroing with one under means, to see which heads hold up")
+                    }
+                });
+            }
         }
     }
 }
@@ -126,6 +150,7 @@ impl ImportancePanel {
                     let both = [Pass::Gradient, Pass::Translations].map(Study::Pass);
                     study_button(ui, view, None, "Compare the rankings", &both, has_references);
                 }
+                Page::Means => self.comparison_controls(ui, view),
                 _ if lacks(Pass::Translations) => {
                     study_button(ui, view, None, "Sweep all heads", &[Study::Pass(Pass::Translations)], true)
                 }
@@ -142,9 +167,33 @@ impl ImportancePanel {
         let column = if has_references { Column::Bleu } else { Column::Changed };
         let basis = match studied.filter(|studied| studied.summary.sentences(column) > 0) {
             Some(studied) => studied.findings().basis(column),
-            None => "The sweep translates the corpus once for each head, with that head masked.".to_owned(),
+            None if state.bare_edit().is_zero() => {
+                "The sweep translates the corpus once for each head, with that head masked.".to_owned()
+            }
+            None => "The sweep translates the corpus once for each head, with its mean in its place.".to_owned(),
         };
         ui.add(Label::new(basis).truncate());
+    }
+
+    fn compared_column(&self, state: &State) -> Column {
+        if state.has_references() { self.ranked_by } else { Column::Changed }
+    }
+
+    /// From right to left.
+    fn comparison_controls(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let state = view.state;
+        let importance = state.feature::<Importance>();
+        let column = self.compared_column(state);
+        if importance.comparison(state, column).is_none() {
+            let can_start = state.table().is_some() && !importance.is_comparing(column.pass());
+            let button = ui.add_enabled(can_start, primary_button(ui, "Compare"));
+            if button.on_hover_text("Sweep by zeroing and under means. What is swept already is kept").clicked() {
+                view.act(compare_ablations(column.pass()));
+            }
+        }
+        if state.has_references() {
+            choice(ui, &mut self.ranked_by, &RANKED_BY);
+        }
     }
 
     /// From right to left.
@@ -156,7 +205,7 @@ impl ImportancePanel {
         for (name, order) in [("least important", Order::Unimportant), ("most important", Order::Important)] {
             if ui.button(name).clicked() {
                 let heads = ranking.order(order).into_iter().take(self.extreme_count);
-                view.act(Action::Mask(MaskAction::Set(studied.experiment().base.with(heads))));
+                view.act(Action::Mask(MaskAction::Set(studied.experiment().mask_with(heads))));
             }
         }
         let count = DragValue::new(&mut self.extreme_count).range(1..=ranking.0.len().max(1));

@@ -14,11 +14,11 @@ use super::request::{MaskRequest, ParseRequest, ReportRequest, Selection};
 use crate::analysis::basis::Basis;
 use crate::analysis::batch::translate_all;
 use crate::app::Question;
-use crate::cli::Subcommand;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::output::{deliver, earlier_files, replace, reserve};
 use crate::cli::progress::with_context;
+use crate::cli::{Subcommand, UsedEdits};
 use crate::common::control::Uninterrupted;
 use crate::common::files::write_lines;
 use crate::common::wording::counted;
@@ -62,6 +62,10 @@ pub struct Flags {
 
 impl Subcommand for Flags {
     const WRITES_FOLDER: bool = true;
+
+    fn used_edits(&self, _: &Inputs) -> UsedEdits {
+        UsedEdits::trying_heads_if(!self.this_mask)
+    }
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
         inputs.open_to_score(library)?.run(|opened| {

@@ -78,7 +78,7 @@ impl CurvesReport<'_> {
     }
 
     fn chart(&self, series: Vec<Series>, categories: &[Category]) -> Chart {
-        let [x_title, y_title] = ["Heads masked", "Accuracy, %"].map(str::to_owned);
+        let [x_title, y_title] = ["Heads masked", "Accuracy, %"].map(|label| self.report.worded(label));
         Chart { x_title, y_title, categories: Vec::new(), series, table: self.table(categories) }
     }
 
@@ -102,7 +102,7 @@ impl CurvesReport<'_> {
         let heading = |category: &Category| format!("{} ({})", category.name, grouped(self.count(category, 0).total));
         let charts = categories.iter().filter_map(|category| Some((heading(category), self.three_orders(category)?)));
         let panels = Panels::new(charts.collect(), self.table(&categories))?;
-        let title = format!("{} as heads are masked", level.name());
+        let title = self.report.worded(&format!("{} as heads are masked", level.name()));
         let note =
             "In brackets, each one's count in the references. The band spans the random orders, around their median.";
         Some(self.figure(&format!("accuracy-{}", level.code()), &title, &format!("{note}{}", caveat(level)), panels))
@@ -125,8 +125,8 @@ impl CurvesReport<'_> {
     fn datum(&self, category: &Category, point: usize) -> Datum {
         let heads = &self.curves.points[point].heads;
         let y = self.count(category, point).accuracy();
-        let masked = counted(heads.len(), "head");
-        let description = format!("{}, {masked} masked: accuracy {}", category.name, decimal(y, 2));
+        let masked = self.report.worded(&format!("{} masked", counted(heads.len(), "head")));
+        let description = format!("{}, {masked}: accuracy {}", category.name, decimal(y, 2));
         let target = CategoryMask { category: category.clone(), mask: self.report.counted.mask_with(heads) };
         Datum { x: heads.len() as f64, y, description, target: Some(Target::to(target)), ..Datum::default() }
     }

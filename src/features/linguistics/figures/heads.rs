@@ -6,7 +6,8 @@ use super::{CategoryTable, Report, caveat, slug};
 use crate::analysis::figures::{GridOptions, Measure};
 use crate::common::wording::{counted, decimal, grouped, signed};
 use crate::data::annotate::{Category, Level};
-use crate::features::importance::figures::head_points;
+use crate::engine::heads::Edit;
+use crate::features::importance::figures::{head_points, worded_for};
 use crate::features::linguistics::measure::{Count, Counted};
 use crate::plot::{Cell, Chart, Figure, Panels, Scale, Table};
 
@@ -15,7 +16,8 @@ fn sentences(found: &Counted) -> String {
 }
 
 /// Without `found`, nothing has been counted yet.
-pub fn category_measure(category: &Category, found: Option<&Counted>) -> Measure {
+pub fn category_measure(category: &Category, found: Option<&Counted>, ablation: &Edit) -> Measure {
+    let method = worded_for(ablation, "Each head is masked alone.");
     let values = found.map(|found| found.changes(category)).unwrap_or_default();
     let basis = found.map(|found| {
         let Count { total, correct, .. } = found.baseline(category);
@@ -25,7 +27,7 @@ pub fn category_measure(category: &Category, found: Option<&Counted>) -> Measure
     Measure {
         name: format!("heads-{}", slug(category)),
         title: format!("Which heads carry {}", category.described()),
-        note: format!("Each head is masked alone.{}{}", basis.unwrap_or_default(), caveat(category.level)),
+        note: format!("{method}{}{}", basis.unwrap_or_default(), caveat(category.level)),
         unit: format!("Change in {} accuracy, in points", category.name),
         scale: Scale::fitting(values.values(), true),
         values,
@@ -36,12 +38,16 @@ pub fn category_measure(category: &Category, found: Option<&Counted>) -> Measure
 
 impl Report<'_> {
     pub fn grid(&self, category: &Category, options: GridOptions) -> Figure {
-        let layout = self.counted.experiment().run.layout;
-        category_measure(category, Some(self.counted)).figure(layout, self.provenance(), options)
+        let experiment = self.counted.experiment();
+        category_measure(category, Some(self.counted), &experiment.ablation).figure(
+            experiment.run.layout,
+            self.provenance(),
+            options,
+        )
     }
 
     fn basis(&self) -> String {
-        format!("Each head is masked alone, on {}.", sentences(self.counted))
+        self.worded(&format!("Each head is masked alone, on {}.", sentences(self.counted)))
     }
 
     /// Zhou et al., Table 3.

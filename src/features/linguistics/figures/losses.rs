@@ -64,7 +64,7 @@ impl CurvesReport<'_> {
         }
         let (_, _, meaning) = LossMeasure::ALL[measure as usize];
         let title = format!("{}: loss to the most important heads", level.name());
-        let note = format!("{meaning} Each column is a number of heads masked.{}", caveat(level));
+        let note = self.report.worded(&format!("{meaning} Each column is a number of heads masked.{}", caveat(level)));
         (!categories.is_empty()).then(|| self.figure(&measure.table_name(level), &title, &note, table))
     }
 }

@@ -12,6 +12,7 @@ pub use losses::{LossMeasure, under_mask};
 use super::measure::Counted;
 use crate::analysis::figures::{GridOptions, provenance};
 use crate::data::annotate::{Category, Level};
+use crate::features::importance::figures::worded_for;
 use crate::plot::{Cell, Figure, Picture, Provenance, Table};
 
 /// Builds a sweep's figures of some categories.
@@ -94,6 +95,10 @@ impl Report<'_> {
             .with("annotator", self.counted.linguist.annotator.name.clone())
     }
 
+    fn worded(&self, label: &str) -> String {
+        worded_for(&self.counted.experiment().ablation, label)
+    }
+
     fn figure(&self, name: &str, title: &str, note: &str, picture: impl Picture) -> Figure {
         Figure::new(name, title, note, self.provenance(), picture)
     }
@@ -119,7 +124,8 @@ impl Report<'_> {
     /// Zhou et al., Table 5.
     fn examples(&self) -> Option<Figure> {
         let examples = &self.counted.examples;
-        let masked = |end| Some(format!("{} {end} important masked", examples.first()?.important_heads.len()));
+        let masked =
+            |end| Some(self.worded(&format!("{} {end} important masked", examples.first()?.important_heads.len())));
         let names = ["Reference".to_owned(), "Baseline".to_owned(), masked("most")?, masked("least")?];
         let mut table = Table::default();
         table.add_column("row", examples.iter().flat_map(|example| vec![Cell::Count(example.row + 1); names.len()]));

@@ -82,7 +82,7 @@ impl Counted {
 
     /// The baseline's mask with `heads`.
     pub fn mask_with(&self, heads: &[HeadId]) -> HeadMask {
-        self.experiment().base.with(heads.iter().copied())
+        self.experiment().mask_with(heads.iter().copied())
     }
 
     pub fn baseline(&self, category: &Category) -> Count {

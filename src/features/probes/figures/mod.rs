@@ -44,9 +44,13 @@ impl<'a> Sides<'a> {
         let mut provenance = provenance::of_run(&self.all[0].run, &self.data.name, &self.all[0].mask);
         let described = |side: &Arc<Probed>| match &side.run.model {
             model if side.mask.is_empty() => model.clone(),
-            model => format!("{model} without {}", side.mask),
+            model if only_zeroes(side) => format!("{model} without {}", side.mask),
+            model => format!("{model} with {}", side.mask),
         };
         if self.all.len() > 1 {
+            // The full model may come first, and only the side under the mask takes means.
+            let means = self.all.iter().find_map(|side| side.mask.means());
+            provenance = provenance::with_means(provenance, means);
             provenance = provenance.with("beside", Vec::from_iter(self.all[1..].iter().map(described)).join("; "));
         }
         Figure::new(name, title, note, provenance, picture)
@@ -55,7 +59,16 @@ impl<'a> Sides<'a> {
 
 fn side_name(side: &Probed) -> String {
     let model = &side.run.model;
-    if side.mask.is_empty() { model.clone() } else { format!("{model}, {} masked", counted(side.mask.len(), "head")) }
+    let treated = if only_zeroes(side) { "masked" } else { "edited" };
+    if side.mask.is_empty() {
+        model.clone()
+    } else {
+        format!("{model}, {} {treated}", counted(side.mask.len(), "head"))
+    }
+}
+
+fn only_zeroes(side: &Probed) -> bool {
+    side.mask.edits().all(|(_, edit)| edit.is_zero())
 }
 
 /// A key of FEATS may differ from a task in its case alone, which some file systems ignore.

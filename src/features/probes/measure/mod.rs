@@ -80,6 +80,9 @@ pub struct Probed {
     pub run: Run,
     /// Of the [`probed_heads`] alone.
     pub mask: HeadMask,
+    /// That of any means that the mask took. A saved mask has lost them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    means_id: Option<String>,
     pub encoder: Encoder,
     pub effort: Effort,
     /// By [`Trial::key`].
@@ -89,12 +92,18 @@ pub struct Probed {
 /// Those of `mask` that change the source's states: the encoder's, or all of a language model's.
 pub fn probed_heads(setup: &Setup, mask: &HeadMask) -> HeadMask {
     let kind = if setup.model.layout().is_decoder_only() { HeadKind::Decoder } else { HeadKind::Encoder };
-    mask.iter().filter(|head| head.layer.kind == kind).collect()
+    mask.edits().filter(|(head, _)| head.layer.kind == kind).map(|(head, edit)| (head, edit.clone())).collect()
 }
 
 impl Probed {
     pub fn new(setup: &Setup, mask: HeadMask, effort: Effort) -> Self {
-        Self { run: Run::of(setup), mask, encoder: Encoder::of(setup), effort, trials: BTreeMap::new() }
+        let means_id = mask.means().map(|means| means.origin.id.clone());
+        Self { run: Run::of(setup), mask, means_id, encoder: Encoder::of(setup), effort, trials: BTreeMap::new() }
+    }
+
+    /// This one's mask, which has its means, with the results of `earlier`, which [is the same](Self::is_same).
+    pub fn with_trials_of(self, earlier: &Self) -> Self {
+        Self { trials: earlier.trials.clone(), ..self }
     }
 
     /// Whether the two would get the same results.
@@ -107,10 +116,19 @@ impl Probed {
         if self.encoder.is_causal {
             // All of a prompt counts, but not the search.
             let prompted = Decoding { beam: 1, length_penalty: 1.0, ..self.run.decoding.clone() };
-            return serde_json::json!([self.run.fingerprint, prompted, self.mask]).to_string();
+            return serde_json::json!([self.run.fingerprint, prompted, self.mask_key()]).to_string();
         }
         let source_language = self.run.decoding.languages.as_ref().map(|[source, _]| source);
-        serde_json::json!([self.run.fingerprint, self.run.decoding.prefix, source_language, self.mask]).to_string()
+        serde_json::json!([self.run.fingerprint, self.run.decoding.prefix, source_language, self.mask_key()])
+            .to_string()
+    }
+
+    /// The mask, with the id of any means that it takes.
+    fn mask_key(&self) -> serde_json::Value {
+        match &self.means_id {
+            Some(id) => serde_json::json!([self.mask, id]),
+            None => serde_json::json!(self.mask),
+        }
     }
 
     /// `None` until a seed is done.

@@ -36,7 +36,7 @@ impl Probed {
         on_result: impl Fn(&Self) + Sync,
     ) -> Result<()> {
         let effort = self.effort;
-        let stored_as = serde_json::json!(["probe-2", self.mask, effort.epochs]).to_string();
+        let stored_as = serde_json::json!(["probe-2", self.mask_key(), effort.epochs]).to_string();
         for Untrained { task, probe, trials } in self.untrained(data, wanted) {
             for key in trials.into_iter().map(|trial| trial.key(task, &probe)) {
                 self.trials.extend(context.store.get(context.setup, &[&stored_as, &key]).map(|fitted| (key, fitted)));

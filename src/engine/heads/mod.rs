@@ -1,6 +1,11 @@
-//! Names for attention heads, the grid that they form, and sets of masked ones.
+//! Names for attention heads, the grid that they form, and masks that edit some of them.
 
-use std::collections::BTreeSet;
+mod edit;
+mod mask;
+
+pub use edit::{Ablation, Edit, Means, MeansOrigin, Patch};
+pub use mask::HeadMask;
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -209,78 +214,6 @@ impl HeadLayout {
     }
 }
 
-/// The heads whose output is set to zero.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct HeadMask(BTreeSet<HeadId>);
-
-impl HeadMask {
-    pub const NONE: &Self = &Self(BTreeSet::new());
-
-    pub fn contains(&self, head: HeadId) -> bool {
-        self.0.contains(&head)
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = HeadId> + Clone + '_ {
-        self.0.iter().copied()
-    }
-
-    /// The numbers of the heads that are masked in `layer`.
-    pub fn within(&self, layer: LayerId) -> impl Iterator<Item = usize> + '_ {
-        self.0.range(layer.head(0)..=layer.head(usize::MAX)).map(|head| head.index)
-    }
-
-    /// Masks all of `heads`, or unmasks them if all are masked already.
-    #[must_use]
-    pub fn toggled(&self, heads: &[HeadId]) -> Self {
-        if heads.iter().all(|&head| self.contains(head)) {
-            self.iter().filter(|head| !heads.contains(head)).collect()
-        } else {
-            self.with(heads.iter().copied())
-        }
-    }
-
-    #[must_use]
-    pub fn with(&self, heads: impl IntoIterator<Item = HeadId>) -> Self {
-        self.iter().chain(heads).collect()
-    }
-
-    /// How many heads are masked in one of the two masks only.
-    pub fn distance(&self, other: &Self) -> usize {
-        self.0.symmetric_difference(&other.0).count()
-    }
-}
-
-impl FromIterator<HeadId> for HeadMask {
-    fn from_iter<I: IntoIterator<Item = HeadId>>(heads: I) -> Self {
-        Self(heads.into_iter().collect())
-    }
-}
-
-impl fmt::Display for HeadMask {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.iter().map(String::from).collect::<Vec<_>>().join(","))
-    }
-}
-
-impl FromStr for HeadMask {
-    type Err = anyhow::Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        text.split(|c: char| c.is_whitespace() || ",;，".contains(c))
-            .filter(|name| !name.is_empty() && !name.eq_ignore_ascii_case("none"))
-            .map(str::parse)
-            .collect()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -319,8 +252,8 @@ mod tests {
     #[test]
     fn a_partly_masked_line_is_filled_and_then_cleared() {
         let line: Vec<_> = LAYOUT.heads().take(8).collect();
-        let filled = "enc.0.2,dec.1.1".parse::<HeadMask>().unwrap().toggled(&line);
+        let filled = "enc.0.2,dec.1.1".parse::<HeadMask>().unwrap().toggled(&line, &Edit::Zero);
         assert_eq!(filled.len(), 9);
-        assert_eq!(filled.toggled(&line).to_string(), "dec.1.1");
+        assert_eq!(filled.toggled(&line, &Edit::Zero).to_string(), "dec.1.1");
     }
 }
