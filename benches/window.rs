@@ -15,12 +15,12 @@ use headscope::internals::data::metrics::quantile;
 use headscope::internals::engine::checkpoint::Library;
 use headscope::internals::features::attention::Attention;
 use headscope::internals::features::attention::{AttentionView, view_attention};
-use headscope::internals::features::explain::Explain;
 use headscope::internals::features::importance::{Study, start};
 use headscope::internals::features::linguistics::choose_annotator;
 use headscope::internals::features::probes::Probes;
 use headscope::internals::features::probes::{ProbeSource, ProbeView, view_probes};
-use headscope::internals::features::{attention, explain, linguistics};
+use headscope::internals::features::why::Why;
+use headscope::internals::features::{attention, linguistics, why};
 use headscope::internals::gui::App;
 use headscope::internals::plot::Paper;
 use headscope::internals::plot::export::save;
@@ -159,12 +159,12 @@ fn main() -> Result<()> {
         &(1..22).map(|row| window.time_until(Action::SelectRow(row), is_coloured)).collect::<Vec<_>>(),
     );
     let compare = |row: usize| {
-        window.time_until(explain::compare(None, corpus.pairs[row].references[0].clone()), |state| {
-            state.feature::<Explain>().contrast(state).is_some()
+        window.time_until(why::compare(None, corpus.pairs[row].references[0].clone()), |state| {
+            state.feature::<Why>().contrast(state).is_some()
         })
     };
     report("144 cells of a comparison", &(0..21).map(compare).collect::<Vec<_>>());
-    window.app.workspace().dispatch(explain::compare(None, String::new()));
+    window.app.workspace().dispatch(why::compare(None, String::new()));
 
     window.frames("frame, with a click every tenth", |app, number| {
         if number % 10 == 0 {

@@ -44,7 +44,7 @@ impl CommandLine {
         let edits = Edits { mask: mask.clone(), ..Edits::default() };
         let command = Self { arguments: vec![name.to_owned()], model: model.clone(), obstacle: None, edits };
         let Some(setup) = setup else { return command.unless(true, "Open the model of these results for a command.") };
-        let Decoding { beam, length_penalty, prefix, word_level, languages, prompt } = setup.decoding();
+        let Decoding { beam, length_penalty, prefix, word_level, languages, prompt, encoder_layers } = setup.decoding();
         let is_gpu = |device: &DeviceChoice| !matches!(device, DeviceChoice::Auto | DeviceChoice::Cpu);
         let Languages { source, target } = setup.stated_languages.clone();
         let languages = prompt.as_ref().map(|prompt| prompt.languages.clone()).or(languages);
@@ -63,6 +63,7 @@ impl CommandLine {
             .with_prompt(prompt.as_ref(), setup.shots_file.as_deref())
             .with("beam", Some(beam).filter(|&beam| beam > 1))
             .with("length-penalty", Some(length_penalty).filter(|&penalty| penalty != 1.0))
+            .with("encoder-layers", encoder_layers)
             .switch("word-level=on", word_level == Some(true))
             .switch("word-level=off", word_level == Some(false))
     }

@@ -2,6 +2,9 @@
 
 use std::ops::Range;
 
+use anyhow::Result;
+use candle_core::Tensor;
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Matrix {
     pub rows: usize,
@@ -12,6 +15,11 @@ pub struct Matrix {
 impl Matrix {
     pub fn zeros(rows: usize, columns: usize) -> Self {
         Self { rows, columns, cells: vec![0.0; rows * columns] }
+    }
+
+    pub fn of_tensor(matrix: &Tensor) -> Result<Self> {
+        let (rows, columns) = matrix.dims2()?;
+        Ok(Self { rows, columns, cells: matrix.flatten_all()?.to_vec1()? })
     }
 
     /// Row after row.

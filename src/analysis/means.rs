@@ -77,7 +77,7 @@ fn measure(
     most_rows: usize,
     source: Option<&CorpusSource>,
 ) -> Result<Arc<Means>> {
-    let setup = &Setup { beam: 1, length_penalty: 1.0, ..context.setup.clone() };
+    let setup = &Setup { beam: 1, length_penalty: 1.0, encoder_layers: None, ..context.setup.clone() };
     let rows = corpus.pairs.par_iter().take(most_rows);
     let inputs = rows.filter_map(|pair| source_tokens(setup, &pair.source).ok());
     let inputs: Vec<_> = inputs.filter(|tokens| !tokens.is_empty()).collect();

@@ -1,9 +1,11 @@
 //! What is measured from a model's translations.
 
+pub mod alignment;
 pub mod attention;
 pub mod basis;
 pub mod batch;
 pub mod command_line;
+pub mod contributions;
 pub mod diff;
 pub mod doubts;
 pub mod effects;
@@ -15,6 +17,8 @@ pub mod means;
 pub mod recordable;
 pub mod result_files;
 pub mod run_context;
+pub mod scope;
 pub mod source_part;
 pub mod store;
+pub mod suspicion;
 pub mod trace;

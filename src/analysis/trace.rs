@@ -32,6 +32,7 @@ impl Trace {
         mask: &HeadMask,
         control: &dyn Control,
     ) -> Result<Self> {
+        setup.ensure_whole_encoder()?;
         let model = &setup.model;
         let recording = model.record(&source.ids(), target, mask, Capture::Attention, control)?;
         let scored = model.network.read_recorded_logits(&recording, control, |rows, logits| {
@@ -47,6 +48,19 @@ impl Trace {
         let source = setup.source(text)?;
         let target = setup.translate_one(ToTranslate::new(&source.ids(), mask), control)?;
         Self::new(setup, source, &target, mask, control)
+    }
+
+    /// Of a given `translation`, whose text it keeps even where the model has no token for it.
+    pub fn forcing(
+        setup: &Setup,
+        text: &str,
+        translation: &str,
+        mask: &HeadMask,
+        control: &dyn Control,
+    ) -> Result<Self> {
+        let target = setup.target(text, translation)?;
+        let trace = Self::new(setup, setup.source(text)?, &target.ids(), mask, control)?;
+        Ok(Self { target, ..trace })
     }
 
     pub fn log_prob(&self, tokens: Range<usize>) -> f64 {

@@ -41,7 +41,7 @@ pub enum Action {
     Pin(HeadId),
     Preview(Option<HeadId>),
     ShowTab(Tab),
-    /// Goes to the first tab, which has the open sentence and its translations.
+    /// Goes to the first tab, unless this one too has the open sentence and its translations.
     ShowSentence,
     ColourBy(Arc<dyn Colouring>),
     SetGridOptions(GridOptions),
@@ -119,7 +119,7 @@ impl State {
             Action::Pin(_) => {}
             Action::Preview(head) => self.preview = head.filter(|&head| self.has_head(head)),
             Action::ShowTab(tab) => self.tab = tab,
-            Action::ShowSentence => self.tab = self.tabs()[0],
+            Action::ShowSentence => self.show_sentence(),
             Action::ColourBy(colouring) => {
                 colouring.prepare(self);
                 self.chosen_colouring = colouring;

@@ -29,6 +29,11 @@ pub trait Feature: Any + Send {
         None
     }
 
+    /// Whether a row that is opened from its tab is shown there, so that the window need not go to the first tab.
+    fn shows_sentence(&self) -> bool {
+        false
+    }
+
     /// Tells each of its slots which key is wanted. This is called after every change, so it must be quick.
     /// The feature is taken out of `state` for the call: it must use `self`, and return actions to change shared state.
     fn follow(&mut self, _state: &State, _jobs: &Jobs) -> Vec<Action> {
@@ -97,6 +102,12 @@ impl State {
 
     pub fn tabs(&self) -> Vec<Tab> {
         self.features.iter().filter_map(|feature| feature.tab()).collect()
+    }
+
+    pub(super) fn show_sentence(&mut self) {
+        if !self.features.iter().any(|feature| feature.tab() == Some(self.tab) && feature.shows_sentence()) {
+            self.tab = self.tabs()[0];
+        }
     }
 
     pub(super) fn follow_features(&mut self, jobs: &Jobs) -> Vec<Action> {

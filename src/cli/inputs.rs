@@ -212,7 +212,8 @@ impl Inputs {
         self.opened(setup, corpus, None)
     }
 
-    fn open_setup(&self, library: &Library) -> Result<Setup> {
+    /// The model with its decoding, for [`Inputs::complete`].
+    pub fn open_setup(&self, library: &Library) -> Result<Setup> {
         let setup = open_model(library, &self.model_name(), self.device)?;
         let model = &setup.model;
         let source = self.model_source()?;

@@ -1,6 +1,7 @@
-//! Text without a model: reading corpora and contrastive sets, scoring translations, and annotating sentences.
+//! Text without a model: reading corpora, contrastive sets and word links, scoring translations, and annotating sentences.
 
 pub mod annotate;
 pub mod contrastive;
 pub mod corpus;
+pub mod links;
 pub mod metrics;

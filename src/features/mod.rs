@@ -1,5 +1,6 @@
 //! One folder for each feature.
 
+pub mod alignment;
 pub mod attention;
 pub mod characters;
 pub mod explain;
@@ -8,8 +9,10 @@ pub mod linguistics;
 pub mod pairs;
 pub mod probes;
 mod registry;
+mod trace;
 mod training;
 pub mod translate;
+pub mod why;
 
 pub use registry::Registry;
 
@@ -17,10 +20,13 @@ pub use registry::Registry;
 const ALL: &[fn(&mut Registry)] = &[
     translate::register,
     attention::register,
+    trace::register,
+    why::register,
     explain::register,
     importance::register,
     pairs::register,
     characters::register,
+    alignment::register,
     linguistics::register,
     probes::register,
     training::register,

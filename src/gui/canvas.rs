@@ -2,12 +2,17 @@
 
 use std::any::Any;
 use std::f32::consts::FRAC_PI_2;
+use std::sync::Arc;
 
 use egui::epaint::TextShape;
-use egui::{Color32, ColorImage, Context, Painter, Pos2, Rect, Shape, Stroke, TextureHandle, Ui, Vec2, vec2};
+use egui::{
+    Color32, ColorImage, Context, Painter, Pos2, Rect, Response, Role, ScrollArea, Sense, Shape, Stroke, TextureHandle,
+    Ui, Vec2, WidgetInfo, vec2,
+};
 
 use super::theme::{figure_style, font};
-use crate::plot::{Label, Mark, Scene};
+use crate::common::by_address::ByAddress;
+use crate::plot::{Figure, Label, Mark, Scene};
 
 /// The latest drawing, with the key and the room that it was made for.
 pub struct Canvas<K>(Option<(K, Rect, Drawn)>);
@@ -21,6 +26,7 @@ impl<K> Default for Canvas<K> {
 pub struct Drawn {
     scene: Scene,
     textures: Vec<TextureHandle>,
+    height: f32,
     /// Centres the picture in its room.
     shift: Vec2,
 }
@@ -28,6 +34,12 @@ pub struct Drawn {
 impl<K: PartialEq> Canvas<K> {
     /// `draw` returns the part of the room that it used.
     pub fn show(&mut self, ui: &Ui, room: Rect, key: K, draw: impl FnOnce(&K, &mut Scene, Rect) -> Rect) -> &Drawn {
+        let drawn = self.lay_out(ui, room, key, draw);
+        paint(&ui.painter_at(room.expand(2.0)), &drawn.scene, &drawn.textures, drawn.shift);
+        drawn
+    }
+
+    fn lay_out(&mut self, ui: &Ui, room: Rect, key: K, draw: impl FnOnce(&K, &mut Scene, Rect) -> Rect) -> &mut Drawn {
         let style = figure_style(ui);
         self.0.take_if(|(old, old_room, drawn)| *old != key || *old_room != room || drawn.scene.style != style);
         let (_, _, drawn) = self.0.get_or_insert_with(|| {
@@ -35,10 +47,32 @@ impl<K: PartialEq> Canvas<K> {
             let used = draw(&key, &mut scene, room);
             let shift = vec2(((room.width() - used.width()) / 2.0).max(0.0).round(), 0.0);
             let textures = scene.marks.iter().filter_map(|mark| texture(ui.ctx(), mark)).collect();
-            (key, room, Drawn { scene, textures, shift })
+            (key, room, Drawn { scene, textures, height: used.height(), shift })
         });
-        paint(&ui.painter_at(room.expand(2.0)), &drawn.scene, &drawn.textures, drawn.shift);
         drawn
+    }
+}
+
+/// A figure that grows downwards past its room. It is laid out at the origin, so that scrolling only moves it.
+#[derive(Default)]
+pub struct ScrollingFigure(Canvas<ByAddress<Figure>>);
+
+impl ScrollingFigure {
+    /// `point` may draw over it, and answer the pointer.
+    pub fn show<R>(&mut self, ui: &mut Ui, figure: &Arc<Figure>, point: impl FnOnce(&Ui, &Drawn, Response) -> R) -> R {
+        // The scroll bar floats over the right edge.
+        let size = ui.available_size() - vec2(ui.spacing().scroll.bar_width, 0.0);
+        let room = Rect::from_min_size(Pos2::ZERO, size);
+        let draw = |figure: &ByAddress<Figure>, scene: &mut Scene, room| figure.picture.draw(scene, room);
+        let drawn = self.0.lay_out(ui, room, ByAddress::of(figure), draw);
+        let contents = |ui: &mut Ui| {
+            let (place, response) = ui.allocate_exact_size(vec2(size.x, drawn.height), Sense::HOVER);
+            response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Picture: {}", figure.title)));
+            drawn.shift = place.min.to_vec2().round();
+            paint(ui.painter(), &drawn.scene, &drawn.textures, drawn.shift);
+            point(ui, drawn, response)
+        };
+        ScrollArea::vertical().id_salt(&figure.name).auto_shrink(false).show(ui, contents).inner
     }
 }
 

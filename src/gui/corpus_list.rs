@@ -1,18 +1,20 @@
 //! The corpus, with each sentence's translation under the mask.
 
+use egui::text::LayoutJob;
 use egui::{Label, RichText, ScrollArea, Ui};
 
 use super::dialogs::Dialog;
-use super::list_row::{ListRow, marked, plain};
+use super::list_row::{ListRow, marked, plain, pointing_at};
 use super::theme::Palette;
-use super::widgets::{centred_note, choice, faint, from_right, long_list, text_field};
-use super::{View, list_row};
+use super::widgets::{centred_note, faint, from_right, long_list, text_field};
+use super::{View, list_order, list_row};
 use crate::analysis::batch::MANY_UNKNOWN;
+use crate::analysis::suspicion::Sign;
 use crate::app::{Action, Row, Table};
-use crate::common::wording::{as_sentence, counted, grouped, percent};
+use crate::common::wording::{as_sentence, counted, grouped, percent, shortened};
 
-const ORDERS: [(bool, &str, &str); 2] =
-    [(false, "In order", "As in the file"), (true, "By change", "Those that the mask changes most come first")];
+/// In characters, so that the source keeps most of its line.
+const LONGEST_BADGE_WORD: usize = 14;
 
 #[derive(Default)]
 pub struct CorpusList {
@@ -32,7 +34,7 @@ impl CorpusList {
         };
         let mut filter = state.list.filter.clone();
         from_right(ui, |ui| {
-            choice(ui, &mut filter.most_changed_first, &ORDERS);
+            list_order::menu(ui, &mut filter.order, table);
             text_field(ui, &mut filter.search, "Search", "Search the corpus");
         });
         ui.add_space(-4.0);
@@ -62,6 +64,9 @@ impl CorpusList {
             if ui.add(Label::new(text).wrap().sense(egui::Sense::click())).clicked() {
                 view.dialog = Some(Dialog::Columns);
             }
+        }
+        if let Some(obstacle) = list_order::obstacle(state.list.filter.order, table) {
+            ui.add(Label::new(faint(obstacle)).wrap());
         }
         let mut list = ScrollArea::vertical();
         if filter != state.list.filter {
@@ -103,25 +108,72 @@ fn summary(table: &Table, listed: usize) -> String {
 }
 
 fn show_row(ui: &mut Ui, view: &mut View<'_>, table: &Table, index: usize) {
-    let palette = Palette::of(ui);
     let row = table.row(index);
-    let badge = match row {
-        Some(row) if row.is_capped => "capped".to_owned(),
-        Some(row) if row.change > 0.0 => percent(row.change.into()),
-        _ => String::new(),
-    };
-    let line = match row {
-        None => plain("…", palette.faint_ink),
-        Some(Row { outcome: Err(cause), .. }) => plain(&format!("Not translated: {cause}"), palette.warning),
-        Some(row) => marked(ui, &row.text, &row.new_words, false),
-    };
+    let sign = view.state.list.filter.order.sign_in(table);
+    let suspect = sign.and_then(|sign| RowText::of_sign(ui, table, index, sign));
+    let RowText { source, translation, badge, hint } =
+        suspect.unwrap_or_else(|| RowText::of_change(ui, table, index, sign.is_none()));
     let is_selected = view.state.sentence.row == Some(index);
-    let response = ListRow { corpus: &table.corpus, index, badge, lines: vec![line], is_selected }.show(ui, "Row");
-    if let Some(full) = table.full().row(index).filter(|_| row.is_some_and(|row| row.change > 0.0)) {
-        response.clone().on_hover_text(format!("Full model: {}", full.text));
+    let list_row = ListRow { corpus: &table.corpus, index, badge, lines: vec![translation], is_selected };
+    let response = list_row.show_as(ui, "Row", source);
+    let full = table.full().row(index).filter(|_| row.is_some_and(|row| row.change > 0.0));
+    let hints = Vec::from_iter(hint.into_iter().chain(full.map(|full| format!("Full model: {}", full.text))));
+    if !hints.is_empty() {
+        response.clone().on_hover_text(hints.join("\n"));
     }
     if response.clicked() {
         view.act(Action::SelectRow(index));
         view.act(Action::ShowSentence);
+    }
+}
+
+struct RowText {
+    source: LayoutJob,
+    translation: LayoutJob,
+    badge: String,
+    hint: Option<String>,
+}
+
+impl RowText {
+    /// With the words that the mask has brought in. Among the values of a sign, their share would pass for one.
+    fn of_change(ui: &Ui, table: &Table, index: usize, shows_share: bool) -> Self {
+        let palette = Palette::of(ui);
+        let row = table.row(index);
+        let badge = match row {
+            Some(row) if row.is_capped => "capped".to_owned(),
+            Some(row) if row.change > 0.0 && shows_share => percent(row.change.into()),
+            _ => String::new(),
+        };
+        let translation = match row {
+            None => plain("…", palette.faint_ink),
+            Some(Row { outcome: Err(cause), .. }) => plain(&format!("Not translated: {cause}"), palette.warning),
+            Some(row) => marked(ui, &row.text, &row.new_words, false),
+        };
+        Self { source: plain(&table.corpus.pairs[index].source, palette.ink), translation, badge, hint: None }
+    }
+
+    /// With the sign's value and its word at fault, once they are measured.
+    fn of_sign(ui: &Ui, table: &Table, index: usize, sign: Sign) -> Option<Self> {
+        let palette = Palette::of(ui);
+        let source = &table.corpus.pairs[index].source;
+        let suspicion = table.suspicions.get(index)?;
+        let finding = suspicion.finding(sign)?;
+        let line = |text: &str, colour, is_blamed: bool| {
+            pointing_at(ui, text, finding.at_fault.clone().filter(|_| is_blamed), colour)
+        };
+        let value = percent(finding.value.into());
+        let word = suspicion.word_at_fault(sign, source);
+        // The line may be cut off before its word, so the badge names it too.
+        let parts = [
+            suspicion.is_capped.then(|| "capped".to_owned()),
+            word.map(|word| shortened(word, LONGEST_BADGE_WORD)),
+            Some(value.clone()),
+        ];
+        Some(Self {
+            source: line(source, palette.ink, sign.blames_source()),
+            translation: line(&suspicion.translation, palette.faint_ink, !sign.blames_source()),
+            badge: Vec::from_iter(parts.into_iter().flatten()).join(" · "),
+            hint: Some(list_order::spelled_out(sign, &value, word)),
+        })
     }
 }

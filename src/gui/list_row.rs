@@ -86,6 +86,19 @@ pub fn plain(text: &str, colour: Color32) -> LayoutJob {
     LayoutJob::simple_singleline(text[..text.floor_char_boundary(600)].to_owned(), font(13.5, false), colour)
 }
 
+/// With the word at `span` lit as a warning.
+pub fn pointing_at(ui: &Ui, text: &str, span: Option<Range<usize>>, colour: Color32) -> LayoutJob {
+    let Some(span) = span.filter(|span| text.get(span.clone()).is_some()) else { return plain(text, colour) };
+    let palette = Palette::of(ui);
+    let usual = TextFormat::simple(font(13.5, false), colour);
+    let lit = TextFormat { color: palette.ink, background: palette.warning.gamma_multiply(0.25), ..usual.clone() };
+    let mut job = LayoutJob::default();
+    job.append(&text[..span.start], 0.0, usual.clone());
+    job.append(&text[span.clone()], 0.0, lit);
+    job.append(&text[span.end..], 0.0, usual);
+    job
+}
+
 /// With the words at `spans` struck through if they are lost, and else underlined.
 pub fn marked(ui: &Ui, text: &str, spans: &[Range<usize>], are_lost: bool) -> LayoutJob {
     let palette = Palette::of(ui);

@@ -11,6 +11,7 @@ mod edit_controls;
 pub mod export_dialog;
 pub mod heads;
 mod help;
+mod list_order;
 pub mod list_row;
 mod mask_bar;
 pub mod path_field;

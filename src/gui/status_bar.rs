@@ -7,7 +7,7 @@ use super::theme::Palette;
 use super::widgets::faint;
 use super::{Page, View};
 use crate::analysis::run_context::Progress;
-use crate::app::{Action, MeansWait};
+use crate::app::{Action, Filter, MeansWait, Order};
 use crate::common::wording::{duration, out_of};
 
 pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
@@ -32,6 +32,9 @@ pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
         }
         if let Some(table) = state.table().filter(|table| !table.is_whole()) {
             ui.label(faint(format!("Corpus {}", out_of(table.done(), table.corpus.pairs.len()))));
+        }
+        if state.list.measuring.is_some() && long_run(ui, state.list.measuring.as_ref()) {
+            view.act(Action::SetFilter(Filter { order: Order::AsInFile, ..state.list.filter.clone() }));
         }
         if state.is_exporting() {
             ui.label(faint("Exporting…"));

@@ -23,6 +23,8 @@ pub struct Palette {
     pub accent: Color32,
     pub selection: Color32,
     pub warning: Color32,
+    /// Of an unlikely word. Blue and orange mean new and lost.
+    pub doubt: Color32,
 }
 
 impl Palette {
@@ -42,6 +44,7 @@ impl Palette {
             accent: pick(0x1F5FAD, 0x8CC2F5),
             selection: pick(0xD9E8F8, 0x244064),
             warning: pick(0xB4440E, 0xF5A564),
+            doubt: pick(0xB021C4, 0xE879F9),
         }
     }
 

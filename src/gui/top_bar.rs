@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use egui::{Button, Label, RichText, Sides, Theme, Ui};
+use egui::{Button, RichText, Sides, TextStyle, TextWrapMode, Theme, Ui, WidgetText};
 
 use super::View;
 use super::dialogs::Dialog;
@@ -57,17 +57,22 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
 
 pub fn tabs(ui: &mut Ui, view: &mut View<'_>, hint: &str) {
     let buttons = |ui: &mut Ui| {
-        ui.spacing_mut().item_spacing.x = 2.0;
+        ui.spacing_mut().item_spacing.x = 1.0;
+        ui.spacing_mut().button_padding.x = 8.0;
         for tab in view.state.tabs() {
             if ui.add(Button::selectable(tab == view.state.tab, strong(tab.0))).clicked() {
                 view.act(Action::ShowTab(tab));
             }
         }
     };
-    Sides::new()
-        .shrink_right()
-        .truncate()
-        .show(ui, buttons, |ui| ui.add(Label::new(RichText::new(hint).weak()).truncate()));
+    Sides::new().shrink_right().show(ui, buttons, |ui| {
+        let hint = WidgetText::from(RichText::new(hint).weak());
+        let hint = hint.into_galley(ui, Some(TextWrapMode::Extend), f32::INFINITY, TextStyle::Body);
+        // Half a hint is no help.
+        if hint.size().x <= ui.available_width() {
+            ui.label(hint);
+        }
+    });
 }
 
 pub fn menu(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) {

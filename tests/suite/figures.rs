@@ -9,8 +9,8 @@ use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::engine::heads::{HeadLayout, HeadMask};
 use headscope::internals::features::attention::figures::Traces;
 use headscope::internals::features::attention::{AttentionRequest, AttentionView, Side};
-use headscope::internals::features::explain::figures::effect;
 use headscope::internals::features::linguistics::figures::syntax::Syntax;
+use headscope::internals::features::why::figures::effect;
 use headscope::internals::plot::export::{save, save_all, save_with_index};
 use headscope::internals::plot::{Figure, Mark, Paper, Width};
 

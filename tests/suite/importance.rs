@@ -15,9 +15,9 @@ use headscope::internals::data::metrics::Scores;
 use headscope::internals::engine::decode::{Setup, ToTranslate, Translator};
 use headscope::internals::engine::heads::{Edit, HeadId, HeadMask};
 use headscope::internals::engine::kernels::{Backend, Batching};
-use headscope::internals::features::explain::Effect;
 use headscope::internals::features::importance::figures::{Findings, pruning};
 use headscope::internals::features::importance::{self, *};
+use headscope::internals::features::why::Effect;
 use serde::Deserialize;
 
 use crate::commands::{run, run_in};

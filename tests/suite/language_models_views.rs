@@ -7,8 +7,8 @@ use headscope::internals::app::{Action, ModelSource, State, Workspace};
 use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::common::language::Languages;
 use headscope::internals::engine::heads::{Edit, HeadLayout, HeadMask};
-use headscope::internals::features::explain::why::Contrast;
-use headscope::internals::features::explain::{self, Explain};
+use headscope::internals::features::why::measure::Contrast;
+use headscope::internals::features::why::{self, Why};
 use headscope::internals::plot::{Scene, Style};
 
 use crate::figures::assert_labels_are_clear;
@@ -70,19 +70,19 @@ fn estimates_colour_the_grid_first_and_are_never_exported() {
         Effects::measure(&trace, &heads, &Default::default(), &Uninterrupted).unwrap()
     );
 
-    workspace.dispatch(explain::compare(None, "The house is old.".to_owned()));
+    workspace.dispatch(why::compare(None, "The house is old.".to_owned()));
     assert!(workspace.wait_until(|state| !grid(state).approximations.is_empty()));
     workspace.wait_until_idle();
     let state = workspace.state();
     let at_once = Contrast::measure(&trace, "The house is old.", &Edit::Zero, &Uninterrupted).unwrap();
-    assert_eq!(state.feature::<Explain>().contrast(state), Some(at_once.as_ref()));
+    assert_eq!(state.feature::<Why>().contrast(state), Some(at_once.as_ref()));
 }
 
 #[test]
 fn large_grids_keep_their_numbers_apart_and_can_be_scrolled_to_any_head() {
     for (layers, heads) in [(32, 15), (32, 32), (80, 64)] {
         let layout = HeadLayout::decoder_only(layers, heads);
-        let measure = explain::figures::effect("A text.", None, layout.heads().map(|head| (head, 1.0)).collect());
+        let measure = why::figures::effect("A text.", None, layout.heads().map(|head| (head, 1.0)).collect());
         let figure =
             measure.figure(layout, provenance::of_setup(&ZH_EN, "demo", HeadMask::NONE), GridOptions::default());
         assert_labels_are_clear(&figure);

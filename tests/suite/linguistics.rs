@@ -7,13 +7,13 @@ use headscope::internals::app::{Action, Export, State};
 use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::data::annotate::{Annotator, AnnotatorChoice, Category, read_conllu};
 use headscope::internals::data::corpus::CorpusSource;
-use headscope::internals::features::explain::Effect;
 use headscope::internals::features::importance::{Study, start};
 use headscope::internals::features::linguistics::figures::{LossMeasure, Report};
 use headscope::internals::features::linguistics::measure::{Comparison, Count, Linguist, Tally};
 use headscope::internals::features::linguistics::{
     ByCategory, CategoryView, Linguistics, choose_annotator, view_categories,
 };
+use headscope::internals::features::why::Effect;
 use headscope::internals::features::{linguistics, translate};
 
 use crate::annotators::{conllu, english_folder};

@@ -1,6 +1,8 @@
 //! One test binary, since each takes long to link. Ignored tests need a download or a graphics driver.
 
 #[cfg(feature = "bundled")]
+mod alignment;
+#[cfg(feature = "bundled")]
 mod annotators;
 mod bad_models;
 #[cfg(feature = "bundled")]
@@ -12,8 +14,10 @@ mod characters;
 #[cfg(feature = "bundled")]
 mod commands;
 mod contrastive_sets;
+mod contributions;
 mod corpora;
 mod doubts;
+mod explain_tab;
 mod families;
 mod figures;
 mod hub;
@@ -30,6 +34,8 @@ mod languages;
 mod layers;
 #[cfg(feature = "gui")]
 mod lengths;
+#[cfg(feature = "bundled")]
+mod lenses;
 #[cfg(feature = "bundled")]
 mod linguistics;
 mod margins;
@@ -57,6 +63,8 @@ mod scores;
 mod scripts;
 mod stress;
 mod support;
+#[cfg(feature = "bundled")]
+mod suspects;
 #[cfg(feature = "bundled")]
 mod training;
 mod unsaved;

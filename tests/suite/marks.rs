@@ -13,15 +13,19 @@ use headscope::internals::data::corpus::CorpusSource;
 use headscope::internals::features::attention::figures::Diff;
 use headscope::internals::features::attention::view_attention;
 use headscope::internals::features::attention::{AttentionView, Side};
+use headscope::internals::features::explain::depth::DepthTable;
+use headscope::internals::features::explain::lens::{LensSpot, LensTable};
+use headscope::internals::features::explain::{self, ExplainPage};
 use headscope::internals::features::importance::Pass;
 use headscope::internals::features::importance::{Study, start};
 use headscope::internals::features::linguistics::choose_annotator;
 use headscope::internals::features::linguistics::figures::syntax::Syntax;
 use headscope::internals::features::pairs::{self, PairsPage, open_set, pick_pair, view_pairs};
-use headscope::internals::features::{attention, characters, explain, importance, linguistics};
+use headscope::internals::features::{attention, characters, importance, linguistics, why};
 use headscope::internals::plot::export::save;
 use headscope::internals::plot::*;
 
+use crate::explain_tab::{show_depth_scores, show_page};
 use crate::support::*;
 use crate::workspace::{masking, opened, settle};
 
@@ -196,6 +200,23 @@ impl<'a> Printed<'a> {
         }
     }
 
+    fn check_lens(&self) {
+        let read_colour = self.colour_reader();
+        assert_eq!(self.scene.spots::<LensSpot>().count(), self.rows.len());
+        for row in &self.rows {
+            let [layer, token] = ["layer", "position"].map(|column| row[column].parse().unwrap());
+            let spot = LensSpot { panel: usize::from(row["side"] == "masked"), layer, token };
+            let cell = self.scene.spots::<LensSpot>().find(|found| found.1 == spot).unwrap().0;
+            let fill = self.scene.marks.iter().find_map(|mark| match mark {
+                Mark::Fill(rect, colour) if cell.contains(rect.center()) => Some(*colour),
+                _ => None,
+            });
+            read_colour(fill.unwrap(), number(&row["probability"]).unwrap());
+            let (_, word) = self.scene.labels().find(|(at, _)| cell.contains(*at)).unwrap();
+            assert_eq!(word.is_bold, row["best_token"] == row["token"], "{row:?}");
+        }
+    }
+
     fn check_caption(&self) {
         let text: String = self.scene.labels().flat_map(|(_, label)| label.text.split_whitespace()).collect();
         let row = &self.rows[0];
@@ -222,7 +243,8 @@ impl<'a> Printed<'a> {
             any if let Some(panels) = any.downcast_ref::<Panels>() => {
                 self.check_charts(&Vec::from_iter(panels.charts.iter().map(|panel| &panel.1)))
             }
-            any if any.is::<Diff>() => {
+            any if any.is::<LensTable>() => self.check_lens(),
+            any if any.is::<Diff>() || any.is::<DepthTable>() => {
                 assert_eq!(self.count(|mark| matches!(mark, Mark::Fill(..))), self.flagged("changed"))
             }
             any if any.is::<Syntax>() => {
@@ -258,10 +280,14 @@ fn every_kind_of_figure() -> Vec<Arc<Figure>> {
     add(vec![choose_annotator(annotator), Action::ShowTab(linguistics::TAB)]);
     add(vec![Action::ShowTab(characters::TAB)]);
     add(vec![masking("cross.4.6,cross.5.2,cross.5.3"), Action::ShowTab(linguistics::TAB)]);
-    add(vec![Action::ShowTab(attention::TAB), explain::compare(None, "A letter.".to_owned())]);
+    add(vec![Action::ShowTab(attention::TAB), why::compare(None, "A letter.".to_owned())]);
     add(vec![Action::SetGridOptions(GridOptions { limit: Some(0.1), ..GridOptions::default() })]);
     for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
         add(vec![view_attention(AttentionView { form, side: Side::Difference, ..AttentionView::default() })]);
+    }
+    add(vec![Action::ShowTab(explain::TAB), show_page(ExplainPage::Confidence)]);
+    for action in [show_page(ExplainPage::Layers), show_page(ExplainPage::EncoderDepth), show_depth_scores()] {
+        add(vec![action]);
     }
     let few_pairs = CorpusSource { limit: Some(8), ..CorpusSource::default() };
     add(vec![Action::SetGridOptions(GridOptions::default()), open_set(few_pairs), Action::ShowTab(pairs::TAB)]);
@@ -280,9 +306,12 @@ fn marks_colours_legends_and_captions_agree_with_the_csv() {
     let figures = every_kind_of_figure();
     let kinds: HashSet<_> = figures.iter().map(|figure| (&*figure.picture as &dyn Any).type_id()).collect();
     let names: Vec<_> = figures.iter().map(|figure| figure.name.as_str()).collect();
-    assert!(kinds.len() == 8 && names.contains(&"heads-loss") && names.contains(&"contrast"), "{names:?}");
+    assert!(kinds.len() == 10 && names.contains(&"heads-loss") && names.contains(&"contrast"), "{names:?}");
     for name in ["categories", "margin", "recovered", "positions", "words", "fewest"] {
         assert!(names.contains(&format!("contrast-{name}").as_str()), "{name}: {names:?}");
+    }
+    for name in ["sources", "source-shares", "confidence", "lens", "depth-translations", "depth-bleu"] {
+        assert!(names.contains(&name), "{name}: {names:?}");
     }
     figures.iter().for_each(|figure| Printed::new(figure).check());
 }

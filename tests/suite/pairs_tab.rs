@@ -4,13 +4,13 @@ use std::path::Path;
 
 use egui::Theme;
 use egui_kittest::kittest::Queryable;
-use headscope::internals::app::{Action, Export, ModelSource, State, Workspace};
+use headscope::internals::app::{Action, Export, ModelSource, Stage, State, Workspace};
 use headscope::internals::data::contrastive::ContrastiveRow;
 use headscope::internals::data::corpus::CorpusSource;
 use headscope::internals::engine::heads::Ablation;
-use headscope::internals::features::explain::{Effect, Explain};
 use headscope::internals::features::pairs::{self, *};
 use headscope::internals::features::translate;
+use headscope::internals::features::why::{Effect, Why};
 use headscope::internals::plot::Paper;
 
 use crate::support::*;
@@ -80,7 +80,7 @@ fn a_click_the_grid_and_compare_agree_on_a_pairs_margin() {
 
     let state = window.click(&format!("Pair 1: {FIRST_SOURCE}"));
     assert!(state.tab == translate::TAB && state.is_coloured_by(&Effect::Contrast));
-    let compared = state.feature::<Explain>().contrast(state).flatten().unwrap();
+    let compared = state.feature::<Why>().contrast(state).flatten().unwrap();
     assert_near(&[compared.margin(false).now], &[masked], 1e-3);
 }
 

@@ -15,7 +15,7 @@ use headscope::internals::features::attention::{AttentionView, Side};
 use headscope::internals::features::characters::{
     self, CharacterView, Choices, Group, Place, Reach, Separators, open_beside, view_characters,
 };
-use headscope::internals::features::explain::pick_word;
+use headscope::internals::features::explain::{self, ExplainPage, view_explain};
 use headscope::internals::features::importance::{ByColumn, Study, start};
 use headscope::internals::features::importance::{Column, Pass};
 use headscope::internals::features::linguistics::figures::LossMeasure;
@@ -24,12 +24,14 @@ use headscope::internals::features::pairs::{self, PairsPage, open_set, pick_pair
 use headscope::internals::features::probes::{
     self, Comparison, Pooling, ProbeSource, ProbeView, set_started, view_probes,
 };
-use headscope::internals::features::{attention, explain, importance, linguistics, translate};
+use headscope::internals::features::why::pick_word;
+use headscope::internals::features::{attention, importance, linguistics, translate, why};
 use headscope::internals::plot::Paper;
 use headscope::internals::plot::export::save;
 
 use crate::budget::write_corpus;
 use crate::commands::{command, run_in};
+use crate::explain_tab::{show_depth_scores, show_page};
 use crate::support::*;
 use crate::workspace::{masking, settle};
 
@@ -87,10 +89,10 @@ fn a_sentences_figures() {
         Action::Pin("dec.2.5".parse().unwrap()),
         view_attention(AttentionView { form: MapsForm::Lines, side: Side::Difference, reading }),
         Action::SetGridOptions(GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.5) }),
-        explain::compare(None, "It's a cat.".to_owned()),
+        why::compare(None, "It's a cat.".to_owned()),
     ];
     bench.reproduces(settings, &["lines", "translation", "contrast"]);
-    bench.reproduces([explain::compare(Some("A cat.".to_owned()), "A dog.".to_owned())], &["contrast"]);
+    bench.reproduces([why::compare(Some("A cat.".to_owned()), "A dog.".to_owned())], &["contrast"]);
     let again =
         [Action::EditSource("我想我爱你。".to_owned()), Action::ShowTab(translate::TAB), Action::SetBeam(1, 1.0)];
     let words = &settle(&mut bench.0, again).answer().unwrap().words;
@@ -104,8 +106,31 @@ fn a_sentences_figures_under_means_and_scales() {
     let mut bench = Bench::new("models/zh-en", 3);
     let edits = [Action::SetAblation(Ablation::Mean), masking("cross.5.3,dec.0.1=0,enc.1.1=-0.5")];
     bench.reproduces(edits, &["effects", "translation"]);
-    bench.reproduces([explain::compare(None, "It's a cat.".to_owned())], &["contrast"]);
+    bench.reproduces([why::compare(None, "It's a cat.".to_owned())], &["contrast"]);
     bench.reproduces([Action::SetAblation(Ablation::Zero)], &["contrast"]);
+}
+
+#[test]
+fn the_explanations_of_a_sentence_and_bleu_by_depth() {
+    let mut bench = Bench::new("models/zh-en", 2);
+    settle(&mut bench.0, [Action::ShowTab(explain::TAB), masking("enc.1.1=0.5,cross.5.3=mean,dec.0.1")]);
+    for page in [ExplainPage::Confidence, ExplainPage::Layers, ExplainPage::EncoderDepth] {
+        settle(&mut bench.0, [show_page(page)]);
+    }
+    let all = ["sources", "source-shares", "confidence", "lens", "depth-translations", "depth-bleu"];
+    bench.reproduces([show_depth_scores()], &all);
+    let by_token = explain::Choices { by_token: true, ..explain::Choices::default() };
+    bench.reproduces([view_explain(by_token), Action::SetBeam(2, 1.0)], &["sources"]);
+}
+
+#[test]
+fn the_explanations_of_an_lstm_and_of_a_language_model() {
+    for (model, page, name) in [
+        ("models/fi-en-bpe-d7", ExplainPage::Confidence, "confidence"),
+        ("tests/fixtures/tiny-llama", ExplainPage::Layers, "lens"),
+    ] {
+        Bench::new(model, 1).reproduces([Action::ShowTab(explain::TAB), show_page(page)], &["sources", name]);
+    }
 }
 
 #[test]
@@ -131,7 +156,7 @@ fn importance_and_linguistics_and_all_of_them_in_a_folder() {
     bench.reproduces(actions, &["heads-pos-PRP", "accuracy-pos-PRP", "loss-pos-relative", "correlation-pos-PRP"]);
 
     let folder = bench.1.path().join("all");
-    let typed = [Action::EditReference("<script>".to_owned()), explain::compare(None, "<script>".to_owned())];
+    let typed = [Action::EditReference("<script>".to_owned()), why::compare(None, "<script>".to_owned())];
     settle(&mut bench.0, typed);
     assert_eq!(settle(&mut bench.0, [Action::ExportAll(Paper::default(), folder.clone())]).tab, linguistics::TAB);
     let index = std::fs::read_to_string(folder.join("index.html")).unwrap();

@@ -8,12 +8,12 @@ use headscope::internals::data::annotate::AnnotatorChoice;
 use headscope::internals::data::corpus::CorpusSource;
 use headscope::internals::engine::heads::{Ablation, HeadMask};
 use headscope::internals::features::characters::{Separators, open_beside};
-use headscope::internals::features::explain::Effect;
 use headscope::internals::features::importance::{ByColumn, Study, cancel_studies, start};
 use headscope::internals::features::importance::{Column, Pass};
 use headscope::internals::features::linguistics::choose_annotator;
 use headscope::internals::features::probes::{Comparison, ProbeSource, ProbeView, set_started, view_probes};
-use headscope::internals::features::{explain, translate};
+use headscope::internals::features::why::Effect;
+use headscope::internals::features::{translate, why};
 use headscope::internals::plot::Paper;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
@@ -57,7 +57,7 @@ fn any_action(random: &mut ChaCha8Rng, state: &State) -> Action {
         16 => Action::EditSource(state.sentence.source.chars().take(random.random_range(0..16)).collect()),
         17 => Action::SetBeam(random.random_range(1..3), 1.0),
         18 => Action::Preview(Some(head)),
-        19 => explain::compare(None, "A letter.".to_owned()),
+        19 => why::compare(None, "A letter.".to_owned()),
         20 | 21 => Action::SetAblation(*[Ablation::Zero, Ablation::Mean].choose(random).unwrap()),
         22 => Action::Mask(MaskAction::Scale(head, 0.5)),
         _ => Action::Mask(MaskAction::Toggle(vec![head])),

@@ -9,9 +9,9 @@ use headscope::internals::app::Action;
 use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::engine::heads::{Edit, HeadId, HeadKind, HeadMask};
 use headscope::internals::features::attention::links::Links;
-use headscope::internals::features::explain;
-use headscope::internals::features::explain::Explain;
-use headscope::internals::features::explain::why::{Contrast, alternatives};
+use headscope::internals::features::why;
+use headscope::internals::features::why::Why;
+use headscope::internals::features::why::measure::{Contrast, alternatives};
 use serde::Deserialize;
 
 use crate::support::*;
@@ -63,12 +63,12 @@ fn a_mask_that_flips_a_to_b_turns_the_margin_negative() {
     let a = plain_text(FIRST_SOURCE, HeadMask::NONE);
     let b = state.translation_if_toggled(head).unwrap();
 
-    let state = settle(&mut workspace, [explain::compare(None, b.clone())]);
-    let before = state.feature::<Explain>().contrast(state).unwrap().unwrap().at_fork.clone();
+    let state = settle(&mut workspace, [why::compare(None, b.clone())]);
+    let before = state.feature::<Why>().contrast(state).unwrap().unwrap().at_fork.clone();
     let state = settle(&mut workspace, [masking(&head.to_string())]);
-    let after = state.feature::<Explain>().contrast(state).unwrap().unwrap().at_fork.now;
+    let after = state.feature::<Why>().contrast(state).unwrap().unwrap().at_fork.now;
     assert_eq!(state.answer().unwrap().translation.text, b);
-    assert_eq!(state.feature::<Explain>().translation_a(state), Some(&*a));
+    assert_eq!(state.feature::<Why>().translation_a(state), Some(&*a));
     // Greedy search takes the likelier token at the fork.
     assert!(before.now > 0.0 && after < 0.0);
     assert_near(&[after], &[before.now + before.changes[&head]], 1e-3);
@@ -76,12 +76,12 @@ fn a_mask_that_flips_a_to_b_turns_the_margin_negative() {
     // An A that was chosen under a mask outlasts it, and the saving of the workspace.
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("saved.headscope");
-    let state = settle(&mut workspace, [explain::compare(Some(b), a), masking(&head.to_string())]);
+    let state = settle(&mut workspace, [why::compare(Some(b), a), masking(&head.to_string())]);
     state.snapshot().write(&path).unwrap();
     let mut reopened = opened(1);
     settle(&mut reopened, [Action::OpenWorkspace(path)]);
     let state = settle(&mut reopened, [masking("")]);
-    assert_near(&[state.feature::<Explain>().contrast(state).unwrap().unwrap().at_fork.now], &[-before.now], 1e-3);
+    assert_near(&[state.feature::<Why>().contrast(state).unwrap().unwrap().at_fork.now], &[-before.now], 1e-3);
 }
 
 #[test]

@@ -8,10 +8,10 @@ use headscope::internals::app::{Action, ModelSource, State};
 use headscope::internals::engine::heads::HeadMask;
 use headscope::internals::features::attention::Attention;
 use headscope::internals::features::characters::{Characters, Pane, Separators, open_beside};
-use headscope::internals::features::explain::Effect;
-use headscope::internals::features::explain::Explain;
 use headscope::internals::features::linguistics::ByCategory;
 use headscope::internals::features::probes::Probes;
+use headscope::internals::features::why::Effect;
+use headscope::internals::features::why::Why;
 use headscope::internals::gui::{App, SMALLEST_WINDOW};
 
 use crate::support::*;
@@ -187,7 +187,7 @@ fn typing_translates_and_a_word_recolours_the_grid() {
     let mut window = Window::open(Theme::Light, 6);
     assert!(window.click("Full model: letter").is_coloured_by(&Effect::Word));
     let state = window.settle();
-    assert!(!state.feature::<Explain>().alternatives(state).is_empty());
+    assert!(!state.feature::<Why>().alternatives(state).is_empty());
     assert!(window.type_in("Compare", "She sent it.").is_coloured_by(&Effect::Contrast));
     let source = demo(3).pairs.swap_remove(2).source;
     assert_eq!(window.type_in("Source", &source).sentence.reference, "");
@@ -363,6 +363,8 @@ fn the_main_views_look_as_they_did() {
     window.click("Layer");
     window.click("Masked: letter");
     window.snapshot("attention");
+    window.click("Explain");
+    window.snapshot("explain");
     for label in ["Importance", "Sweep all heads", "Layers"] {
         window.click(label);
     }

@@ -13,7 +13,7 @@ use headscope::internals::app::{Action, MaskAction, MeansWait, ModelSource, Opti
 use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::data::corpus::{Corpus, CorpusSource, Pair};
 use headscope::internals::engine::heads::{Ablation, HeadId, HeadMask, Means};
-use headscope::internals::features::explain::{self, Explain};
+use headscope::internals::features::why::{self, Why};
 
 use crate::support::*;
 use crate::window::Window;
@@ -95,7 +95,7 @@ fn a_language_model_thinks_ahead_under_each_ablation_apart() {
 #[test]
 fn compare_measures_what_a_click_would_do() {
     let (mut workspace, other) = (opened(3), "She wrote a long letter to his mother.");
-    let state = settle(&mut workspace, [explain::compare(None, other.to_owned()), MEAN]);
+    let state = settle(&mut workspace, [why::compare(None, other.to_owned()), MEAN]);
     let margin = |mask: &HeadMask| {
         let log_prob = |text| {
             let target = ZH_EN.target(FIRST_SOURCE, text).unwrap().ids();
@@ -105,7 +105,7 @@ fn compare_measures_what_a_click_would_do() {
         log_prob(&state.answer().unwrap().translation.text) - log_prob(other)
     };
     let expected = margin(&mask("cross.5.3=mean").with_means(&means_of_corpus(state))) - margin(HeadMask::NONE);
-    let contrast = state.feature::<Explain>().contrast(state).unwrap().unwrap();
+    let contrast = state.feature::<Why>().contrast(state).unwrap().unwrap();
     assert_near(&[contrast.overall.changes[&head("cross.5.3")]], &[expected], 1e-4);
     assert!(state.grid().unwrap().figure.into_picture::<Grid>().unwrap().unit.ends_with("by means"));
 }

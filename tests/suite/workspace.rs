@@ -1,6 +1,6 @@
 //! The application as lists of actions.
 
-use headscope::internals::app::{Action, Filter, MaskAction, ModelSource, State, Workspace};
+use headscope::internals::app::{Action, Filter, MaskAction, ModelSource, Order, State, Workspace};
 use headscope::internals::data::corpus::CorpusSource;
 use headscope::internals::engine::heads::HeadMask;
 use headscope::internals::features::attention::Attention;
@@ -47,7 +47,7 @@ fn dots_mark_exactly_the_heads_that_change_the_text_and_a_click_on_one_is_a_look
 #[test]
 fn the_corpus_follows_the_mask_and_can_be_searched_and_sorted() {
     let mut workspace = opened(24);
-    let sorted = Filter { most_changed_first: true, ..Filter::default() };
+    let sorted = Filter { order: Order::MostChanged, ..Filter::default() };
     let state = settle(&mut workspace, [masking("cross.5.0,cross.5.1"), Action::SetFilter(sorted)]);
     let table = state.table().unwrap();
     let mut changed = 0;

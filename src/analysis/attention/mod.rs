@@ -23,6 +23,53 @@ pub struct Reading {
     /// In a language model: every token against every token, in place of the output against the source.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub shows_whole_prompt: bool,
+    /// The trace is of the forced reference, in place of the model's own translation.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_reference: bool,
+    #[serde(default, skip_serializing_if = "RowLabel::is_default")]
+    pub rows: RowLabel,
+}
+
+impl Reading {
+    /// Of the axis of the decoder's steps.
+    fn steps_title(self) -> &'static str {
+        match (self.is_of_reference, self.rows) {
+            (false, RowLabel::Predicted) => "Translation, being predicted",
+            (false, RowLabel::Input) => "Translation, as input",
+            (true, RowLabel::Predicted) => "Reference, being predicted",
+            (true, RowLabel::Input) => "Reference, as input",
+        }
+    }
+}
+
+/// A step of the decoder reads one token and predicts the next. Its row of attention can stand for either.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
+pub enum RowLabel {
+    /// The token that the step predicts
+    #[default]
+    Predicted,
+    /// The token that the step reads
+    Input,
+}
+
+impl RowLabel {
+    pub const ALL: [Self; 2] = [Self::Predicted, Self::Input];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Predicted => "predicted",
+            Self::Input => "input",
+        }
+    }
+
+    /// The step whose row stands for this token of the output.
+    pub fn step_of(self, token: usize) -> usize {
+        token + usize::from(self == Self::Input)
+    }
+
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// The queries or the keys of a picture.
@@ -168,21 +215,21 @@ fn axes(trace: &Trace, kind: HeadKind, reading: Reading) -> (Arc<Axis>, Arc<Axis
     };
     let source = units(&trace.source, reading.by_word);
     let target = units(&trace.target, reading.by_word);
+    // The decoder reads the start token and then all of its output but the last token.
+    let start = Unit::new("<start>".to_owned(), [0], Role::Special);
+    let read_back = target.iter().filter_map(|unit| unit.read_back(1, trace.target.tokens.len()));
+    let inputs = Vec::from_iter([start].into_iter().chain(read_back));
+    let steps = axis(reading.steps_title(), if reading.rows == RowLabel::Input { inputs.clone() } else { target });
     match kind {
         HeadKind::Encoder => (axis("Source, attending", source.clone()), axis("Source, attended to", source)),
-        HeadKind::Cross => (axis("Translation, being predicted", target), axis("Source", source)),
-        HeadKind::Decoder => {
-            // The decoder reads the start token and then all of its output but the last token.
-            let length = trace.target.tokens.len();
-            let start = Unit::new("<start>".to_owned(), [0], Role::Special);
-            let inputs =
-                [start].into_iter().chain(target.iter().filter_map(|unit| unit.read_back(1, length))).collect();
-            (axis("Translation, being predicted", target), axis("Translation so far", inputs))
-        }
+        HeadKind::Cross => (steps, axis("Source", source)),
+        HeadKind::Decoder if reading.is_of_reference => (steps, axis("Reference so far", inputs)),
+        HeadKind::Decoder => (steps, axis("Translation so far", inputs)),
     }
 }
 
-fn units(sentence: &Tokenized, by_word: bool) -> Vec<Unit> {
+/// The words of a sentence, or its tokens.
+pub fn units(sentence: &Tokenized, by_word: bool) -> Vec<Unit> {
     if by_word {
         return sentence.words().into_iter().map(|word| Unit::new(word.label, word.tokens, word.role)).collect();
     }

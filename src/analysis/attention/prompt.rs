@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use super::{Axis, Reading, Unit, units};
+use super::{Axis, Reading, RowLabel, Unit, units};
 use crate::analysis::trace::Trace;
 use crate::engine::text::{Role, Token};
 
@@ -63,8 +63,14 @@ pub(super) fn axes(trace: &Trace, reading: Reading) -> (Arc<Axis>, Arc<Axis>) {
         let all = [prompt, output_read_back(trace, reading.by_word)].concat();
         return (axis("Prompt and output, attending", all.clone()), axis("Prompt and output, attended to", all));
     }
-    let steps = output_steps(trace, reading.by_word);
-    (axis("Translation, being predicted", steps), axis("Source, and the rest in groups", grouped(trace, prompt)))
+    let steps = match reading.rows {
+        RowLabel::Predicted => output_steps(trace, reading.by_word),
+        RowLabel::Input => {
+            let start = Unit::new("[end of prompt]".to_owned(), [first_step(trace)], Role::Special);
+            [vec![in_part(start, Part::Output)], output_read_back(trace, reading.by_word)].concat()
+        }
+    };
+    (axis(reading.steps_title(), steps), axis("Source, and the rest in groups", grouped(trace, prompt)))
 }
 
 /// Every word of the prompt and then of the output, as queries and as keys. Only the words that the user sees have

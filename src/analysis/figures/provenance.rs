@@ -129,6 +129,9 @@ fn described(decoding: &Decoding) -> String {
     if !decoding.prefix.is_empty() {
         text += &format!(", prefix \"{}\"", decoding.prefix);
     }
+    if let Some(layers) = decoding.encoder_layers {
+        text += &format!(", encoder stopped after {}", counted(layers, "layer"));
+    }
     text + match decoding.word_level {
         Some(true) => ", word-level attention on though trained without it",
         Some(false) => ", word-level attention off though trained with it",

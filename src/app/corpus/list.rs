@@ -9,6 +9,8 @@ use regex::{Regex, RegexBuilder};
 
 use super::Table;
 use crate::analysis::diff::occurrences;
+use crate::analysis::run_context::Progress;
+use crate::analysis::suspicion::Sign;
 use crate::app::State;
 use crate::common::control::Control;
 
@@ -21,12 +23,32 @@ pub struct Filter {
     pub search: String,
     /// Keeps only the rows where the mask loses the searched word from the full model's translation.
     pub is_lost: bool,
-    pub most_changed_first: bool,
+    pub order: Order,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    #[default]
+    AsInFile,
+    MostChanged,
+    /// The most suspect first, and last those that are not measured yet.
+    BySign(Sign),
+}
+
+impl Order {
+    /// The sign that it needs measured, unless the model has no such sign.
+    pub fn sign_in(self, table: &Table) -> Option<Sign> {
+        match self {
+            Self::BySign(Sign::SourceContribution) if !table.setup.model.network.has_contributions() => None,
+            Self::BySign(sign) => Some(sign),
+            Self::AsInFile | Self::MostChanged => None,
+        }
+    }
 }
 
 impl Filter {
     pub(super) fn shows_all_in_order(&self) -> bool {
-        self.search.trim().is_empty() && !self.most_changed_first
+        self.search.trim().is_empty() && self.order == Order::AsInFile
     }
 
     pub(super) fn rows_of(&self, table: &Table, control: &dyn Control) -> Result<Vec<usize>> {
@@ -38,9 +60,14 @@ impl Filter {
             let block = (first..total.min(first + ROWS_AT_ONCE)).into_par_iter();
             rows.par_extend(block.filter(|&index| self.keeps(table, index, &searched)));
         }
-        if self.most_changed_first {
+        if self.order == Order::MostChanged {
             // Cached, since rows are being filled in meanwhile. The bits of a positive float sort as it does.
             rows.sort_by_cached_key(|&index| Reverse(table.row(index).map_or(0, |row| row.change.to_bits())));
+        } else if let Some(sign) = self.order.sign_in(table) {
+            let soundness = |index| Some(sign.soundness(table.suspicions.get(index)?.finding(sign)?));
+            let mut ranked = Vec::from_iter(rows.iter().map(|&index| (soundness(index).unwrap_or(f32::MAX), index)));
+            ranked.par_sort_by(|(one, _), (other, _)| one.total_cmp(other));
+            rows = ranked.into_iter().map(|(_, index)| index).collect();
         }
         Ok(rows)
     }
@@ -64,6 +91,8 @@ pub struct List {
     pub(in crate::app) rows: Option<Vec<usize>>,
     /// The places that are in view.
     pub visible: Range<usize>,
+    /// While the signs that its order needs are being measured.
+    pub measuring: Option<Progress>,
 }
 
 impl State {

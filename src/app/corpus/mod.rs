@@ -5,10 +5,12 @@ mod table;
 
 use std::sync::Arc;
 
-use super::{Jobs, News, Replaced, Runner, Slot, State, Urgency};
+use super::{Exportable, Jobs, News, Replaced, Runner, Slot, State, Urgency};
+use crate::analysis::run_context::RunContext;
+use crate::analysis::suspicion::SuspectsRequest;
 use crate::common::by_address::ByAddress;
 use crate::engine::heads::HeadMask;
-pub use list::{Filter, List};
+pub use list::{Filter, List, Order};
 pub use table::{Row, Table};
 
 /// Undo finds the corpus already translated this many masks back.
@@ -46,6 +48,15 @@ impl State {
         if self.ready_mask()?.is_empty() { self.tables.full.as_ref() } else { self.tables.masked.last() }
     }
 
+    /// The signs of each row under the current mask, once an order of the list has had them measured.
+    pub fn suspects(&self) -> Option<Exportable> {
+        Some(Exportable { figure: self.table()?.suspects.get()?.clone(), command: self.suspects_request()?.command() })
+    }
+
+    fn suspects_request(&self) -> Option<SuspectsRequest> {
+        Some(SuspectsRequest { basis: self.basis_under(self.mask.get())? })
+    }
+
     /// Makes [`State::table`] that of the current model, corpus and mask.
     fn align_tables(&mut self) {
         let (Some(setup), Some(open)) = (self.setup(), &self.corpus) else {
@@ -75,12 +86,20 @@ struct Listing {
     filter: Filter,
     /// More translations can mean more matches.
     rows_done: usize,
+    rows_measured: usize,
+}
+
+#[derive(Clone, PartialEq)]
+struct Measuring {
+    table: ByAddress<Table>,
+    request: SuspectsRequest,
 }
 
 #[derive(Default)]
 pub(super) struct CorpusJobs {
     listing: Runner<Listing, Vec<usize>>,
-    /// These two fill the table in place.
+    /// These three fill the table in place.
+    measuring: Runner<Measuring, ()>,
     visible_rows: Slot<VisibleRows, ()>,
     all_rows: Slot<ByAddress<Table>, ()>,
 }
@@ -89,13 +108,18 @@ impl CorpusJobs {
     pub fn follow(&mut self, state: &mut State, jobs: &Jobs) {
         state.align_tables();
         let table = state.table().map(ByAddress::of);
+        self.follow_measuring(state, jobs);
 
         let filter = Some(state.list.filter.clone()).filter(|filter| !filter.shows_all_in_order());
         if filter.is_none() {
             state.list.rows = None;
         }
-        let listing =
-            table.clone().zip(filter).map(|(table, filter)| Listing { rows_done: table.done(), table, filter });
+        let listing = table.clone().zip(filter).map(|(table, filter)| Listing {
+            rows_done: table.done(),
+            rows_measured: table.suspicions.done(),
+            table,
+            filter,
+        });
         for news in
             self.listing.follow(jobs, Urgency::View, listing, |key, reporter| key.filter.rows_of(&key.table, reporter))
         {
@@ -109,5 +133,19 @@ impl CorpusJobs {
         self.visible_rows.follow(jobs, Urgency::Rows, visible, |key, reporter| key.table.fill(&key.rows, reporter));
         self.all_rows
             .follow(jobs, Urgency::Corpus, table, |table, reporter| table.fill_all(reporter, || reporter.send(())));
+    }
+
+    fn follow_measuring(&mut self, state: &mut State, jobs: &Jobs) {
+        let order = state.list.filter.order;
+        let table = state.table().filter(|table| order.sign_in(table).is_some() && table.suspects.get().is_none());
+        let wanted =
+            table.and_then(|table| Some(Measuring { table: ByAddress::of(table), request: state.suspects_request()? }));
+        let options = state.options.clone();
+        self.measuring.follow(jobs, Urgency::Corpus, wanted, move |Measuring { table, request }, reporter| {
+            let report = |progress| reporter.report(progress);
+            let context = RunContext { setup: &table.setup, store: &options.store, control: reporter, report: &report };
+            table.find_suspects(&request, context)
+        });
+        state.list.measuring = self.measuring.progress().cloned();
     }
 }

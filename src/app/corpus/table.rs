@@ -10,12 +10,15 @@ use anyhow::Result;
 use crate::analysis::batch::{Outcome, translate_all, unknown_share};
 use crate::analysis::diff::TextDiff;
 use crate::analysis::doubts::{Sample, sampled_rows};
+use crate::analysis::run_context::RunContext;
+use crate::analysis::suspicion::{SuspectsRequest, Suspicions};
 use crate::common::control::Control;
 use crate::data::corpus::Corpus;
 use crate::data::metrics::{Counts, Scores, Tokenize};
 use crate::engine::decode::Setup;
 use crate::engine::heads::HeadMask;
 use crate::engine::text::TokenId;
+use crate::plot::Figure;
 
 /// Room for rows is made a page at a time, so that a click costs little on a large corpus.
 const PAGE: usize = 256;
@@ -43,6 +46,10 @@ pub struct Table {
     pub corpus: Arc<Corpus>,
     pub mask: HeadMask,
     pub tokenize: Tokenize,
+    /// They are measured only while the list is sorted by one of their signs.
+    pub suspicions: Suspicions,
+    /// Those as a table, once they are whole.
+    pub(super) suspects: OnceLock<Arc<Figure>>,
     /// The same for the full model, unless this is that.
     full: Option<Arc<Table>>,
     pages: Vec<OnceLock<Vec<OnceLock<Row>>>>,
@@ -62,6 +69,8 @@ impl Table {
             setup: setup.clone(),
             corpus: corpus.clone(),
             mask: HeadMask::default(),
+            suspicions: Suspicions::default(),
+            suspects: OnceLock::new(),
             full: None,
             pages,
             done: 0.into(),
@@ -175,6 +184,16 @@ impl Table {
         self.changed.fetch_add(usize::from(change > 0.0), Ordering::Release);
         self.refused.fetch_add(usize::from(is_refused), Ordering::Release);
         self.done.fetch_add(1, Ordering::Release);
+    }
+
+    /// `request` must be of this table's setup, corpus and mask.
+    pub(super) fn find_suspects(&self, request: &SuspectsRequest, context: RunContext<'_>) -> Result<()> {
+        let figure = request.run(context, &self.suspicions, |rows| {
+            self.fill(rows, context.control)?;
+            Ok(rows.iter().filter_map(|&index| self.row(index)).map(|row| row.outcome.clone()).collect())
+        })?;
+        self.suspects.get_or_init(|| figure.into());
+        Ok(())
     }
 
     /// Translates every row that is missing, and calls `on_filled` whenever there is more to show.

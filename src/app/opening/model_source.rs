@@ -56,7 +56,7 @@ impl ModelSource {
 
     /// A model that runs as it once did, whatever the defaults are.
     pub(in crate::app) fn repeating(name: &str, decoding: &Decoding, stated: &Languages) -> Self {
-        let Decoding { beam, length_penalty, prefix, word_level, languages: tags, prompt } = decoding.clone();
+        let Decoding { beam, length_penalty, prefix, word_level, languages: tags, prompt, .. } = decoding.clone();
         let languages = match prompt.as_ref().map(|prompt| prompt.languages.clone()).or(tags) {
             Some([source, target]) => Languages { source: Some(source), target: Some(target) },
             None => stated.clone(),

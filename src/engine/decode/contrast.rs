@@ -209,7 +209,13 @@ impl Prepared<'_> {
         // Without a donor, prompts can share their start.
         let donors = if patched_layers(mask).next().is_some() { &self.donors[..] } else { &[] };
         let sentence = |(number, target): (usize, &'a Vec<TokenId>)| ToScore {
-            source: Source { tokens: &self.row.source, mask, base: self.bases.get(number), donor: donors.get(number) },
+            source: Source {
+                tokens: &self.row.source,
+                mask,
+                base: self.bases.get(number),
+                donor: donors.get(number),
+                encoder_layers: None,
+            },
             target,
         };
         Contest(self.row.targets.iter().enumerate().map(sentence).collect())

@@ -54,6 +54,12 @@ impl<'a> ToTranslate<'a> {
         Self { source: Source { base, ..self.source }, ..self }
     }
 
+    /// The network must have passed [`Network::ensure_encoder_lens`].
+    #[must_use]
+    pub fn with_encoder_layers(self, layers: usize) -> Self {
+        Self { source: Source { encoder_layers: Some(layers), ..self.source }, ..self }
+    }
+
     #[must_use]
     pub fn with_draft(self, draft: &'a [TokenId]) -> Self {
         Self { draft, ..self }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::ending::Ending;
@@ -24,6 +24,8 @@ pub struct Setup {
     /// 1 is greedy search.
     pub beam: usize,
     pub length_penalty: f32,
+    /// Where translating stops the encoder, if that is before its end. No other pass can follow such a translation.
+    pub encoder_layers: Option<usize>,
     /// Those that the user named, which win over what the model says.
     pub stated_languages: Languages,
     /// A language model's prompt.
@@ -46,11 +48,22 @@ pub struct Decoding {
     /// A language model's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<Prompt>,
+    /// Where the encoder stops, if that is before its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoder_layers: Option<usize>,
 }
 
 impl Default for Decoding {
     fn default() -> Self {
-        Self { beam: 1, length_penalty: 1.0, prefix: String::new(), word_level: None, languages: None, prompt: None }
+        Self {
+            beam: 1,
+            length_penalty: 1.0,
+            prefix: String::new(),
+            word_level: None,
+            languages: None,
+            prompt: None,
+            encoder_layers: None,
+        }
     }
 }
 
@@ -68,6 +81,7 @@ impl PartialEq for Setup {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.model, &other.model)
             && (&self.prefix, self.beam, self.length_penalty) == (&other.prefix, other.beam, other.length_penalty)
+            && self.encoder_layers == other.encoder_layers
             && self.prompt() == other.prompt()
     }
 }
@@ -84,6 +98,7 @@ impl Setup {
             prefix,
             beam,
             length_penalty,
+            encoder_layers: None,
             stated_languages: Languages::default(),
             prompter,
             shots_file: None,
@@ -115,16 +130,28 @@ impl Setup {
         Self { model: Arc::new(Translator::clone(&self.model).with_word_level(is_on)), ..self.clone() }
     }
 
+    /// `None` is the whole encoder, as is its own number of layers.
+    pub fn with_encoder_layers(&self, layers: Option<usize>) -> Result<Self> {
+        let network = &self.model.network;
+        let depth = network.encoder_depth();
+        if let Some(layers) = layers {
+            network.ensure_encoder_lens().context("--encoder-layers does not apply")?;
+            ensure!(layers <= depth, "--encoder-layers must be from 0 to {depth}, the depth of this model's encoder");
+        }
+        Ok(Self { encoder_layers: layers.filter(|&layers| layers < depth), ..self.clone() })
+    }
+
     pub fn decoding(&self) -> Decoding {
         let word_level = self.model.switched_word_level();
         let languages = self.model.tags.clone();
         let length_penalty = if self.beam > 1 { self.length_penalty } else { 1.0 };
         let prompt = self.prompt().cloned();
-        Decoding { beam: self.beam, length_penalty, prefix: self.prefix.clone(), word_level, languages, prompt }
+        let Self { beam, encoder_layers, .. } = *self;
+        Decoding { beam, length_penalty, prefix: self.prefix.clone(), word_level, languages, prompt, encoder_layers }
     }
 
     pub fn with_decoding(&self, decoding: &Decoding) -> Result<Self> {
-        let Decoding { beam, length_penalty, prefix, word_level, languages, prompt } = decoding.clone();
+        let Decoding { beam, length_penalty, prefix, word_level, languages, prompt, encoder_layers } = decoding.clone();
         if self.model.is_language_model() {
             ensure!(prefix.is_empty(), "a language model takes no prefix");
             ensure!(
@@ -135,6 +162,7 @@ impl Setup {
         let [source, target] = languages.map_or([None, None], |tags| tags.map(Some));
         let setup = self
             .with_word_level(word_level.unwrap_or(self.model.is_trained_word_level))
+            .with_encoder_layers(encoder_layers)?
             .with_tags(&Languages { source, target })?;
         let setup = match prompt {
             Some(prompt) => setup.with_prompt(prompt)?,
@@ -205,7 +233,9 @@ impl Setup {
 
     /// Each translation ends with the token that ended it, such as `</s>`, unless it reached the length cap.
     pub fn translate(&self, requests: &[ToTranslate<'_>], control: &dyn Control) -> Result<Vec<Vec<TokenId>>> {
-        Queue::answer(&self.model.network, requests, |queue| match self.beam {
+        let stopped = |layers| Vec::from_iter(requests.iter().map(|request| request.with_encoder_layers(layers)));
+        let stopped = self.encoder_layers.map(stopped);
+        Queue::answer(&self.model.network, stopped.as_deref().unwrap_or(requests), |queue| match self.beam {
             0 | 1 => {
                 greedy::search(&self.model.network, queue, Ending(self), Watch::Nothing, control, |_, output, _| output)
             }
@@ -221,6 +251,7 @@ impl Setup {
         control: &dyn Control,
         read: impl Fn(usize, &[TokenId], &[f32]) -> T + Sync,
     ) -> Result<Vec<T>> {
+        self.ensure_whole_encoder()?;
         let network = &self.model.network;
         // Greedy search computes the very weights that a second pass would.
         if self.beam <= 1 && !is_norm_weighted {
@@ -240,6 +271,12 @@ impl Setup {
             return outputs.iter().map(retrace).collect();
         }
         network.batching.map(&outputs, |outputs| outputs.iter().map(retrace).collect())
+    }
+
+    /// For what looks inside a translation.
+    pub fn ensure_whole_encoder(&self) -> Result<()> {
+        ensure!(self.encoder_layers.is_none(), "--encoder-layers is only for translating");
+        Ok(())
     }
 
     pub fn translate_one(&self, request: ToTranslate<'_>, control: &dyn Control) -> Result<Vec<TokenId>> {

@@ -134,8 +134,13 @@ impl HeadMask {
 
     /// How many heads the two masks treat differently.
     pub fn distance(&self, other: &Self) -> usize {
+        self.differences(other).count()
+    }
+
+    /// The heads that the two masks treat differently.
+    pub fn differences(&self, other: &Self) -> impl Iterator<Item = HeadId> {
         let changed = self.edits().filter(|&(head, edit)| other.get(head) != Some(edit));
-        changed.count() + other.iter().filter(|&head| !self.contains(head)).count()
+        changed.map(|(head, _)| head).chain(other.iter().filter(|&head| !self.contains(head)))
     }
 }
 

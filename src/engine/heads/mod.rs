@@ -74,6 +74,13 @@ pub struct HeadId {
     pub index: usize,
 }
 
+impl HeadId {
+    /// Whether an encoder that stops after so many layers leaves it out.
+    pub fn is_past_encoder_layers(self, layers: usize) -> bool {
+        self.layer.kind == HeadKind::Encoder && self.layer.index >= layers
+    }
+}
+
 impl fmt::Display for HeadId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.layer, self.index)

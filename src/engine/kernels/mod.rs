@@ -5,6 +5,7 @@
 //! - `training`: gradients and dropout
 //! - `device`: the CPU or a GPU, and the size of its batches
 //! - `layers` and `attention`: what a network is built from
+//! - `parts`: what each key gives to an attention block's output
 //! - `tokens`: from a state to the next token
 //!
 //! Each kernel has a *tuned* CPU form and a *plain* candle form. The plain form runs on any device, and is the oracle
@@ -14,6 +15,7 @@ mod attention;
 mod device;
 mod layers;
 mod matrix;
+mod parts;
 mod product;
 mod simd;
 #[cfg(test)]
@@ -27,7 +29,8 @@ pub use device::{
 };
 pub use layers::{Activation, Finish, Linear, LstmCell, Norm, Perceptron};
 pub use matrix::{Span, add, consecutive, gather, join_rows, pick, rows_of, transposed};
+pub use parts::{Mixing, Parts};
 pub use product::{Precision, product};
 pub use simd::instruction_set;
-pub use tokens::{Anchors, Candidate, Logits, OutputLayer, cross_entropy};
+pub use tokens::{Anchors, Candidate, Logits, OutputLayer, Prediction, cross_entropy};
 pub use training::Dropout;

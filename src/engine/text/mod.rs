@@ -19,7 +19,7 @@ mod vocabulary;
 
 pub use causal::Causal;
 pub use learning::{Unit, learn_vocabulary};
-pub use tokenized::{Role, Token, Tokenized, Word};
+pub use tokenized::{Role, Token, Tokenized, Word, piece_label};
 pub use tokenizer::{Framing, Tokenizer};
 
 pub type TokenId = u32;

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use unicode_segmentation::UnicodeSegmentation;
 
+use super::moses::WORD_END;
 use super::{NEWLINE, SEPARATOR, TokenId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,9 +59,25 @@ impl Word {
     }
 }
 
+/// A piece without its mark of a space. One that would show nothing is that mark.
+pub fn piece_label(piece: &str) -> &str {
+    let bare = piece.trim_start_matches(SEPARATOR).trim_end_matches(WORD_END);
+    if bare.trim().is_empty() { "▁" } else { bare }
+}
+
 impl Tokenized {
     pub fn ids(&self) -> Vec<TokenId> {
         self.tokens.iter().map(|token| token.id).collect()
+    }
+
+    /// A name for each token. One that goes on with a word begins with a dot.
+    pub fn token_labels(&self) -> Vec<String> {
+        let mut labels = Vec::from_iter(self.tokens.iter().map(|token| piece_label(&token.piece).to_owned()));
+        for word in self.words() {
+            let pieces = word.tokens.filter(|&token| !self.tokens[token].is_bare_separator());
+            pieces.skip(1).for_each(|token| labels[token].insert(0, '·'));
+        }
+        labels
     }
 
     /// The words that the text shows.

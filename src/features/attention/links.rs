@@ -2,15 +2,21 @@
 
 use anyhow::Result;
 
-use crate::analysis::attention::{HeadMap, Reading, layer_maps, layer_maps_on, word_axes};
+use crate::analysis::attention::{HeadMap, Reading, RowLabel, layer_maps, layer_maps_on, word_axes};
 use crate::analysis::matrix::Matrix;
 use crate::analysis::trace::Trace;
 use crate::common::control::Control;
 use crate::engine::heads::{HeadId, HeadKind, LayerId};
 use crate::engine::text::Word;
 
-const BY_WORD: Reading =
-    Reading { by_word: true, is_norm_weighted: false, hides_special: false, shows_whole_prompt: false };
+const BY_WORD: Reading = Reading {
+    by_word: true,
+    is_norm_weighted: false,
+    hides_special: false,
+    shows_whole_prompt: false,
+    is_of_reference: false,
+    rows: RowLabel::Predicted,
+};
 
 #[derive(Clone)]
 pub struct Links {

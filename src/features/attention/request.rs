@@ -41,5 +41,7 @@ impl AttentionRequest {
             .switch("norm-weighted", reading.is_norm_weighted)
             .switch("hide-special", reading.hides_special)
             .switch("whole-prompt", reading.shows_whole_prompt)
+            .switch("on-reference", reading.is_of_reference)
+            .choosing("rows", Some(reading.rows).filter(|rows| !rows.is_default()))
     }
 }

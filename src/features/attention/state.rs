@@ -10,12 +10,15 @@ use super::figures::Traces;
 use super::links::Links;
 use super::request::{AttentionRequest, AttentionView};
 use crate::analysis::attention::Reading;
+use crate::analysis::contributions::Contributions;
 use crate::analysis::figures::MapsForm;
+use crate::analysis::trace::Trace;
 use crate::app::{
     Action, Exportable, Feature, Jobs, Latest, Replaced, Restoring, Saved, Slot, Snapshot, State, Tab, Urgency,
 };
 use crate::common::by_address::ByAddress;
 use crate::engine::heads::HeadId;
+use crate::features::alignment::Alignment;
 use crate::plot::Figure;
 
 #[derive(Default)]
@@ -23,6 +26,10 @@ pub struct Attention {
     pub view: AttentionView,
     picture: Slot<PictureKey, Arc<Figure>>,
     links: Slot<LinksKey, BothLinks>,
+    forced: Slot<ForcedKey, Traces>,
+    contributions: Slot<ByAddress<Trace>, Arc<Contributions>>,
+    /// Whether another tab's picture waits for them.
+    pub are_contributions_pictured: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -35,6 +42,12 @@ pub struct PictureKey {
 struct LinksKey {
     traces: Traces,
     pinned: HeadId,
+}
+
+#[derive(Clone, PartialEq)]
+struct ForcedKey {
+    traces: Traces,
+    reference: String,
 }
 
 pub struct BothLinks {
@@ -53,7 +66,8 @@ pub fn view_attention(view: AttentionView) -> Action {
     Action::on(move |attention: &mut Attention| attention.view = view)
 }
 
-fn traces(state: &State) -> Option<Traces> {
+/// Of the open sentence, once both are there.
+pub fn traces(state: &State) -> Option<Traces> {
     let full = ByAddress::of(state.full_answer()?.trace.as_ref()?);
     Some(Traces { full, masked: ByAddress::of(state.trace()?), origin: state.origin() })
 }
@@ -68,6 +82,11 @@ impl Attention {
     pub fn links(&self, state: &State) -> Option<&BothLinks> {
         let latest = self.links.latest(None)?;
         (latest.key.traces == traces(state)?).then_some(latest.value)
+    }
+
+    /// Under the mask, for the bars below the source's words.
+    pub fn contributions(&self, state: &State) -> Option<&Arc<Contributions>> {
+        self.contributions.current(state.trace().map(ByAddress::of))
     }
 
     /// The translation with and without the mask, and then the picture.
@@ -85,6 +104,7 @@ impl Attention {
         let reading = Reading { by_word: self.view.reading.by_word, ..Reading::default() };
         let mut view = if state.tab == TAB { self.view } else { AttentionView { reading, ..AttentionView::default() } };
         view.reading.shows_whole_prompt &= state.layout()?.is_decoder_only();
+        view.reading.is_of_reference &= !state.sentence.reference.trim().is_empty();
         Some(AttentionRequest { head: state.preview.or(state.pinned)?, view })
     }
 
@@ -96,7 +116,15 @@ impl Attention {
             MapsForm::Layer => request.head.layer.head(0),
             MapsForm::AllHeads => state.layout()?.heads().next()?,
         };
-        Some(PictureKey { traces: traces(state)?, request })
+        let is_forced = request.view.reading.is_of_reference;
+        let traces = if is_forced { self.forced.current(self.forced_key(state))?.clone() } else { traces(state)? };
+        Some(PictureKey { traces, request })
+    }
+
+    fn forced_key(&self, state: &State) -> Option<ForcedKey> {
+        let is_forced = self.request(state)?.view.reading.is_of_reference;
+        let reference = is_forced.then(|| state.sentence.reference.trim().to_owned())?;
+        Some(ForcedKey { traces: traces(state)?, reference })
     }
 }
 
@@ -106,6 +134,9 @@ impl Feature for Attention {
     }
 
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
+        self.forced.follow(jobs, Urgency::View, self.forced_key(state), |key, reporter| {
+            key.traces.forcing(&key.reference, reporter)
+        });
         self.picture.follow(jobs, Urgency::View, self.picture_key(state), |key, reporter| {
             key.traces.attention(key.request, reporter).map(Arc::new)
         });
@@ -115,6 +146,11 @@ impl Feature for Attention {
             let is_masked = traces.masked != traces.full;
             let masked = if is_masked { Links::measure(&traces.masked, pinned, reporter)? } else { full.clone() };
             Ok(BothLinks { full, masked })
+        });
+        // The bars wait for the text and the pictures, so that they slow neither.
+        let urgency = if self.are_contributions_pictured { Urgency::View } else { Urgency::Rows };
+        self.contributions.follow(jobs, urgency, state.trace().map(ByAddress::of), |trace, reporter| {
+            Contributions::of(&trace, reporter).map(Arc::new)
         });
         Vec::new()
     }
@@ -126,7 +162,8 @@ impl Feature for Attention {
     }
 
     fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
-        self.sentence_figures(state).into_iter().rev().chain(grid).collect()
+        let error_rates = state.feature::<Alignment>().figures(state);
+        self.sentence_figures(state).into_iter().rev().chain(grid).chain(error_rates).collect()
     }
 
     fn save(&self, _: &State, snapshot: &mut Snapshot) {

@@ -1,19 +1,23 @@
-//! Which heads are behind a translation, behind one word of it, or behind the choice between two.
+//! Where a word came from: the Explain tab, with ALTI+, the model's confidence and the two lenses.
 
-mod colouring;
-mod comparing;
-pub mod figures;
-mod request;
+pub mod confidence;
+pub mod depth;
+pub mod lens;
+pub mod sources;
 mod state;
 #[cfg(feature = "gui")]
-pub mod view;
-pub mod why;
+mod view;
+mod work;
 
 use super::Registry;
-pub use colouring::Effect;
-pub use request::{EffectRequest, Measured};
-pub use state::{Explain, compare, compare_at_fork, pick_word};
+use crate::app::Tab;
+pub use state::{Choices, Explain, ExplainPage, view_explain};
+
+pub const TAB: Tab = Tab("Explain");
 
 pub fn register(registry: &mut Registry) {
     registry.state::<Explain>();
+    registry.command::<depth::command::Flags>();
+    #[cfg(feature = "gui")]
+    registry.page::<view::ExplainPanel>();
 }

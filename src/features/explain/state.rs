@@ -1,151 +1,273 @@
-//! The word that the user picked, and the two translations that they compare.
+//! The Explain tab's choices, the work that follows from them, and when each runs.
+//!
+//! Only the page in view is computed, so that no click on another page or tab gets slower.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Effect;
-use super::comparing::{Comparing, ContrastKey};
-use super::why::{Alternative, Contrast, Rivals, alternatives};
-use crate::analysis::trace::Trace;
+use super::TAB;
+use super::depth::{self, DepthRequest, Depths};
+use super::lens::Lens;
+use super::sources::SourcesRequest;
+use super::work::{ConfidenceWork, DepthsWork, Flow, LayersWork, SideBySide, SourcesWork};
 use crate::app::{
-    Action, Approximations, Colouring, Feature, Jobs, Replaced, Restoring, Saved, Slot, Snapshot, State, Urgency,
+    Action, Exportable, Feature, Jobs, Replaced, Restoring, Saved, Seen, Snapshot, Stage, State, Study, Tab, Urgency,
+    Work,
 };
 use crate::common::by_address::ByAddress;
-use crate::engine::text::Word;
+use crate::features::attention::figures::Traces;
+use crate::features::attention::{Attention, traces};
+use crate::plot::Figure;
+
+/// Translating a row takes about as long as so many passes over it.
+const PASSES_PER_TRANSLATION: usize = 3;
 
 #[derive(Default)]
 pub struct Explain {
-    picked: Option<Word>,
-    pub compared: Compared,
-    /// Compares at the first token that differs, and not over the whole sentence.
-    pub is_at_fork: bool,
-    alternatives: Slot<WordKey, Vec<Alternative>>,
-    comparing: Comparing,
+    pub choices: Choices,
+    sources: Study<SourcesWork>,
+    /// While a head is masked, these light up the full model's translation.
+    full_sources: Study<SourcesWork>,
+    confidence: Study<ConfidenceWork>,
+    layers: Study<LayersWork>,
+    depths: Study<DepthsWork>,
+    depth_scores: Study<DepthRequest>,
 }
 
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Compared {
-    /// Translation A, where it is not the full model's.
-    #[serde(rename = "compared_first", default)]
-    pub a: Option<String>,
-    /// Translation B, as typed.
-    #[serde(rename = "compared_with")]
-    pub b: String,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Choices {
+    pub page: ExplainPage,
+    /// Whether the sources are shown for tokens, not words.
+    pub by_token: bool,
+    /// Whether the encoder's depths are shown as the corpus's BLEU, not as the open sentence's translations.
+    pub scores_corpus: bool,
 }
 
-impl Saved for Compared {}
-
-#[derive(Clone, PartialEq)]
-struct WordKey {
-    trace: ByAddress<Trace>,
-    word: Word,
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ExplainPage {
+    #[default]
+    Sources,
+    SourceShare,
+    Confidence,
+    Layers,
+    EncoderDepth,
 }
 
-pub fn pick_word(word: Option<Word>) -> Action {
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Settings {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    explain: Option<Choices>,
+}
+
+impl Saved for Settings {}
+
+/// What a page has to show.
+pub struct Shown<'a, T> {
+    /// The latest findings. Unless the work is finished, they are of an earlier mask or sentence.
+    pub latest: Option<&'a T>,
+    pub stage: Stage<'a>,
+}
+
+impl<'a, T> Shown<'a, T> {
+    fn of<W: Work<Findings = T>>(study: &'a Study<W>, request: Option<W>) -> Self {
+        let Seen { findings, stage } = study.seen(request.as_ref());
+        Self { latest: findings.or_else(|| study.earlier(|_| true)), stage }
+    }
+
+    pub fn current(&self) -> Option<&'a T> {
+        self.latest.filter(|_| self.stage == Stage::Finished)
+    }
+}
+
+pub fn view_explain(choices: Choices) -> Action {
+    Action::on(move |explain: &mut Explain| explain.choices = choices)
+}
+
+pub fn start_depth_scores() -> Action {
     Action::new(|state| {
-        state.feature_mut::<Explain>().picked = word;
-        state.chosen_colouring = Arc::new(Effect::Word);
+        let request = depth_request(state).and_then(Result::ok);
+        state.feature_mut::<Explain>().depth_scores.start(request);
     })
 }
 
-/// Without `a`, translation A stays as it is. An empty `b` ends the comparison.
-pub fn compare(a: Option<String>, b: String) -> Action {
+pub fn cancel_depth_scores() -> Action {
     Action::new(|state| {
-        let full = state.full_answer().map(|full| full.translation.text.clone());
-        let compared = &mut state.feature_mut::<Explain>().compared;
-        let a = a.or(compared.a.take()).filter(|a| Some(a) != full.as_ref() && !b.is_empty());
-        *compared = Compared { a, b };
-        state.chosen_colouring = Arc::new(Effect::Contrast);
+        let request = depth_request(state).and_then(Result::ok);
+        state.feature_mut::<Explain>().depth_scores.cancel(request);
     })
 }
 
-pub fn compare_at_fork(is_at_fork: bool) -> Action {
-    Action::new(move |state| {
-        state.feature_mut::<Explain>().is_at_fork = is_at_fork;
-        state.chosen_colouring = Arc::new(Effect::Contrast);
-    })
+/// Inside is the reason, where there can be no scores.
+pub fn depth_request(state: &State) -> Option<Result<DepthRequest>> {
+    let request = DepthRequest::new(state.basis_under(state.mask.get())?);
+    Some(request.check().map(|()| request))
+}
+
+fn are_depth_scores_quick(state: &State) -> bool {
+    let rows = state.corpus.as_ref().map_or(0, |open| open.corpus.pairs.len());
+    let depths = state.setup().map_or(0, |setup| setup.model.network.encoder_depth() + 1);
+    let models = if state.mask.get().is_empty() { 1 } else { 2 };
+    state.is_quick(rows * depths * models * PASSES_PER_TRANSLATION)
+}
+
+fn full_sources_work(state: &State) -> Option<SourcesWork> {
+    let Traces { full, origin, .. } = traces(state).filter(|traces| !traces.masked.mask().is_empty())?;
+    Some(SourcesWork { trace: full, known: None, origin, request: SourcesRequest { by_word: true } })
+}
+
+fn layers_work(state: &State) -> Option<LayersWork> {
+    traces(state).filter(|traces| Lens::check(&traces.full.setup).is_ok()).map(LayersWork)
+}
+
+fn depths_work(state: &State) -> Option<DepthsWork> {
+    traces(state).filter(|traces| Depths::check(&traces.full.setup).is_ok()).map(DepthsWork)
 }
 
 impl Explain {
-    /// The pick follows its word through changes of mask, for as long as the translation has it.
-    pub fn picked_word<'a>(&self, state: &'a State) -> Option<&'a Word> {
-        let picked = self.picked.as_ref()?;
-        let same = state.answer()?.words.iter().filter(|word| word.label == picked.label);
-        same.min_by_key(|word| word.tokens.start.abs_diff(picked.tokens.start))
+    /// Under the current mask.
+    pub fn sources(&self, state: &State) -> Shown<'_, Flow> {
+        Shown::of(&self.sources, self.sources_work(state))
     }
 
-    pub fn alternatives(&self, state: &State) -> &[Alternative] {
-        self.alternatives.current(self.word_key(state)).map_or(&[], Vec::as_slice)
+    pub fn full_sources(&self, state: &State) -> Option<&Flow> {
+        match state.mask.get().is_empty() {
+            true => self.sources(state).current(),
+            false => self.full_sources.seen(full_sources_work(state).as_ref()).finished(),
+        }
     }
 
-    /// Inside, `None` means that A and B are the same.
-    pub fn contrast(&self, state: &State) -> Option<Option<&Contrast>> {
-        self.comparing.contrast(&self.contrast_key(state)?)
+    pub fn confidence(&self, state: &State) -> Shown<'_, Arc<Figure>> {
+        Shown::of(&self.confidence, traces(state).map(ConfidenceWork))
     }
 
-    /// Estimates of the changes of the chosen margin. Only a language model has them.
-    pub(super) fn approximate_contrast(&self, state: &State) -> Option<&Approximations> {
-        self.comparing.approximations(self.contrast_key(state)?, self.is_at_fork)
+    pub fn layers(&self, state: &State) -> Shown<'_, SideBySide<Lens>> {
+        Shown::of(&self.layers, layers_work(state))
     }
 
-    /// Once it is known.
-    pub fn translation_a<'a>(&'a self, state: &'a State) -> Option<&'a str> {
-        self.compared.a.as_deref().or_else(|| Some(&state.full_answer()?.translation.text))
+    pub fn depths(&self, state: &State) -> Shown<'_, SideBySide<Depths>> {
+        Shown::of(&self.depths, depths_work(state))
     }
 
-    pub fn rivals(&self) -> Option<Rivals> {
-        let b = Some(self.compared.b.trim()).filter(|b| !b.is_empty())?;
-        Some(Rivals { a: self.compared.a.clone(), b: b.to_owned() })
+    pub fn depth_scores(&self, state: &State) -> Shown<'_, Arc<Figure>> {
+        Shown::of(&self.depth_scores, depth_request(state).and_then(Result::ok))
     }
 
-    fn word_key(&self, state: &State) -> Option<WordKey> {
-        Some(WordKey { word: self.picked_word(state)?.clone(), trace: ByAddress::of(state.trace()?) })
+    /// Whether the page in view shows the open sentence under the current mask.
+    pub fn has_followed(&self, state: &State) -> bool {
+        match self.choices.page {
+            ExplainPage::Sources | ExplainPage::SourceShare => self.sources(state).current().is_some(),
+            ExplainPage::Confidence => self.confidence(state).current().is_some(),
+            ExplainPage::Layers => self.layers(state).current().is_some(),
+            ExplainPage::EncoderDepth => self.depths(state).current().is_some(),
+        }
     }
 
-    fn contrast_key(&self, state: &State) -> Option<ContrastKey> {
-        let full = ByAddress::of(state.full_answer()?.trace.as_ref()?);
-        Some(ContrastKey {
-            full,
-            rivals: self.rivals()?,
-            mask: state.ready_mask()?.clone(),
-            ablation: state.ablation()?,
-        })
+    pub fn is_scoring_depths(&self) -> bool {
+        self.depth_scores.is_running()
+    }
+
+    fn sources_request(&self) -> SourcesRequest {
+        SourcesRequest { by_word: !self.choices.by_token }
+    }
+
+    fn sources_work(&self, state: &State) -> Option<SourcesWork> {
+        let Traces { masked, origin, .. } = traces(state)?;
+        let known = Some(ByAddress::of(state.feature::<Attention>().contributions(state)?));
+        Some(SourcesWork { trace: masked, known, origin, request: self.sources_request() })
+    }
+
+    /// The page's finished figures.
+    fn figures(&self, page: ExplainPage, state: &State) -> Vec<Exportable> {
+        let trace = state.sentence_command("trace");
+        match page {
+            ExplainPage::Sources => {
+                let heatmap = self.sources(state).current().map(|flow| flow.sources.heatmap.clone());
+                Exportable::all(heatmap, &self.sources_request().command(trace))
+            }
+            ExplainPage::SourceShare => {
+                let shares = self.sources(state).current().and_then(|flow| flow.sources.shares.clone());
+                Exportable::all(shares, &self.sources_request().command(trace))
+            }
+            ExplainPage::Confidence => {
+                Exportable::all(self.confidence(state).current().cloned(), &trace.with("with", ["confidence"]))
+            }
+            ExplainPage::Layers => {
+                let table = self.layers(state).current().map(|both| both.figure.clone());
+                Exportable::all(table, &trace.with("with", ["lens"]))
+            }
+            ExplainPage::EncoderDepth => {
+                let table = self.depths(state).current().map(|both| both.figure.clone());
+                let mut figures = Exportable::all(table, &state.sentence_command(depth::COMMAND));
+                if let Some(Ok(request)) = depth_request(state) {
+                    figures.extend(Exportable::all(self.depth_scores(state).current().cloned(), &request.command()));
+                }
+                figures
+            }
+        }
     }
 }
 
 impl Feature for Explain {
+    fn tab(&self) -> Option<Tab> {
+        Some(TAB)
+    }
+
+    fn shows_sentence(&self) -> bool {
+        true
+    }
+
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
-        self.alternatives.follow(jobs, Urgency::View, self.word_key(state), |key, reporter| {
-            alternatives(&key.trace, &key.word, reporter)
-        });
-        self.comparing.follow(self.contrast_key(state), self.is_at_fork, jobs);
-        let focus = self.picked_word(state).filter(|_| state.has_chosen(&Effect::Word)).map(|word| word.tokens.clone());
-        if focus == state.results.focus {
+        let Choices { page, scores_corpus, .. } = self.choices;
+        let is_open = state.tab == TAB;
+        let shows = |wanted| is_open && page == wanted;
+        // The sources light up the sentences on every page, but there they come after the picture.
+        let pictures_sources = shows(ExplainPage::Sources) || shows(ExplainPage::SourceShare);
+        let urgency = if pictures_sources { Urgency::View } else { Urgency::Rows };
+        self.sources.follow(state, jobs, urgency, self.sources_work(state), is_open);
+        self.full_sources.follow(state, jobs, Urgency::Rows, full_sources_work(state), is_open);
+        let confidence = traces(state).map(ConfidenceWork);
+        self.confidence.follow(state, jobs, Urgency::View, confidence, shows(ExplainPage::Confidence));
+        self.layers.follow(state, jobs, Urgency::View, layers_work(state), shows(ExplainPage::Layers));
+
+        let shows_depth = shows(ExplainPage::EncoderDepth);
+        self.depths.follow(state, jobs, Urgency::View, depths_work(state), shows_depth && !scores_corpus);
+        let starts_itself = shows_depth && scores_corpus && are_depth_scores_quick(state);
+        // Asking for the request reads the whole corpus for references.
+        let is_wanted = shows_depth || self.is_scoring_depths();
+        let request = is_wanted.then(|| depth_request(state)?.ok()).flatten();
+        self.depth_scores.follow(state, jobs, Urgency::Corpus, request, starts_itself);
+
+        if state.feature::<Attention>().are_contributions_pictured == pictures_sources {
             return Vec::new();
         }
-        vec![Action::new(|state| state.results.focus = focus)]
+        vec![Action::on(move |attention: &mut Attention| attention.are_contributions_pictured = pictures_sources)]
     }
 
     fn forget(&mut self, replaced: Replaced) {
         match replaced {
-            Replaced::Model => *self = Self::default(),
-            Replaced::Sentence => *self = Self { is_at_fork: self.is_at_fork, ..Self::default() },
-            Replaced::Translations => {}
+            Replaced::Model => *self = Self { choices: self.choices, ..Self::default() },
+            Replaced::Translations => self.depth_scores = Study::default(),
+            Replaced::Sentence => {}
         }
     }
 
-    fn colourings(&self) -> Vec<Arc<dyn Colouring>> {
-        vec![Arc::new(Effect::Sentence), Arc::new(Effect::Word), Arc::new(Effect::Contrast)]
+    fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
+        use ExplainPage::*;
+        // The page in view comes first. The workspace leaves out its repeat.
+        let pages = [self.choices.page, Sources, SourceShare, Confidence, Layers, EncoderDepth];
+        let figures = pages.into_iter().flat_map(|page| self.figures(page, state));
+        figures.chain(state.suspects()).chain(grid).collect()
     }
 
     fn save(&self, _: &State, snapshot: &mut Snapshot) {
-        snapshot.add_settings(self.compared.clone());
+        snapshot.add_settings(Settings { explain: Some(self.choices).filter(|chosen| *chosen != Choices::default()) });
     }
 
     fn restore(&mut self, file: &mut Restoring<'_>) -> Result<()> {
-        self.compared = file.settings()?;
+        self.choices = file.settings::<Settings>()?.explain.unwrap_or_default();
         Ok(())
     }
 }

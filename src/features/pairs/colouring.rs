@@ -1,10 +1,10 @@
 //! Colours the grid by what each head does to the pairs.
 
 use super::HeadValue;
-use super::state::{NoSet, Pairs, PairsPage, Stage, start};
+use super::state::{NoSet, Pairs, PairsPage, start};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::provenance;
-use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
+use crate::app::{ColouredGrid, Colouring, MeasuredOn, Stage, State};
 use crate::engine::heads::{Edit, HeadMask};
 
 pub struct ByPairs(pub HeadValue);

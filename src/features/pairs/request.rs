@@ -9,8 +9,7 @@ use super::{Fewest, FirstLook, HeadSweep, PairsBasis, Positions, Preferences};
 use crate::analysis::basis::Basis;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::run_context::RunContext;
-use crate::engine::heads::Edit;
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{Edit, HeadId};
 
 /// The analyses, as `contrast --measures` names them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]

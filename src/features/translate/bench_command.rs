@@ -9,6 +9,7 @@ use rand::seq::IndexedRandom;
 use rand_chacha::ChaCha8Rng;
 use serde::Serialize;
 
+use super::bench_explain;
 use crate::analysis::batch::translate_all;
 use crate::analysis::means;
 use crate::app::{Action, MaskAction, MeansWait, ModelSource, Options, State, Workspace};
@@ -46,17 +47,22 @@ struct Click {
 /// Time a first translation, a click and a pass over the corpus
 #[derive(Parser)]
 #[command(name = "bench")]
-pub struct Flags;
+pub struct Flags {
+    /// Time ALTI+ and a click in the Explain tab instead
+    #[arg(long)]
+    explain: bool,
+}
 
 impl Subcommand for Flags {
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
-        run(inputs, library)
+        run(inputs, library, self.explain)
     }
 }
 
-fn run(inputs: &Inputs, library: &Library) -> Result<()> {
+fn run(inputs: &Inputs, library: &Library, explains: bool) -> Result<()> {
     let options = Options::new(library.clone(), inputs.features.clone());
-    let mut workspace = Workspace::new(Options { works_ahead: false, store: inputs.store(), ..options }, || {});
+    // Without working ahead, a workspace only translates.
+    let mut workspace = Workspace::new(Options { works_ahead: explains, store: inputs.store(), ..options }, || {});
     workspace.dispatch(Action::OpenModel(ModelSource { mask: HeadMask::default(), ..inputs.model_source()? }));
     workspace.wait_until_idle();
     let setup = workspace.state().setup().with_context(|| failure(workspace.state()))?;
@@ -66,6 +72,12 @@ fn run(inputs: &Inputs, library: &Library) -> Result<()> {
     let Opened { setup, corpus, mask, ablation, .. } = inputs.complete(setup.clone())?;
     if let Some(means) = ablation.means() {
         switch_to_means(&mut workspace, &means.origin)?;
+    }
+
+    if explains {
+        let sources = corpus.pairs.iter().map(|pair| pair.source.as_str()).filter(|source| !source.is_empty());
+        let report = bench_explain::measure(&mut workspace, &setup, &Vec::from_iter(sources.take(SENTENCES)), &mask)?;
+        return crate::cli::print(serde_json::to_string_pretty(&report)?);
     }
 
     let heads: Vec<_> = setup.model.layout().heads().collect();

@@ -1,8 +1,10 @@
 //! Translating and scoring: the first tab, and the commands that need no analysis.
 
 mod bench_command;
+mod bench_explain;
 mod command;
 mod score_command;
+mod suspects_command;
 mod tokenize_command;
 #[cfg(feature = "gui")]
 mod view;
@@ -18,6 +20,7 @@ pub fn register(registry: &mut Registry) {
     registry.command::<command::Flags>();
     registry.command::<tokenize_command::Flags>();
     registry.command::<score_command::Flags>();
+    registry.command::<suspects_command::Flags>();
     registry.command::<bench_command::Flags>();
     #[cfg(feature = "gui")]
     registry.page::<view::TranslatePanel>();
@@ -33,6 +36,6 @@ impl Feature for Translate {
     }
 
     fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
-        [grid, state.feature::<Attention>().sentence_figures(state)].concat()
+        [grid, state.feature::<Attention>().sentence_figures(state), Vec::from_iter(state.suspects())].concat()
     }
 }

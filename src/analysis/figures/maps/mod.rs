@@ -23,6 +23,8 @@ use crate::plot::{Cell, Format, Mark, Picture, Scale, Scene, Sheet, Style, cell_
 
 /// The cells that all small multiples may have together, so that laying them out stays quick.
 const PREVIEW_CELLS: usize = 600_000;
+/// In a lower room on screen, in units of ordinary text, the colour bar would leave a heatmap next to nothing.
+const LOWEST_WITH_BAR: f32 = 20.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MapsForm {
@@ -135,6 +137,9 @@ impl Maps {
 
     pub fn draw_in_view(&self, scene: &mut Scene, room: Rect, viewport: &Viewport) -> Rect {
         let style = scene.style;
+        if !style.is_print && self.form == MapsForm::Heatmap && room.height() < LOWEST_WITH_BAR * style.text {
+            return heatmap::draw(scene, room, self, viewport);
+        }
         let mut legend = if self.form == MapsForm::AllHeads { Vec::new() } else { parts::legend(&self.heads[0]) };
         legend.extend(self.grey.meaning().map(|meaning| (Sign::Swatch(grey(&style)), meaning)));
         let legend_height = if legend.is_empty() { 0.0 } else { signs::legend_height(&style) };

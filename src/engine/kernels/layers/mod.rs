@@ -9,5 +9,5 @@ mod perceptron;
 pub use activation::Activation;
 pub use linear::{Finish, Linear};
 pub use lstm::LstmCell;
-pub use norm::Norm;
+pub use norm::{HeldNorm, Norm};
 pub use perceptron::Perceptron;

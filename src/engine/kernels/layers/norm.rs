@@ -52,6 +52,43 @@ impl Norm {
             with_both(gradient, &saved, |gradient, x| backward(gradient, x, &moments, &scale, is_centred))?
         })
     }
+
+    pub fn held_at(&self, x: &Tensor) -> Result<HeldNorm> {
+        let scale = self.scale.to_vec1()?;
+        let shift = self.shift.as_ref().map(Tensor::to_vec1).transpose()?;
+        let (_, moments) = with_rows(&x.to_device(&Device::Cpu)?, |rows| {
+            simd::run(NormRows { rows, scale: &scale, shift: shift.as_deref(), epsilon: self.epsilon })
+        })?;
+        let inverse_spreads = moments.into_iter().map(|(_, inverse)| inverse).collect();
+        Ok(HeldNorm { scale, is_centred: shift.is_some(), inverse_spreads })
+    }
+}
+
+/// A norm without its shift, that keeps the spreads of some rows whatever it is given. So it is linear, and the parts
+/// of those rows can go through it one by one. It works on the CPU.
+pub struct HeldNorm {
+    pub scale: Vec<f32>,
+    pub is_centred: bool,
+    pub inverse_spreads: Vec<f32>,
+}
+
+impl HeldNorm {
+    /// `parts` has one part of each row.
+    pub fn forward(&self, parts: &Tensor) -> Result<Tensor> {
+        let mut values = with_rows(parts, |rows| rows.to_vec())?;
+        for (part, inverse) in values.chunks_exact_mut(self.scale.len()).zip(&self.inverse_spreads) {
+            self.centre_and_scale(part);
+            part.iter_mut().for_each(|value| *value *= inverse);
+        }
+        cpu_matrix(values, self.inverse_spreads.len())
+    }
+
+    /// The steps that are the same for every row.
+    pub fn centre_and_scale(&self, part: &mut [f32]) {
+        let mean = if self.is_centred { simd::run(Sum::new(part)) / part.len() as f32 } else { 0.0 };
+        let options = NormalizeOptions { pre_scale_bias: mean, element_scale: Some(&self.scale), ..Default::default() };
+        simd::run(Normalize::new_mut(part, options));
+    }
 }
 
 /// The gradients of the input, the scale and the shift.

@@ -158,6 +158,17 @@ impl Packed {
         with_lines!(self, |lines| unsafe { self.multiply_block(lines, x, &groups, BLOCK_INPUTS, out, stride) });
     }
 
+    /// What some `inputs` alone give to each row's outputs, without the bias. The rows of `out` begin `stride` apart.
+    pub fn multiply_inputs(&self, x: Rows<'_>, inputs: Range<usize>, out: &mut [Line], stride: usize) {
+        let groups = 0..self.groups();
+        assert!(stride >= groups.len() && out.len() + stride >= x.count * stride + groups.len());
+        let (x, out) = (x.columns(inputs.clone()), out.as_mut_ptr().cast());
+        // SAFETY: `out` is borrowed mutably and holds every row.
+        with_lines!(self, |lines| unsafe {
+            multiply_into(x, self.part(lines, &groups, inputs.start), Start::Zero, out, stride * GROUP)
+        });
+    }
+
     /// # Safety
     /// As for [`multiply_into`], though the output need not be initialised.
     unsafe fn multiply_block<L: AnyLine>(

@@ -19,6 +19,14 @@ pub struct Candidate {
     pub log_prob: f32,
 }
 
+/// What one state says of the next token.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Prediction {
+    pub best: Candidate,
+    /// Of the token that was asked about.
+    pub log_prob: f32,
+}
+
 pub fn ensure_finite(value: f32) -> Result<f32> {
     ensure!(value.is_finite(), "the model's output is not a number (NaN or infinite): its weights are damaged");
     Ok(value)
@@ -95,6 +103,23 @@ impl Logits {
         }
         let tokens = Tensor::new(tokens, self.values.device())?.unsqueeze(1)?;
         Ok(self.plain_log_probs()?.gather(&tokens, 1)?.flatten_all()?.to_vec1()?)
+    }
+
+    /// For each row, the log-probability of each of the same `tokens`.
+    pub fn log_probs_among(&self, tokens: &[u32]) -> Result<Vec<Vec<f32>>> {
+        if self.is_tuned {
+            return self.map_rows(|_, row| {
+                let log_prob = log_softmax(row)?;
+                Ok(tokens.iter().map(|&token| log_prob(row[token as usize])).collect())
+            });
+        }
+        Ok(self.plain_log_probs()?.index_select(&Tensor::new(tokens, self.values.device())?, 1)?.to_vec2()?)
+    }
+
+    /// Each row's likeliest token, and the log-probability of one given token.
+    pub fn predictions(&self, tokens: &[u32]) -> Result<Vec<Prediction>> {
+        let best = self.top_candidates(1)?.into_iter().flatten();
+        Ok(best.zip(self.log_probs_of(tokens)?).map(|(best, log_prob)| Prediction { best, log_prob }).collect())
     }
 
     /// The `count` likeliest tokens of each row, best first.

@@ -9,7 +9,7 @@ mod loss;
 mod normaliser;
 mod screen;
 
-pub use logits::{Candidate, Logits};
+pub use logits::{Candidate, Logits, Prediction};
 pub use loss::cross_entropy;
 pub use screen::Anchors;
 
@@ -21,6 +21,7 @@ use rayon::prelude::*;
 
 use self::bf16_screen::Bf16Screen;
 use self::cap::Cap;
+use self::normaliser::{Summary, Wanted};
 use self::screen::Screen;
 use super::layers::{Finish, Linear};
 use super::matrix::with_rows;
@@ -63,8 +64,33 @@ impl OutputLayer {
         states: &Tensor,
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Option<Vec<f64>>> {
+        let summaries = self.summaries(states, Wanted::Normaliser, proceed)?;
+        Ok(summaries.map(|summaries| summaries.iter().map(|summary| summary.log_normaliser).collect()))
+    }
+
+    /// As [`Logits::predictions`], in the tuned form, whose logits never leave the cache.
+    pub fn predictions(
+        &self,
+        states: &Tensor,
+        tokens: &[u32],
+        proceed: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Option<Vec<Prediction>>> {
+        let Some(summaries) = self.summaries(states, Wanted::AlsoBest, proceed)? else { return Ok(None) };
+        let prediction = |(Summary { log_normaliser, best: (token, top) }, logit): (Summary, f32)| {
+            let log_prob = |logit: f32| (f64::from(logit) - log_normaliser) as f32;
+            Prediction { best: Candidate { token, log_prob: log_prob(top) }, log_prob: log_prob(logit) }
+        };
+        Ok(self.logits_of(states, tokens)?.map(|logits| summaries.into_iter().zip(logits).map(prediction).collect()))
+    }
+
+    fn summaries(
+        &self,
+        states: &Tensor,
+        wanted: Wanted,
+        proceed: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Option<Vec<Summary>>> {
         let Some(layer) = self.linear.packed() else { return Ok(None) };
-        with_rows(states, |states| normaliser::log_normalisers(layer, self.cap, states, proceed))?.map(Some)
+        with_rows(states, |states| normaliser::summaries(layer, self.cap, states, wanted, proceed))?.map(Some)
     }
 
     /// The best token after each state for which a screen can tell it. `anchors` has those of each state's sentence.

@@ -11,7 +11,7 @@ use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 use rten_vecmath::Exp;
 
-use super::cap::Cap;
+use super::cap::{Cap, first_largest};
 use super::logits::ensure_finite;
 use crate::engine::kernels::matrix::{Rows, even_ranges};
 use crate::engine::kernels::product::{GROUP, Line, Packed};
@@ -23,23 +23,41 @@ const PIECE_GROUPS: usize = 16;
 /// A thread takes this many groups at a time. Their weights stay in the level 3 cache until all rows have had them.
 const PART_GROUPS: usize = 8 * PIECE_GROUPS;
 
-pub fn log_normalisers(
+const NO_TOKEN: (u32, f32) = (0, f32::MIN);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    Normaliser,
+    AlsoBest,
+}
+
+/// Of one state's logits.
+#[derive(Clone, Copy)]
+pub struct Summary {
+    pub log_normaliser: f64,
+    /// The first of the likeliest tokens with its logit, if that was wanted.
+    pub best: (u32, f32),
+}
+
+pub fn summaries(
     layer: &Packed,
     cap: Cap,
     states: Rows<'_>,
+    wanted: Wanted,
     proceed: &(dyn Fn() -> Result<()> + Sync),
-) -> Result<Vec<f64>> {
+) -> Result<Vec<Summary>> {
     let blocks = Vec::from_iter(even_ranges(states.count, PIECE_ROWS));
     let parts = Vec::from_iter(runs_of(0..layer.groups(), PART_GROUPS));
     let of_part = |groups: Range<usize>| {
         proceed()?;
-        let of_block = |rows: &Range<usize>| log_sums(layer, cap, states.slice(rows.clone()), groups.clone());
+        let of_block = |rows: &Range<usize>| summarise(layer, cap, states.slice(rows.clone()), groups.clone(), wanted);
         Ok(blocks.par_iter().flat_map_iter(of_block).collect())
     };
-    let by_part: Vec<Vec<f64>> = parts.into_par_iter().map(of_part).collect::<Result<_>>()?;
+    let by_part: Vec<Vec<Summary>> = parts.into_par_iter().map(of_part).collect::<Result<_>>()?;
     let of_row = |row: usize| {
-        let normaliser = log_sum_exp(by_part.iter().map(|part| part[row]));
-        ensure_finite(normaliser as f32).map(|_| normaliser)
+        let log_normaliser = log_sum_exp(by_part.iter().map(|part| part[row].log_normaliser));
+        ensure_finite(log_normaliser as f32)?;
+        Ok(Summary { log_normaliser, best: by_part.iter().map(|part| part[row].best).fold(NO_TOKEN, first_largest) })
     };
     (0..states.count).map(of_row).collect()
 }
@@ -50,8 +68,9 @@ fn runs_of(all: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize
 }
 
 /// For each state, over some groups of tokens.
-fn log_sums(layer: &Packed, cap: Cap, states: Rows<'_>, groups: Range<usize>) -> Vec<f64> {
+fn summarise(layer: &Packed, cap: Cap, states: Rows<'_>, groups: Range<usize>, wanted: Wanted) -> Vec<Summary> {
     let mut sums = vec![RunningSums::EMPTY; states.count];
+    let mut best = vec![NO_TOKEN; states.count];
     let mut scratch = vec![Line::default(); states.count * PIECE_GROUPS];
     for groups in runs_of(groups, PIECE_GROUPS) {
         let logits = &mut scratch[..states.count * groups.len()];
@@ -63,8 +82,17 @@ fn log_sums(layer: &Packed, cap: Cap, states: Rows<'_>, groups: Range<usize>) ->
             row[groups.len() - 1].0[GROUP - padding..].fill(f32::NEG_INFINITY);
         }
         simd::run(AddExponentials { sums: &mut sums, logits });
+        if wanted == Wanted::AlsoBest {
+            for ((best, sums), row) in best.iter_mut().zip(&sums).zip(logits.chunks_exact(groups.len())) {
+                // The sums know the largest logit, so only a piece that raises it is searched.
+                if sums.top() > best.1 {
+                    let tokens = (groups.start * GROUP) as u32..;
+                    *best = tokens.zip(row.iter().flat_map(|line| line.0)).fold(*best, first_largest);
+                }
+            }
+        }
     }
-    sums.iter().map(RunningSums::log_total).collect()
+    sums.iter().zip(best).map(|(sums, best)| Summary { log_normaliser: sums.log_total(), best }).collect()
 }
 
 fn log_sum_exp(values: impl Iterator<Item = f64> + Clone) -> f64 {
@@ -83,8 +111,12 @@ impl RunningSums {
     /// The tops are finite, so that a banned token, whose logit is minus infinity, adds 0.
     const EMPTY: Self = Self { tops: Line([f32::MIN; GROUP]), sums: Line([0.0; GROUP]) };
 
+    fn top(&self) -> f32 {
+        self.tops.0.into_iter().fold(f32::MIN, f32::max)
+    }
+
     fn log_total(&self) -> f64 {
-        let top = self.tops.0.into_iter().fold(f32::MIN, f32::max);
+        let top = self.top();
         let columns = self.tops.0.into_iter().zip(self.sums.0);
         let total: f64 = columns.map(|(own_top, sum)| f64::from(sum * (own_top - top).exp())).sum();
         f64::from(top) + total.ln()

@@ -22,7 +22,8 @@ use anyhow::Result;
 use candle_core::Tensor;
 
 use crate::common::control::Control;
-use crate::engine::heads::LayerId;
+use crate::engine::heads::{HeadMask, LayerId};
+use crate::engine::kernels::Mixing;
 
 /// Everything below the output layer. Each call takes a whole batch.
 pub trait Body: Send + Sync {
@@ -41,7 +42,13 @@ pub trait Body: Send + Sync {
     /// `None` if all of the layer's heads were removed.
     fn heads(&self, layer: LayerId) -> Option<&Heads>;
 
+    /// How a recorded block mixed its tokens, under the `mask` of its recording. `None` if its heads were all removed.
+    fn mixing(&self, record: &BlockRecord, mask: &HeadMask, control: &dyn Control) -> Result<Option<Mixing>>;
+
     fn target_embedding(&self) -> &Embedding;
+
+    /// What a recorded pass would have given, had the decoder ended after each layer but the last.
+    fn early_outputs(&self, record: &StackRecord) -> Result<Vec<Tensor>>;
 
     fn encoder_depth(&self) -> usize;
 

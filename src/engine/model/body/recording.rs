@@ -25,6 +25,8 @@ pub struct Recording {
     pub mask: HeadMask,
     pub source: Vec<u32>,
     pub target: Vec<u32>,
+    /// As in its source.
+    pub(crate) encoder_layers: Option<usize>,
     /// An LSTM's encoder has no attention to record, and a language model has no encoder.
     pub(crate) encoder: Option<StackRecord>,
     pub(crate) decoder: StackRecord,
@@ -58,6 +60,7 @@ impl Recording {
             mask: sentence.source.mask.clone(),
             source: sentence.source.tokens.to_vec(),
             target: sentence.target.to_vec(),
+            encoder_layers: sentence.source.encoder_layers,
             encoder,
             decoder,
             anchors: Anchors::default(),

@@ -18,11 +18,13 @@ pub struct Source<'a> {
     pub base: Option<&'a Recording>,
     /// What the mask's patches take their values from.
     pub donor: Option<&'a Donor>,
+    /// A Transformer's encoder stops after this many layers, if it has more.
+    pub encoder_layers: Option<usize>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(tokens: &'a [u32], mask: &'a HeadMask) -> Self {
-        Self { tokens, mask, base: None, donor: None }
+        Self { tokens, mask, base: None, donor: None, encoder_layers: None }
     }
 }
 

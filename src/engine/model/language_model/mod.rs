@@ -12,10 +12,13 @@ use candle_core::Tensor;
 
 use self::recent::RecentPrompts;
 use super::body::{
-    Body, Capture, DecoderState, Embedding, Heads, Pass, Passed, Recording, Source, StackRecord, Step, common_length,
+    BlockRecord, Body, Capture, DecoderState, Embedding, Heads, Pass, Passed, Recording, Source, StackRecord, Step,
+    common_length,
 };
 use super::transformer::{Segment, Stack};
-use crate::engine::heads::{Edit, LayerId};
+use crate::common::control::Control;
+use crate::engine::heads::{Edit, HeadMask, LayerId};
+use crate::engine::kernels::Mixing;
 
 /// A pass of its own for the start that prompts share must save at least this many rows.
 const ROWS_WORTH_A_PASS: usize = 12;
@@ -187,8 +190,16 @@ impl Body for LanguageModel {
         self.stack.heads(layer)
     }
 
+    fn mixing(&self, record: &BlockRecord, mask: &HeadMask, control: &dyn Control) -> Result<Option<Mixing>> {
+        self.stack.block(record.layer)?.mixing(record, mask, control)
+    }
+
     fn target_embedding(&self) -> &Embedding {
         &self.stack.embedding
+    }
+
+    fn early_outputs(&self, record: &StackRecord) -> Result<Vec<Tensor>> {
+        self.stack.early_outputs(record)
     }
 
     fn encoder_depth(&self) -> usize {

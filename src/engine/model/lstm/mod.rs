@@ -4,15 +4,16 @@ mod schedule;
 
 pub use schedule::Schedule;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use candle_core::{DType, Tensor};
 
 use super::body::{
     BlockRecord, Body, DecoderState, Embedding, Encoded, Gating, Heads, Pass, Passed, Source, StackRecord, Step,
 };
-use crate::engine::heads::LayerId;
+use crate::common::control::Control;
+use crate::engine::heads::{HeadMask, LayerId};
 use crate::engine::kernels::{
-    Attended, Finish, KeyValues, Linear, LstmCell, Norm, Queries, Span, add, consecutive, join_rows, rows_of,
+    Attended, Finish, KeyValues, Linear, LstmCell, Mixing, Norm, Queries, Span, add, consecutive, join_rows, rows_of,
 };
 
 pub struct Lstm {
@@ -165,8 +166,16 @@ impl Body for Lstm {
         Some(&self.head)
     }
 
+    fn mixing(&self, _: &BlockRecord, _: &HeadMask, _: &dyn Control) -> Result<Option<Mixing>> {
+        bail!("ALTI+ is for Transformers, and this model is an LSTM")
+    }
+
     fn target_embedding(&self) -> &Embedding {
         &self.embedding
+    }
+
+    fn early_outputs(&self, _: &StackRecord) -> Result<Vec<Tensor>> {
+        bail!("an LSTM's layers are not recorded")
     }
 
     fn encoder_depth(&self) -> usize {

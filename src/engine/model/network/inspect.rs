@@ -125,7 +125,7 @@ impl Network {
     }
 
     /// The keys are the last axis of `values`.
-    fn on_all_keys(&self, values: Tensor, layer: LayerId, source: &[u32]) -> Result<Tensor> {
+    pub(super) fn on_all_keys(&self, values: Tensor, layer: LayerId, source: &[u32]) -> Result<Tensor> {
         match self.word_level.as_ref().filter(|_| layer.kind == HeadKind::Cross) {
             Some(word_ends) => spread(&values, values.rank() - 1, word_ends.visible(source), source.len()),
             None => Ok(values),

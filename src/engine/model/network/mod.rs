@@ -1,7 +1,9 @@
 //! A loaded model, whatever its architecture, and the passes that decoding runs on it.
 
+mod contributions;
 mod gradient;
 mod inspect;
+mod lens;
 mod margin;
 mod margin_slopes;
 mod output;
@@ -144,8 +146,18 @@ impl Network {
         }
         let sentences =
             Vec::from_iter(pairs.iter().map(|[source, target]| ToScore { source: Source::new(source, mask), target }));
+        self.record_sentences(&sentences, capture, control)
+    }
+
+    /// They have no bases, and their encoders stop at the same layer.
+    fn record_sentences(
+        &self,
+        sentences: &[ToScore<'_>],
+        capture: Capture,
+        control: &dyn Control,
+    ) -> Result<Vec<Recording>> {
         let (encoded, decoded) =
-            self.teacher_forced(&sentences, Pass { capture: Some(capture), ..self.pass(control) })?;
+            self.teacher_forced(sentences, Pass { capture: Some(capture), ..self.pass(control) })?;
         let mut encoded = encoded.into_iter();
         let recorded = sentences.iter().zip(decoded.records);
         Ok(recorded.map(|(sentence, decoder)| Recording::new(sentence, encoded.next(), decoder)).collect())

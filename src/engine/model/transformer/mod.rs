@@ -3,19 +3,24 @@
 //! Given a recording of the same sentence, each stack resumes at the first block whose gates differ.
 
 mod block;
+mod mixing;
 mod stack;
 
 pub use block::{Attending, Block, BlockHeads, FeedForward, Placing, Residual, Segment};
 pub use stack::Stack;
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use candle_core::Tensor;
 
 use super::body::{
-    Body, Capture, DecoderState, Embedding, Encoded, Heads, Pass, Passed, Recording, Source, StackRecord, Step,
+    BlockRecord, Body, Capture, DecoderState, Embedding, Encoded, Heads, Pass, Passed, Recording, Source, StackRecord,
+    Step,
 };
-use crate::engine::heads::{HeadKind, LayerId};
-use crate::engine::kernels::KeyValues;
+use crate::common::control::Control;
+use crate::engine::heads::{HeadKind, HeadMask, LayerId};
+use crate::engine::kernels::{KeyValues, Mixing};
 
 pub struct Transformer {
     pub encoder: Stack,
@@ -23,34 +28,58 @@ pub struct Transformer {
 }
 
 impl Transformer {
-    fn encode(&self, sources: &[Source<'_>], pass: Pass<'_>) -> Result<Passed> {
+    fn stack_of(&self, layer: LayerId) -> &Stack {
+        if layer.kind == HeadKind::Encoder { &self.encoder } else { &self.decoder }
+    }
+
+    /// How many of the encoder's blocks read a source that asks for so many layers.
+    fn depth_for(&self, encoder_layers: Option<usize>) -> usize {
+        encoder_layers.unwrap_or(usize::MAX).min(self.encoder.blocks.len())
+    }
+
+    /// A recording is a base only for an encoder that stops where its own did.
+    fn base_for<'a>(&self, source: &Source<'a>) -> Option<&'a Recording> {
+        source.base.filter(|base| self.depth_for(base.encoder_layers) == self.depth_for(source.encoder_layers))
+    }
+
+    /// `depth` is that of all `sources`.
+    fn encode(&self, sources: &[Source<'_>], depth: usize, pass: Pass<'_>) -> Result<Passed> {
         let blocks = self.encoder.blocks.len();
         let mut memories = vec![KeyValues::default(); sources.len() * blocks];
-        let segments =
-            sources.iter().zip(memories.chunks_mut(blocks)).map(|(&Source { tokens, mask, base, donor }, memories)| {
-                let resume = base.and_then(|base| Some(self.encoder.resume(base.encoder.as_ref()?, &base.mask, mask)));
-                Segment { tokens, first_position: 0, silent: 0, mask, donor, memories, resume }
-            });
-        self.encoder.forward(segments.collect(), pass)
+        let segments = sources.iter().zip(memories.chunks_mut(blocks)).map(|(source, memories)| {
+            let Source { tokens, mask, donor, .. } = *source;
+            let base = self.base_for(source);
+            let resume = base.and_then(|base| Some(self.encoder.resume(base.encoder.as_ref()?, &base.mask, mask)));
+            Segment { tokens, first_position: 0, silent: 0, mask, donor, memories, resume }
+        });
+        self.encoder.forward_through(depth, segments.collect(), pass)
     }
 }
 
 impl Body for Transformer {
     fn state_for<'a>(&self, source: Source<'a>) -> DecoderState<'a> {
-        let encodes_alike =
-            |base: &&Recording| self.encoder.first_difference(&base.mask, source.mask) == self.encoder.blocks.len();
-        DecoderState::new(source, source.base.filter(encodes_alike), self.decoder.blocks.len())
+        let depth = self.depth_for(source.encoder_layers);
+        let encodes_alike = |base: &&Recording| self.encoder.first_difference(&base.mask, source.mask) >= depth;
+        DecoderState::new(source, self.base_for(&source).filter(encodes_alike), self.decoder.blocks.len())
     }
 
     fn read_sources(&self, states: Vec<&mut DecoderState<'_>>, pass: Pass<'_>) -> Result<Vec<StackRecord>> {
-        let passed = self.encode(&Vec::from_iter(states.iter().map(|state| state.source)), pass)?;
-        let (mut encoded, seen) = Encoded::new(&passed, states, pass.word_level)?;
-        for (index, block) in self.decoder.blocks.iter().enumerate() {
-            if block.layer.kind == HeadKind::Cross {
-                block.remember(&seen, encoded.additions(index))?;
-            }
+        let mut by_depth = BTreeMap::<_, Vec<_>>::new();
+        for state in states {
+            by_depth.entry(self.depth_for(state.source.encoder_layers)).or_default().push(state);
         }
-        Ok(passed.records)
+        let mut records = Vec::new();
+        for (depth, states) in by_depth {
+            let passed = self.encode(&Vec::from_iter(states.iter().map(|state| state.source)), depth, pass)?;
+            let (mut encoded, seen) = Encoded::new(&passed, states, pass.word_level)?;
+            for (index, block) in self.decoder.blocks.iter().enumerate() {
+                if block.layer.kind == HeadKind::Cross {
+                    block.remember(&seen, encoded.additions(index))?;
+                }
+            }
+            records.extend(passed.records);
+        }
+        Ok(records)
     }
 
     fn advance(&self, steps: Vec<Step<'_, '_>>, pass: Pass<'_>) -> Result<Passed> {
@@ -71,12 +100,19 @@ impl Body for Transformer {
     }
 
     fn heads(&self, layer: LayerId) -> Option<&Heads> {
-        let stack = if layer.kind == HeadKind::Encoder { &self.encoder } else { &self.decoder };
-        stack.heads(layer)
+        self.stack_of(layer).heads(layer)
+    }
+
+    fn mixing(&self, record: &BlockRecord, mask: &HeadMask, control: &dyn Control) -> Result<Option<Mixing>> {
+        self.stack_of(record.layer).block(record.layer)?.mixing(record, mask, control)
     }
 
     fn target_embedding(&self) -> &Embedding {
         &self.decoder.embedding
+    }
+
+    fn early_outputs(&self, record: &StackRecord) -> Result<Vec<Tensor>> {
+        self.decoder.early_outputs(record)
     }
 
     fn encoder_depth(&self) -> usize {
@@ -84,6 +120,6 @@ impl Body for Transformer {
     }
 
     fn encoder_states(&self, sources: &[Source<'_>], pass: Pass<'_>) -> Result<Vec<Tensor>> {
-        self.encode(sources, Pass { capture: Some(Capture::States), ..pass })?.states()
+        self.encode(sources, self.encoder_depth(), Pass { capture: Some(Capture::States), ..pass })?.states()
     }
 }

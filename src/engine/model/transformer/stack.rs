@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use candle_core::Tensor;
 
 use super::block::{Block, BlockHeads, Resume, Segment};
@@ -22,6 +22,11 @@ pub struct Stack {
 impl Stack {
     /// Only segments that are not resumed can be captured.
     pub fn forward(&self, segments: Vec<Segment<'_>>, pass: Pass<'_>) -> Result<Passed> {
+        self.forward_through(self.blocks.len(), segments, pass)
+    }
+
+    /// Through the first `depth` blocks and the final norm. A resumed segment's record must be of that depth.
+    pub fn forward_through(&self, depth: usize, segments: Vec<Segment<'_>>, pass: Pass<'_>) -> Result<Passed> {
         let (numbers, mut segments) = in_joining_order(segments);
         let rows = rows_by_number(&numbers, &segments);
         // `segments[..joined]` are in the batch so far. A resumed one joins at the block that it resumes at.
@@ -33,7 +38,7 @@ impl Stack {
         // A recording has every row in every block.
         let needs_all_rows = |block: &Block| pass.capture.is_some() || block.layer.kind != HeadKind::Cross;
         let last_with_all_rows = self.blocks.iter().rposition(needs_all_rows);
-        for (index, block) in self.blocks.iter().enumerate() {
+        for (index, block) in self.blocks[..depth].iter().enumerate() {
             pass.control.proceed()?;
             let mut inputs = Vec::new();
             let mut contexts = Vec::new();
@@ -71,7 +76,7 @@ impl Stack {
 
         let mut outputs = Vec::new();
         if let Some(x) = batch {
-            outputs.push(if let Some(norm) = &self.final_norm { norm.forward(&x)? } else { x });
+            outputs.push(self.normed(x)?);
         }
         // A segment that never joined has a mask that changes nothing in this stack.
         for Segment { resume, tokens, first_position, .. } in &segments[joined..] {
@@ -88,9 +93,29 @@ impl Stack {
         Ok(Passed { output, rows, records })
     }
 
+    pub fn block(&self, layer: LayerId) -> Result<&Block> {
+        self.blocks.iter().find(|block| block.layer == layer).context("the model has no such layer")
+    }
+
+    /// A decoder's output after each layer but the last, for the rows that the record has an output for.
+    pub fn early_outputs(&self, record: &StackRecord) -> Result<Vec<Tensor>> {
+        let steps = record.output.dim(0)?;
+        // A layer begins with its self-attention, whose input is what the layer below gave.
+        let later_layers = record.blocks.iter().filter(|block| block.layer.kind == HeadKind::Decoder).skip(1);
+        let output_below = |BlockRecord { input, .. }: &BlockRecord| {
+            // A language model's rows begin in the prompt.
+            self.normed(input.narrow(0, input.dim(0)? - steps, steps)?)
+        };
+        later_layers.map(output_below).collect()
+    }
+
+    fn normed(&self, x: Tensor) -> Result<Tensor> {
+        if let Some(norm) = &self.final_norm { norm.forward(&x) } else { Ok(x) }
+    }
+
     /// `None` if all of the layer's heads were removed.
     pub fn heads(&self, layer: LayerId) -> Option<&Heads> {
-        match &self.blocks.iter().find(|block| block.layer == layer)?.heads {
+        match &self.block(layer).ok()?.heads {
             BlockHeads::Some(attending) => Some(&attending.heads),
             BlockHeads::OnlyBias(_) => None,
         }

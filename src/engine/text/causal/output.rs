@@ -32,9 +32,13 @@ impl Written {
 impl Causal {
     /// Whether the last token is an end token, or brings a newline after some text.
     pub fn has_ended(&self, output: &[TokenId]) -> bool {
-        let Some(last) = output.last() else { return false };
-        let has_newline = self.side.vocabulary.bytes(*last).contains(&b'\n');
-        self.end_tokens.contains(last) || (has_newline && self.written(output).newline().is_some())
+        let Some(&last) = output.last() else { return false };
+        self.end_tokens.contains(&last) || (self.can_end(last) && self.written(output).newline().is_some())
+    }
+
+    /// Whether it ends an output that has some text.
+    pub fn can_end(&self, token: TokenId) -> bool {
+        self.end_tokens.contains(&token) || self.side.vocabulary.bytes(token).contains(&b'\n')
     }
 
     /// The text is what stands before the newline, trimmed. A token that only brings that newline counts as special.

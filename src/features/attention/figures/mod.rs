@@ -2,10 +2,12 @@
 
 mod diff;
 
-use anyhow::Result;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
 
 use super::request::{AttentionRequest, AttentionView, Side};
-use crate::analysis::attention::{HeadMap, Part, layer_differences, layer_maps};
+use crate::analysis::attention::{HeadMap, Part, RowLabel, layer_differences, layer_maps};
 use crate::analysis::figures::{Maps, MapsForm, provenance};
 use crate::analysis::trace::Trace;
 use crate::common::by_address::ByAddress;
@@ -25,8 +27,19 @@ pub struct Traces {
 }
 
 impl Traces {
-    pub(super) fn provenance(&self, trace: &Trace) -> Provenance {
+    pub fn provenance(&self, trace: &Trace) -> Provenance {
         provenance::of_setup(&trace.setup, &self.origin, trace.mask())
+    }
+
+    /// Both models on the `reference`, in place of their own translations.
+    pub fn forcing(&self, reference: &str, control: &dyn Control) -> Result<Self> {
+        let force = |trace: &Trace| {
+            let forced = Trace::forcing(&trace.setup, &trace.source.text, reference, trace.mask(), control);
+            forced.map(|forced| ByAddress(Arc::new(forced))).context("the reference cannot be forced")
+        };
+        let masked = force(&self.masked)?;
+        let full = if self.full == self.masked { masked.clone() } else { force(&self.full)? };
+        Ok(Self { full, masked, origin: format!("{}, forced through its reference", self.origin) })
     }
 
     pub fn diff(&self, reference: &str) -> Figure {
@@ -81,7 +94,11 @@ impl Traces {
             MapsForm::AllHeads => ("attention-all".to_owned(), "Attention of every head".to_owned()),
         };
         let note = attention_note(trace, &heads, AttentionView { side, ..view });
-        Ok(Figure::new(&name, &title, &note, self.provenance(trace), Maps::new(form, heads, scale, unit)))
+        let mut provenance = self.provenance(trace);
+        if reading.rows == RowLabel::Input {
+            provenance = provenance.with_uncaptioned("rows_by", reading.rows.name().to_owned());
+        }
+        Ok(Figure::new(&name, &title, &note, provenance, Maps::new(form, heads, scale, unit)))
     }
 }
 
@@ -91,7 +108,12 @@ fn attention_note(trace: &Trace, heads: &[HeadMap], view: AttentionView) -> Stri
         let [source, target] = [&trace.source, &trace.target].map(|side| excerpt(&side.text));
         notes.push(format!("{source} → {target} In each panel, rows attend to columns."));
     }
-    if view.side == Side::Difference {
+    if view.reading.rows == RowLabel::Input {
+        notes.push("Each row is labelled by the token that it reads.".to_owned());
+    }
+    if view.reading.is_of_reference {
+        notes.push("The reference is forced.".to_owned());
+    } else if view.side == Side::Difference {
         notes.push("Both models are forced through the masked translation.".to_owned());
     }
     if heads.iter().any(|map| map.is_masked) {

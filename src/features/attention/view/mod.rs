@@ -1,5 +1,7 @@
 //! The Attention tab: the open sentence, and the picture with its controls.
 
+mod lighting;
+mod look;
 mod picture;
 pub mod sentence;
 mod source_field;
@@ -8,12 +10,16 @@ mod words;
 use egui::{Label, Ui};
 
 use super::{Attention, AttentionView, Side, TAB, view_attention};
+use crate::analysis::attention::{Reading, RowLabel};
 use crate::analysis::figures::{MapsForm, Viewport};
 use crate::app::{Latest, State, Tab};
-use crate::gui::widgets::{card, centred_note, choice, enlarge_button, fade_unless, faint, filling_card, title_row};
+use crate::features::alignment;
+use crate::gui::widgets::{
+    card, centred_note, choice, enlarge_button, fade_unless, faint, filling_card, lasting_menu, title_row,
+};
 use crate::gui::{Page, View};
-pub use picture::Picture;
-pub use words::glow;
+pub use lighting::{Lighting, Lightings, Lit, WordAt, glow};
+pub use picture::{CellsInView, Picture};
 
 const FORMS: [(MapsForm, &str, &str); 4] = [
     (MapsForm::Heatmap, "Heatmap", "The pinned head. Scroll to zoom, drag to pan."),
@@ -32,6 +38,14 @@ const WEIGHTINGS: [(bool, &str, &str); 2] = [
 const EXTENTS: [(bool, &str, &str); 2] = [
     (false, "Source", "The output against the source, with one column for each other part of the prompt"),
     (true, "Whole prompt", "Every token of the prompt and the output against every other"),
+];
+const TARGETS: [(bool, &str, &str); 2] = [
+    (false, "Translation", "Attention as the model writes its own translation"),
+    (true, "Reference", "Attention as the model is forced to write the reference"),
+];
+const ROW_LABELS: [(RowLabel, &str, &str); 2] = [
+    (RowLabel::Predicted, "Predicted token", "Suits a head that looks at the word to translate next"),
+    (RowLabel::Input, "Input token", "Suits a head that looks at the word that was just translated"),
 ];
 const SIDES: [(Side, &str, &str); 3] = [
     (Side::Full, "Full", "The full model, on its own translation"),
@@ -64,7 +78,7 @@ impl Page for AttentionPanel {
 impl AttentionPanel {
     /// For another tab, with only the choice of tokens or words.
     pub fn show_brief(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        self.show_with(ui, view, |ui, chosen| {
+        self.show_with(ui, view, |ui, _, chosen| {
             choice(ui, &mut chosen.reading.by_word, &UNITS);
         });
     }
@@ -91,14 +105,20 @@ impl AttentionPanel {
             view.act(view_attention(chosen));
         }
         let is_masking = !view.state.mask.get().is_empty();
-        self.show_with(ui, view, |ui, chosen| {
+        self.show_with(ui, view, |ui, view, chosen| {
+            lasting_menu(ui, "Alignment", |ui| alignment_items(ui, view, &mut chosen.reading));
             let sides = ui.add_enabled_ui(is_masking, |ui| choice(ui, &mut chosen.side, &SIDES));
             sides.response.on_disabled_hover_text("Mask a head to compare the two models");
         });
     }
 
     /// The picture under its title, with `controls` beside that.
-    fn show_with(&mut self, ui: &mut Ui, view: &mut View<'_>, controls: impl FnOnce(&mut Ui, &mut AttentionView)) {
+    fn show_with(
+        &mut self,
+        ui: &mut Ui,
+        view: &mut View<'_>,
+        controls: impl FnOnce(&mut Ui, &mut View<'_>, &mut AttentionView),
+    ) {
         let attention = view.state.feature::<Attention>();
         self.picture.load_zoom(ui);
         let picture = attention.picture(view.state);
@@ -109,7 +129,7 @@ impl AttentionPanel {
             if !is_brief {
                 enlarge_button(ui, view);
             }
-            controls(ui, &mut chosen);
+            controls(ui, view, &mut chosen);
             if self.picture.viewport.shown != Viewport::default().shown && ui.button("Reset zoom").clicked() {
                 self.picture.viewport = Viewport::default();
             }
@@ -126,4 +146,22 @@ impl AttentionPanel {
         self.picture.show(ui, view, figure);
         self.picture.store_zoom(ui);
     }
+}
+
+fn alignment_items(ui: &mut Ui, view: &mut View<'_>, reading: &mut Reading) {
+    // A menu's own padding would run the choices together.
+    ui.spacing_mut().button_padding = ui.ctx().global_style().spacing.button_padding;
+    ui.weak("Read attention on the");
+    let has_reference = !view.state.sentence.reference.trim().is_empty();
+    let mut is_of_reference = reading.is_of_reference && has_reference;
+    let targets =
+        ui.add_enabled_ui(has_reference, |ui| ui.horizontal(|ui| choice(ui, &mut is_of_reference, &TARGETS)).inner);
+    if targets.inner {
+        reading.is_of_reference = is_of_reference;
+    }
+    targets.response.on_disabled_hover_text("This sentence has no reference");
+    ui.weak("Label each row by its");
+    ui.horizontal(|ui| choice(ui, &mut reading.rows, &ROW_LABELS));
+    ui.separator();
+    alignment::view::gold_items(ui, view);
 }

@@ -1,5 +1,6 @@
 //! Attention that can be zoomed and pointed at.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use egui::{CursorIcon, Id, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, Vec2, WidgetInfo, vec2};
@@ -24,6 +25,13 @@ pub struct Picture {
     zoomed_on: Option<[Arc<Axis>; 2]>,
 }
 
+/// Where the cells of one map are drawn, and which of them the zoom leaves.
+pub struct CellsInView {
+    pub area: Rect,
+    pub rows: Range<usize>,
+    pub columns: Range<usize>,
+}
+
 #[derive(PartialEq)]
 struct CanvasKey {
     figure: ByAddress<Figure>,
@@ -40,8 +48,8 @@ impl Picture {
         ui.data_mut(|data| data.insert_temp(Id::unique("zoom"), (self.viewport.clone(), self.zoomed_on.clone())));
     }
 
-    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, figure: &Arc<Figure>) {
-        let Some(maps) = figure.picture::<Maps>() else { return };
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, figure: &Arc<Figure>) -> Option<CellsInView> {
+        let maps = figure.picture::<Maps>()?;
         let axes = maps.single().map(|map| [map.queries.clone(), map.keys.clone()]);
         if axes != self.zoomed_on {
             self.viewport = Viewport::default();
@@ -52,10 +60,11 @@ impl Picture {
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Picture: {}", figure.title)));
         let key = CanvasKey { figure: ByAddress::of(figure), viewport: self.viewport.clone() };
         let drawn = self.canvas.show(ui, room, key, |key, scene, room| maps.draw_in_view(scene, room, &key.viewport));
-        let Some(map) = maps.single() else { return pin_on_click(ui, view, drawn) };
-        let (Some(queries), Some(keys)) = (drawn.place_of(MapSpot::Queries), drawn.place_of(MapSpot::Keys)) else {
-            return;
+        let Some(map) = maps.single() else {
+            pin_on_click(ui, view, drawn);
+            return None;
         };
+        let (queries, keys) = (drawn.place_of(MapSpot::Queries)?, drawn.place_of(MapSpot::Keys)?);
 
         let as_drawn = self.viewport.clone();
         self.viewport.query = None;
@@ -73,6 +82,8 @@ impl Picture {
         if self.viewport != as_drawn {
             ui.ctx().request_repaint();
         }
+        let (rows, columns) = as_drawn.cells(&map.values);
+        Some(CellsInView { area: queries, rows, columns })
     }
 
     fn steer(&mut self, response: &Response, map: &HeadMap, cells: Rect, form: MapsForm) {

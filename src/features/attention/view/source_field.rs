@@ -1,4 +1,4 @@
-//! The field in which the source is typed, with each word's attention painted behind its text.
+//! The field in which the source is typed, with a bar under each word for how much the translation uses it.
 
 use std::ops::Range;
 
@@ -6,78 +6,100 @@ use egui::epaint::RectShape;
 use egui::layers::ShapeIdx;
 use egui::text::CCursor;
 use egui::text_edit::TextEditOutput;
-use egui::{Frame, Margin, Rect, RichText, Shape, Stroke, StrokeKind, TextEdit, Ui, vec2};
+use egui::{Frame, Margin, Rect, RichText, Shape, Stroke, StrokeKind, TextEdit, Tooltip, Ui, vec2};
 
-use super::words::{TEXT_SIZE, glow, lighting_note};
+use super::lighting::{Lighting, WordAt, glow};
+use super::look::Look;
+use crate::analysis::contributions::{Contributions, Method};
 use crate::app::Action;
 use crate::common::wording::percent;
-use crate::engine::heads::HeadKind;
-use crate::engine::text::Role;
+use crate::engine::text::{Role, Word};
 use crate::features::attention::links::Links;
 use crate::gui::View;
 use crate::gui::theme::{Palette, figure_style, font};
+use crate::gui::widgets::faint;
 use crate::plot::Scale;
 
-pub fn sentence_field<'t>(text: &'t mut String, hint: &str, margin: impl Into<Margin>) -> TextEdit<'t> {
+pub fn sentence_field<'t>(text: &'t mut String, hint: &str, look: Look, margin: impl Into<Margin>) -> TextEdit<'t> {
     let field = TextEdit::multiline(text).desired_rows(1).desired_width(f32::INFINITY).return_key(None);
     let hint = RichText::new(hint).font(font(13.5, false));
-    field.font(font(TEXT_SIZE, false)).hint_text(hint).frame(Frame::NONE.inner_margin(margin))
+    field.font(font(look.text_size(), false)).hint_text(hint).frame(Frame::NONE.inner_margin(margin))
 }
 
 pub struct SourceField {
     output: TextEditOutput,
     behind_text: ShapeIdx,
+    look: Look,
 }
 
 impl SourceField {
-    pub fn show(ui: &mut Ui, view: &mut View<'_>) -> Self {
+    pub fn show(ui: &mut Ui, view: &mut View<'_>, look: Look) -> Self {
         let palette = Palette::of(ui);
         let background = ui.painter().add(Shape::Noop);
         let behind_text = ui.painter().add(Shape::Noop);
         let mut text = view.state.sentence.source.clone();
         let margin = Margin { left: 6, right: 6, top: 3, bottom: 6 };
-        let output = sentence_field(&mut text, "Type a sentence", margin).id_salt("source").show(ui);
+        let output = sentence_field(&mut text, "Type a sentence", look, margin).id_salt("source").show(ui);
         let response = (*output.response).clone().accessible_name("Source");
         let stroke = Stroke::new(1.0, if response.has_focus() { palette.accent } else { palette.rule });
         ui.painter().set(background, RectShape::new(response.rect, 5.0, palette.field, stroke, StrokeKind::Inside));
         if response.changed() {
             view.act(Action::EditSource(text));
         }
-        Self { output, behind_text }
+        Self { output, behind_text, look }
     }
 
-    /// Underlines each word by the attention that it receives, and lights up those that are `attended` to.
-    pub fn annotate<'a>(self, ui: &Ui, links: &'a Links, mut attended: &'a [f32]) {
+    /// The word under the pointer, which gets its tooltip.
+    pub fn hovered(
+        &self,
+        links: &Links,
+        used: Option<&Contributions>,
+        lighting: Option<&dyn Lighting>,
+    ) -> Option<WordAt> {
         let response = &*self.output.response;
-        if response.changed() {
+        let at = response.hover_pos().filter(|_| !response.changed())?;
+        let (index, _) = self.places(&links.source).into_iter().find(|(_, rect)| rect.expand(1.0).contains(at))?;
+        self.look.show_tooltip(Tooltip::for_enabled(response).at_pointer().gap(12.0), |ui| {
+            describe(ui, links, used, index);
+            if let Some(lighting) = lighting {
+                lighting.describe(ui, WordAt::Source(index));
+            }
+        });
+        Some(WordAt::Source(index))
+    }
+
+    /// Underlines each word by how much it is `used`, lights up those that are `lit`, and frames the `pointed` one.
+    pub fn annotate(self, ui: &Ui, links: &Links, used: Option<&Contributions>, lit: &[f32], pointed: Option<WordAt>) {
+        if self.output.response.changed() {
             return;
         }
-        let shown = links.source.iter().enumerate().filter(|(_, word)| !word.span.is_empty());
-        let placed: Vec<_> = shown.map(|(index, word)| (index, self.place_of(&word.span))).collect();
-        let pointed = response.hover_pos().and_then(|at| placed.iter().find(|(_, rect)| rect.expand(1.0).contains(at)));
-        if let Some(&(index, _)) = pointed {
-            attended = links.given_by_word(HeadKind::Encoder, index);
-            response.clone().on_hover_ui_at_pointer(|ui| describe(ui, links, index));
-        }
+        let placed = self.places(&links.source);
+        let palette = Palette::of(ui);
         let style = figure_style(ui);
-        let most = placed.iter().filter_map(|&(index, _)| links.received_by(index)).fold(f32::MIN_POSITIVE, f32::max);
+        let use_of = |index: usize| used?.uses[index];
+        let most = placed.iter().filter_map(|&(index, _)| use_of(index)).fold(f32::MIN_POSITIVE, f32::max);
+        let bar_height = if self.look.is_long { 2.0 } else { 3.0 };
         let mut shapes = Vec::new();
         for (index, rect) in placed {
-            shapes.extend(attended.get(index).map(|&weight| Shape::rect_filled(rect, 3.0, glow(weight, &style))));
-            if let Some(share) = links.received_by(index) {
-                let bar = Rect::from_min_size(rect.left_bottom(), vec2(rect.width(), 3.0)).shrink2(vec2(1.0, 0.0));
+            shapes.extend(lit.get(index).map(|&strength| Shape::rect_filled(rect, 3.0, glow(strength, &style))));
+            if let Some(share) = use_of(index) {
+                let bar =
+                    Rect::from_min_size(rect.left_bottom(), vec2(rect.width(), bar_height)).shrink2(vec2(1.0, 0.0));
                 shapes.push(Shape::rect_filled(bar, 1.0, Scale::colour_at(0.1 + 0.7 * share / most, &style)));
             }
             if links.source[index].role == Role::Unknown {
-                shapes.push(Shape::rect_stroke(
-                    rect,
-                    3.0,
-                    Stroke::new(1.5, Palette::of(ui).warning),
-                    StrokeKind::Middle,
-                ));
+                shapes.push(Shape::rect_stroke(rect, 3.0, Stroke::new(1.5, palette.warning), StrokeKind::Middle));
+            } else if pointed == Some(WordAt::Source(index)) {
+                shapes.push(Shape::rect_stroke(rect, 3.0, Stroke::new(1.0, palette.faint_ink), StrokeKind::Outside));
             }
         }
         ui.painter().set(self.behind_text, shapes);
+    }
+
+    /// Of the words that the field shows, each with its number.
+    fn places(&self, words: &[Word]) -> Vec<(usize, Rect)> {
+        let shown = words.iter().enumerate().filter(|(_, word)| !word.span.is_empty());
+        shown.map(|(index, word)| (index, self.place_of(&word.span))).collect()
     }
 
     /// A word that is broken over two lines is marked on the second.
@@ -94,16 +116,22 @@ impl SourceField {
     }
 }
 
-fn describe(ui: &mut Ui, links: &Links, index: usize) {
+fn describe(ui: &mut Ui, links: &Links, used: Option<&Contributions>, index: usize) {
     let word = &links.source[index];
     ui.spacing_mut().item_spacing.y = 3.0;
     if word.role == Role::Unknown {
         let warning = format!("The model reads “{}”, or a part of it, as <unk>.", word.label);
         ui.colored_label(Palette::of(ui).warning, warning);
     }
+    if let Some((method, share)) = used.and_then(|used| Some((used.method, used.uses[index]?))) {
+        ui.label(format!("“{}” is used {} as much as the average word.", word.label, percent(share.into())));
+        ui.label(faint(match method {
+            Method::Alti => "The bar shows this, by ALTI+. A faint one may be a dropped word.",
+            Method::Attention => "The bar shows this, by attention: an LSTM has no ALTI+.",
+        }));
+    }
     if let Some(share) = links.received_by(index) {
         let whole = if links.is_of_language_model { "the output's attention" } else { "all cross-attention" };
         ui.label(format!("“{}” receives {} of {whole}.", word.label, percent(share.into())));
     }
-    lighting_note(ui, links, &[HeadKind::Encoder]);
 }

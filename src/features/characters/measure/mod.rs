@@ -2,7 +2,6 @@
 
 mod adding;
 mod groups;
-mod scope;
 mod sentence;
 mod units;
 
@@ -10,10 +9,10 @@ use std::collections::BTreeMap;
 
 use super::TallyRequest;
 use crate::analysis::basis::Basis;
+pub use crate::analysis::scope::{Scope, ScopeInUse};
 use crate::data::metrics::{Counts, Tokenize};
 use crate::engine::heads::HeadId;
 pub use groups::{Class, Group, Place};
-pub use scope::{Scope, ScopeInUse};
 pub use sentence::BIN_EDGES;
 use sentence::{BINS, Steps};
 pub use units::Units;

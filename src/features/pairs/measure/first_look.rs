@@ -7,8 +7,7 @@ use anyhow::Result;
 use super::scorer::Scorer;
 use super::{ByRow, PairsBasis};
 use crate::analysis::run_context::{Progress, RunContext, shuffled};
-use crate::engine::heads::Edit;
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{Edit, HeadId};
 
 /// It is to be ready long before the exact values.
 const MOST_ROWS: usize = 16;

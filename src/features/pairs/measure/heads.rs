@@ -11,8 +11,7 @@ use super::scorer::Scorer;
 use super::{ByRow, PairsBasis, Tally};
 use crate::analysis::run_context::RunContext;
 use crate::data::metrics::bootstrap::{Estimate, FEWEST_TO_TEST, compare};
-use crate::engine::heads::Edit;
-use crate::engine::heads::HeadId;
+use crate::engine::heads::{Edit, HeadId};
 
 /// Counterfactuals that move the mean margin by less than this, in nats, leave nothing to take a share of.
 const SMALLEST_GAP: f64 = 1e-3;

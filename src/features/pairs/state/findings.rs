@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::study::{SoFar, Work};
 use crate::analysis::run_context::RunContext;
+use crate::app::{SoFar, Work};
 use crate::data::metrics::bootstrap::{LIVE_RESAMPLES, RESAMPLES};
 use crate::engine::decode::Setup;
 use crate::features::pairs::{

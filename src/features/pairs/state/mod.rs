@@ -5,7 +5,6 @@
 
 mod findings;
 mod sets;
-mod study;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -17,7 +16,8 @@ use super::{
     AccuracyRequest, ByPairs, FewestRequest, FirstLook, HeadValue, HeadsRequest, PairsBasis, PositionsRequest, TAB,
 };
 use crate::app::{
-    Action, Colouring, Exportable, Feature, Jobs, Replaced, Restoring, Saved, Snapshot, State, Tab, Urgency,
+    Action, Colouring, Exportable, Feature, Jobs, Replaced, Restoring, Saved, Seen, Snapshot, State, Study, Tab,
+    Urgency,
 };
 use crate::common::by_address::ByAddress;
 use crate::data::contrastive::ContrastiveSet;
@@ -27,11 +27,7 @@ use findings::FirstLookRequest;
 pub use findings::{Patched, Scored, Searched, Swept};
 use sets::SavedSets;
 pub use sets::{NoSet, OWN_NAME, Sets, add_pair, open_own_set, open_set, remove_pair, save_own_set};
-use study::Study;
-pub use study::{Seen, Stage};
 
-/// Work starts by itself up to so many passes times parameters: every head of t5-small on 100 pairs.
-const MOST_UNASKED_WORK: f64 = 1e12;
 /// About how many positions a pair has.
 const POSITIONS_PER_ROW: usize = 16;
 /// The scores of a set of up to so many rows go before thinking ahead about the next click.
@@ -207,12 +203,12 @@ impl Pairs {
         let shows_heads = state.tab == TAB || ByPairs::is_chosen(state);
         let rows = self.sets.open(state).map_or(0, |set| set.rows.len());
         let head_passes = rows * state.layout().map_or(0, |layout| layout.heads().count());
-        let are_heads_quick = first_look.is_none() && is_quick(state, head_passes);
+        let are_heads_quick = first_look.is_none() && state.is_quick(head_passes);
         let is_one_row = positions.as_ref().is_some_and(|request| request.row.is_some());
-        let are_positions_quick = is_one_row || is_quick(state, rows * POSITIONS_PER_ROW);
+        let are_positions_quick = is_one_row || state.is_quick(rows * POSITIONS_PER_ROW);
         // The search ends by translating the corpus twice, a pass for each token.
         let cost_passes = state.corpus.as_ref().map_or(0, |open| 2 * POSITIONS_PER_ROW * open.corpus.pairs.len());
-        let is_search_quick = are_heads_quick && is_quick(state, head_passes + cost_passes);
+        let is_search_quick = are_heads_quick && state.is_quick(head_passes + cost_passes);
 
         let studies = &mut self.studies;
         let urgency = if rows <= MOST_URGENT_ROWS { Urgency::Rows } else { Urgency::Corpus };
@@ -265,10 +261,6 @@ impl Pairs {
             }
         })
     }
-}
-
-fn is_quick(state: &State, passes: usize) -> bool {
-    state.setup().is_some_and(|setup| passes as f64 * setup.model.network.parameters() as f64 <= MOST_UNASKED_WORK)
 }
 
 impl Feature for Pairs {

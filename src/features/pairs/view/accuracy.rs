@@ -4,8 +4,9 @@ use egui::{Label, Rect, ScrollArea, Ui, vec2};
 
 use super::list::{Columns, PADDING, PairList, Remark, clickable_line, open_in_translate};
 use super::waiting;
+use crate::app::{Seen, Stage};
 use crate::common::wording::{counted, decimal, grouped, out_of, signed};
-use crate::features::pairs::state::{Pairs, PairsPage, Scored, Seen, Stage};
+use crate::features::pairs::state::{Pairs, PairsPage, Scored};
 use crate::features::pairs::{Group, PairsBasis, Tally};
 use crate::gui::View;
 use crate::gui::theme::{Palette, figure_style, font};

@@ -7,8 +7,8 @@ use crate::app::State;
 use crate::common::wording::counted;
 use crate::data::contrastive::ContrastiveRow;
 use crate::data::corpus::CorpusSource;
-use crate::features::explain::Explain;
 use crate::features::pairs::state::{Pairs, add_pair, open_set, save_own_set};
+use crate::features::why::Why;
 use crate::gui::View;
 use crate::gui::dialogs::{Dialog, FeatureDialog, confirmed};
 use crate::gui::path_field::{Entry, PathField};
@@ -94,10 +94,10 @@ pub struct AddDialog {
 impl AddDialog {
     /// A counts as correct, unless B is the reference.
     fn take_comparison(&mut self, state: &State) {
-        let explain = state.feature::<Explain>();
+        let why = state.feature::<Why>();
         self.source.clone_from(&state.sentence.source);
-        self.correct = explain.translation_a(state).unwrap_or_default().to_owned();
-        self.wrong.clone_from(&explain.compared.b);
+        self.correct = why.translation_a(state).unwrap_or_default().to_owned();
+        self.wrong.clone_from(&why.compared.b);
         self.counterfactual.clear();
         if !self.wrong.trim().is_empty() && self.wrong.trim() == state.sentence.reference.trim() {
             self.swap();

@@ -3,10 +3,10 @@
 use egui::{Align, Label, Layout, Ui};
 
 use super::waiting;
-use crate::app::{Action, MaskAction};
+use crate::app::{Action, MaskAction, Seen};
 use crate::common::wording::decimal;
 use crate::engine::heads::Edit;
-use crate::features::pairs::state::{PairsPage, Searched, Seen};
+use crate::features::pairs::state::{PairsPage, Searched};
 use crate::features::pairs::{Cost, Fewest};
 use crate::gui::widgets::{centred_note, from_right, primary_button, strong};
 use crate::gui::{View, chart};

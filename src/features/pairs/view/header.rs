@@ -4,12 +4,11 @@ use egui::{Align, Button, DragValue, Label, Layout, Popup, RichText, ScrollArea,
 
 use super::dialogs::{AddDialog, OpenDialog, SaveDialog};
 use super::waiting::start_button;
+use crate::app::Stage;
 use crate::common::wording::{counted, shortened};
 use crate::data::corpus::CorpusSource;
 use crate::engine::heads::Ablation;
-use crate::features::pairs::state::{
-    Choices, OWN_NAME, Pairs, PairsPage, Shown, Stage, open_own_set, open_set, view_pairs,
-};
+use crate::features::pairs::state::{Choices, OWN_NAME, Pairs, PairsPage, Shown, open_own_set, open_set, view_pairs};
 use crate::gui::View;
 use crate::gui::dialogs::Dialog;
 use crate::gui::theme::Palette;

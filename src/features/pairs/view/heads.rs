@@ -4,11 +4,11 @@ use egui::{Label, Rect, ScrollArea, Ui, lerp, pos2};
 
 use super::list::{Columns, PairList, Remark, clickable_line, open_in_translate};
 use super::waiting;
-use crate::app::{Action, MaskAction};
+use crate::app::{Action, MaskAction, Stage};
 use crate::common::wording::{decimal, signed};
 use crate::data::metrics::bootstrap::Estimate;
 use crate::engine::heads::{Edit, HeadId};
-use crate::features::pairs::state::{PairsPage, Shown, Stage};
+use crate::features::pairs::state::{PairsPage, Shown};
 use crate::features::pairs::{FirstLook, HeadFindings, PairsBasis};
 use crate::gui::View;
 use crate::gui::heads::{interval_text, significance_text};

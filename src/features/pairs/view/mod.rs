@@ -12,8 +12,8 @@ mod waiting;
 use egui::Ui;
 
 use super::TAB;
-use super::state::{Pairs, PairsPage, Stage, cancel_work};
-use crate::app::{State, Tab};
+use super::state::{Pairs, PairsPage, cancel_work};
+use crate::app::{Stage, State, Tab};
 use crate::gui::status_bar::long_run;
 use crate::gui::widgets::{card, filling_card};
 use crate::gui::{Page, View};

@@ -4,7 +4,8 @@ use egui::{Button, ScrollArea, Ui};
 
 use super::list::{PairList, Remark};
 use super::waiting;
-use crate::features::pairs::state::{Pairs, PairsPage, Patched, Seen, pick_pair};
+use crate::app::Seen;
+use crate::features::pairs::state::{Pairs, PairsPage, Patched, pick_pair};
 use crate::features::pairs::{PairRow, PairsBasis};
 use crate::gui::widgets::{choice, title_row, two_cards};
 use crate::gui::{View, chart};

@@ -1,26 +1,15 @@
 //! What a page says while it has nothing to show: what is coming, what to press, or what is missing.
 
-use egui::{Label, ProgressBar, RichText, Ui};
+use egui::{Label, RichText, Ui};
 
 use super::dialogs::{AddDialog, OpenDialog};
-use crate::common::wording::{as_sentence, out_of};
-use crate::features::pairs::state::{NoSet, PairsPage, Stage, start_page};
+use crate::app::Stage;
+use crate::common::wording::as_sentence;
+use crate::features::pairs::state::{NoSet, PairsPage, start_page};
 use crate::gui::View;
 use crate::gui::dialogs::Dialog;
 use crate::gui::theme::Palette;
-use crate::gui::widgets::{centred_note, faint, primary_button};
-
-const TEXT_WIDTH: f32 = 460.0;
-
-/// A narrow column a little above the middle of the card.
-fn in_middle(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
-    ui.add_space(0.3 * ui.available_height());
-    ui.vertical_centered(|ui| {
-        ui.set_max_width(TEXT_WIDTH.min(ui.available_width()));
-        ui.spacing_mut().item_spacing.y = 12.0;
-        contents(ui);
-    });
-}
+use crate::gui::widgets::{centred_note, in_middle, primary_button, progress_bar};
 
 pub fn for_set(ui: &mut Ui, view: &mut View<'_>, cause: Option<NoSet<'_>>) {
     let cause = match cause {
@@ -52,15 +41,7 @@ pub fn for_findings(ui: &mut Ui, view: &mut View<'_>, page: PairsPage, stage: St
                 ui.label("This waits for the heads' means.");
             }
             Stage::Idle => start_button(ui, view, page),
-            Stage::Running(progress) => {
-                let share = progress.and_then(|progress| progress.share()).unwrap_or(0.0);
-                let bar = ProgressBar::new(share).desired_width(220.0).desired_height(6.0);
-                ui.add(bar.fill(Palette::of(ui).accent)).accessible_name("Progress");
-                ui.label(faint(match progress {
-                    Some(progress) => format!("{}: {}", progress.stage, out_of(progress.done, progress.total)),
-                    None => "Starting".to_owned(),
-                }));
-            }
+            Stage::Running(progress) => progress_bar(ui, progress),
             Stage::Finished => {}
             Stage::Failed(cause) => {
                 ui.add(Label::new(RichText::new(as_sentence(cause)).color(Palette::of(ui).warning)).wrap());

@@ -60,7 +60,7 @@ impl FromStr for Scope {
 #[derive(Clone)]
 pub struct ScopeInUse {
     pub scope: Scope,
-    heads: Vec<usize>,
+    pub heads: Vec<usize>,
 }
 
 impl ScopeInUse {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::why::Contrast;
+use super::measure::Contrast;
 use crate::analysis::figures::Measure;
 use crate::common::wording::{excerpt, signed};
 use crate::engine::heads::{Edit, HeadId};

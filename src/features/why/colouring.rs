@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::request::Measured;
-use super::{EffectRequest, Explain};
+use super::{EffectRequest, Why};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::provenance;
 use crate::app::{Approximations, ColouredGrid, Colouring, MeasuredOn, State, Toggles};
@@ -18,20 +18,20 @@ pub enum Effect {
 
 impl Effect {
     fn request(self, state: &State) -> Option<EffectRequest> {
-        let explain = state.feature::<Explain>();
+        let why = state.feature::<Why>();
         Some(match self {
             Self::Sentence => EffectRequest::Sentence,
-            Self::Word => EffectRequest::of_word(explain.picked_word(state)?, &state.answer()?.words),
-            Self::Contrast => EffectRequest::Contrast { rivals: explain.rivals()?, is_at_fork: explain.is_at_fork },
+            Self::Word => EffectRequest::of_word(why.picked_word(state)?, &state.answer()?.words),
+            Self::Contrast => EffectRequest::Contrast { rivals: why.rivals()?, is_at_fork: why.is_at_fork },
         })
     }
 
     fn approximations(self, state: &State) -> Option<&Approximations> {
-        let explain = state.feature::<Explain>();
+        let why = state.feature::<Why>();
         match self {
             Self::Sentence => state.approximations(0..state.answer()?.translation.tokens.len()),
-            Self::Word => state.approximations(explain.picked_word(state)?.tokens.clone()),
-            Self::Contrast => explain.approximate_contrast(state),
+            Self::Word => state.approximations(why.picked_word(state)?.tokens.clone()),
+            Self::Contrast => why.approximate_contrast(state),
         }
     }
 }
@@ -68,7 +68,7 @@ impl Colouring for Effect {
     }
 
     fn is_offered(&self, state: &State) -> bool {
-        let are_same = matches!(self, Self::Contrast) && state.feature::<Explain>().contrast(state) == Some(None);
+        let are_same = matches!(self, Self::Contrast) && state.feature::<Why>().contrast(state) == Some(None);
         state.model.is_some() && self.request(state).is_some() && !are_same
     }
 
@@ -82,7 +82,7 @@ impl Colouring for Effect {
             full_text: state.full_answer().map_or("", |full| &full.translation.text),
             ablation: &ablation,
             toggles: state.toggles().unwrap_or(&no_toggles),
-            contrast: state.feature::<Explain>().contrast(state).flatten(),
+            contrast: state.feature::<Why>().contrast(state).flatten(),
         };
         let measure = self.request(state)?.measure(&measured).ok()?;
         let head_count = layout.heads().count();

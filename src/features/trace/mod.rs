@@ -1,16 +1,16 @@
-//! `headscope trace`
+//! `headscope trace`, which gives the numbers and figures of every feature that looks at one sentence.
 
+mod extras;
 mod line;
 
 use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 
-use super::figures::Traces;
-use super::request::{AttentionRequest, AttentionView, Side};
-use crate::analysis::attention::Reading;
+use super::Registry;
+use crate::analysis::attention::{Reading, RowLabel};
 use crate::analysis::figures::{MapsForm, Measure, provenance, write_tensors};
 use crate::analysis::trace::Trace;
 use crate::app::Toggles;
@@ -20,20 +20,38 @@ use crate::cli::{Subcommand, UsedEdits, output, rows};
 use crate::common::by_address::ByAddress;
 use crate::common::control::Uninterrupted;
 use crate::common::output::OutputFolder;
+use crate::data::corpus::Pair;
 use crate::engine::checkpoint::Library;
 use crate::engine::heads::{Edit, HeadId, HeadMask};
-use crate::features::explain::why::Rivals;
-use crate::features::explain::{EffectRequest, Measured};
+use crate::engine::text::TokenId;
+use crate::features::attention::figures::Traces;
+use crate::features::attention::{AttentionRequest, AttentionView, Side};
+use crate::features::why::measure::Rivals;
+use crate::features::why::{EffectRequest, Measured};
 use crate::plot::{Format, Paper, export};
+use extras::{Extra, Extras};
 use line::Line;
 
 const ALL_HEADS_FILE: &str = "attention-all.safetensors";
+
+pub fn register(registry: &mut Registry) {
+    registry.command::<Flags>();
+}
 
 /// Print tokens, log-probabilities and attention as JSON lines, and with --out write each row's figures
 #[derive(Parser)]
 #[command(name = "trace")]
 #[command(next_help_heading = "Figures, written with --out")]
-pub struct Flags {
+struct Flags {
+    /// Add these to each line, and their figures to --out
+    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',', help_heading = "More values")]
+    with: Vec<Extra>,
+    /// Force the reference: the line and the pictures of attention are then of it, not of the model's translation
+    #[arg(long, help_heading = "More values")]
+    on_reference: bool,
+    /// The token that labels a row of the decoder's attention
+    #[arg(long, value_enum, default_value_t)]
+    rows: RowLabel,
     /// The head to picture [default: the first of the last layer that reads the source]
     #[arg(long)]
     head: Option<HeadId>,
@@ -93,17 +111,28 @@ impl Flags {
         setup.model.layout().check(head)?;
         let has_prompt = setup.model.layout().is_decoder_only();
         ensure!(has_prompt || !self.whole_prompt, "--whole-prompt is for language models, and this one has an encoder");
+        ensure!(
+            !self.on_reference || corpus.has_references(),
+            "--on-reference needs references, and {} has none",
+            corpus.name
+        );
+        let extras = Extras(&self.with);
+        extras.check(setup, inputs.folder.is_some())?;
         let mut out = BufWriter::new(std::io::stdout().lock());
         rows::for_each_translation(opened, |row, tokens| {
             let pair = &corpus.pairs[row];
-            if tokens.is_empty() {
-                serde_json::to_writer(&mut out, &Line::untranslated(&pair.source))?;
+            if tokens.is_empty() || !self.can_force(opened, row) {
+                serde_json::to_writer(&mut out, &Line::untranslated(&pair.source, extras))?;
             } else {
-                let trace = Trace::new(setup, setup.source(&pair.source)?, tokens, mask, &Uninterrupted)?;
-                serde_json::to_writer(&mut out, &Line::new(&trace)?)?;
+                let reference = pair.references.first().map_or("", String::as_str);
+                let trace = match self.on_reference {
+                    true => Trace::forcing(setup, &pair.source, reference, mask, &Uninterrupted)?,
+                    false => own_trace(opened, pair, tokens)?,
+                };
+                serde_json::to_writer(&mut out, &Line::new(&trace, extras)?)?;
                 if let Some(folder) = &inputs.folder {
-                    let traces = with_full_model(trace, corpus.row_name(row))?;
-                    let reference = pair.references.first().map_or("", String::as_str);
+                    let own = if self.on_reference { own_trace(opened, pair, tokens)? } else { trace };
+                    let traces = with_full_model(own, corpus.row_name(row))?;
                     self.write(
                         &traces,
                         head,
@@ -117,6 +146,17 @@ impl Flags {
             writeln!(out)?;
             Ok(out.flush()?)
         })
+    }
+
+    /// Warns of a row whose reference is wanted, but missing or too long.
+    fn can_force(&self, Opened { setup, corpus, .. }: &Opened, row: usize) -> bool {
+        if !self.on_reference {
+            return true;
+        }
+        let Pair { source, references } = &corpus.pairs[row];
+        let reference = references.first().context("it has no reference");
+        let forced = reference.and_then(|reference| setup.target(source, reference).context("its reference"));
+        forced.inspect_err(|cause| say!("warning: row {}: {cause:#}", row + 1)).is_ok()
     }
 
     fn write(
@@ -139,12 +179,17 @@ impl Flags {
             is_norm_weighted: self.norm_weighted,
             hides_special: self.hide_special,
             shows_whole_prompt: self.whole_prompt,
+            is_of_reference: self.on_reference,
+            rows: self.rows,
         };
+        let forced = self.on_reference.then(|| traces.forcing(reference, &Uninterrupted)).transpose()?;
+        let traces = forced.as_ref().unwrap_or(traces);
         let request = |form| AttentionRequest { head, view: AttentionView { form, side: self.side, reading } };
         for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer] {
             figures.push(traces.attention(request(form), &Uninterrupted)?);
         }
-        output::deliver(&figures, paper, Some(folder))?;
+        figures.extend(Extras(&self.with).figures(traces, self.words)?);
+        output::replace(extras::FIGURE_NAMES, &figures, paper, Some(folder))?;
 
         // This one has no CSV, which would take a gigabyte for one long sentence.
         let all = traces.attention(request(MapsForm::AllHeads), &Uninterrupted)?;
@@ -174,6 +219,10 @@ impl Flags {
             Measured { translation: &masked.target, full_text, ablation, toggles, contrast: contrast.as_ref() };
         requests.iter().map(|request| request.measure(&measured)).collect()
     }
+}
+
+fn own_trace(Opened { setup, mask, .. }: &Opened, pair: &Pair, tokens: &[TokenId]) -> Result<Trace> {
+    Trace::new(setup, setup.source(&pair.source)?, tokens, mask, &Uninterrupted)
 }
 
 fn with_full_model(masked: Trace, origin: String) -> Result<Traces> {

@@ -2,7 +2,7 @@
 
 use egui::{Align, Button, Label, Layout, RichText, Ui};
 
-use super::{Explain, compare, compare_at_fork};
+use super::{Why, compare, compare_at_fork};
 use crate::common::wording::{percent, signed};
 use crate::gui::View;
 use crate::gui::widgets::{choice, from_right, named_row, text_field};
@@ -14,28 +14,28 @@ const REACHES: [(bool, &str, &str); 2] = [
 
 /// `beside` adds another feature's button to a comparison.
 pub fn show(ui: &mut Ui, view: &mut View<'_>, beside: impl FnOnce(&mut Ui, &mut View<'_>)) {
-    let explain = view.state.feature::<Explain>();
-    let is_comparing = !explain.compared.b.is_empty();
+    let why = view.state.feature::<Why>();
+    let is_comparing = !why.compared.b.is_empty();
     if is_comparing {
         named_row(ui, "Compare A", |ui| {
             from_right(ui, |ui| {
                 beside(ui, view);
-                translation_a(ui, view, explain);
+                translation_a(ui, view, why);
             })
         });
     }
     named_row(ui, if is_comparing { "with B" } else { "Compare" }, |ui| {
-        from_right(ui, |ui| translation_b(ui, view, explain))
+        from_right(ui, |ui| translation_b(ui, view, why))
     });
-    if explain.picked_word(view.state).is_some() {
-        named_row(ui, "Next best", |ui| ui.horizontal_wrapped(|ui| next_best(ui, view, explain)));
+    if why.picked_word(view.state).is_some() {
+        named_row(ui, "Next best", |ui| ui.horizontal_wrapped(|ui| next_best(ui, view, why)));
     }
 }
 
-fn next_best(ui: &mut Ui, view: &mut View<'_>, explain: &Explain) {
+fn next_best(ui: &mut Ui, view: &mut View<'_>, why: &Why) {
     ui.spacing_mut().item_spacing.x = 4.0;
     let shown = view.state.answer().map_or("", |answer| &answer.translation.text);
-    for alternative in explain.alternatives(view.state) {
+    for alternative in why.alternatives(view.state) {
         let button = Button::new((&alternative.word, RichText::new(percent(alternative.probability)).weak()));
         if ui.add(button).on_hover_text(format!("Compare with: {}", alternative.translation)).clicked() {
             view.act(compare(Some(shown.to_owned()), alternative.translation.clone()));
@@ -44,10 +44,10 @@ fn next_best(ui: &mut Ui, view: &mut View<'_>, explain: &Explain) {
 }
 
 /// From right to left: the margin, and the text.
-fn translation_a(ui: &mut Ui, view: &View<'_>, explain: &Explain) {
-    match explain.contrast(view.state) {
+fn translation_a(ui: &mut Ui, view: &View<'_>, why: &Why) {
+    match why.contrast(view.state) {
         Some(Some(contrast)) => {
-            let margin = contrast.margin(explain.is_at_fork).now;
+            let margin = contrast.margin(why.is_at_fork).now;
             let likelier = if margin < 0.0 { "B" } else { "A" };
             ui.label(format!("A − B: {}, so {likelier} is likelier", signed(margin, 2)))
                 .on_hover_text("The log-probability of A minus that of B, under the mask. Both texts stay fixed");
@@ -59,13 +59,13 @@ fn translation_a(ui: &mut Ui, view: &View<'_>, explain: &Explain) {
     }
     ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
         ui.add_space(7.0);
-        ui.add(Label::new(explain.translation_a(view.state).unwrap_or_default()).truncate());
+        ui.add(Label::new(why.translation_a(view.state).unwrap_or_default()).truncate());
     });
 }
 
 /// From right to left: the buttons, and the field.
-fn translation_b(ui: &mut Ui, view: &mut View<'_>, explain: &Explain) {
-    let mut typed = explain.compared.b.clone();
+fn translation_b(ui: &mut Ui, view: &mut View<'_>, why: &Why) {
+    let mut typed = why.compared.b.clone();
     if typed.is_empty() {
         let reference = &view.state.sentence.reference;
         if ui.add_enabled(!reference.trim().is_empty(), Button::new("Take the reference")).clicked() {
@@ -75,7 +75,7 @@ fn translation_b(ui: &mut Ui, view: &mut View<'_>, explain: &Explain) {
         if ui.button("×").accessible_name("Stop comparing").on_hover_text("Stop comparing").clicked() {
             view.act(compare(None, String::new()));
         }
-        let mut is_at_fork = explain.is_at_fork;
+        let mut is_at_fork = why.is_at_fork;
         if choice(ui, &mut is_at_fork, &REACHES) {
             view.act(compare_at_fork(is_at_fork));
         }

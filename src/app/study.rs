@@ -1,4 +1,4 @@
-//! One analysis as the tab runs it: whether it should run, how far it has come, and what it has found.
+//! One analysis as a tab runs it: whether it should run, how far it has come, and what it has found.
 //!
 //! Findings are kept with their request and handed out only for an equal one, so none can pass for another's.
 
@@ -7,14 +7,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::{Jobs, News, Reporter, Runner, State, Urgency};
 use crate::analysis::run_context::{Progress, RunContext};
-use crate::app::{Jobs, News, Reporter, Runner, State, Urgency};
 use crate::common::control::Cancelled;
 use crate::engine::decode::Setup;
 use crate::engine::kernels::is_device_failure;
 
-/// Undoing a click or flipping a switch finds so many earlier findings at once. The store has the rest.
-const KEPT: usize = 8;
+/// Work starts by itself up to so many passes times parameters: every head of t5-small on 100 pairs.
+const MOST_UNASKED_WORK: f64 = 1e12;
 /// Work that ends sooner shows nothing on the way, so that its numbers do not flicker.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
 /// A job works this many times as long as it sums up.
@@ -23,6 +23,9 @@ const WORK_PER_SUMMARY: u32 = 8;
 /// A request, with the way from its result to what the tab draws.
 pub trait Work: Clone + PartialEq + Send + 'static {
     type Findings: Send + Sync + 'static;
+
+    /// Undoing a click or flipping a switch finds so many earlier findings at once. The store has the rest.
+    const KEPT: usize = 8;
 
     fn setup(&self) -> &Setup;
 
@@ -34,6 +37,8 @@ type Outcome<T> = Result<Arc<T>, String>;
 
 /// Where a running job shows what it has.
 pub struct SoFar<'a, T> {
+    /// The finished findings of other requests, which may save it work.
+    pub earlier: &'a [Arc<T>],
     reporter: &'a Reporter<'a, Outcome<T>>,
     due: Instant,
 }
@@ -116,6 +121,10 @@ impl<W: Work> Study<W> {
         self.found.iter().rfind(|found| is_alike(&found.request)).map(|found| &*found.findings)
     }
 
+    pub fn is_running(&self) -> bool {
+        self.runner.is_running()
+    }
+
     pub fn start(&mut self, request: Option<W>) {
         self.failure = None;
         self.order = request.zip(Some(Order::Start));
@@ -139,10 +148,13 @@ impl<W: Work> Study<W> {
         let wanted = request.filter(|_| should_run && is_open);
 
         let options = state.options.clone();
+        let finished = self.found.iter().filter(|found| found.is_finished);
+        let earlier = Vec::from_iter(finished.map(|found| found.findings.clone()));
         let all_news = self.runner.follow(jobs, urgency, wanted.clone(), move |request, reporter| {
             let report = &|progress| reporter.report(progress);
             let context = RunContext { setup: request.setup(), store: &options.store, control: reporter, report };
-            match request.carry_out(context, &mut SoFar { reporter, due: Instant::now() + SHORTEST_PAUSE }) {
+            let mut so_far = SoFar { earlier: &earlier, reporter, due: Instant::now() + SHORTEST_PAUSE };
+            match request.carry_out(context, &mut so_far) {
                 // The workspace moves the model off a GPU that fails.
                 Err(error) if error.is::<Cancelled>() || is_device_failure(&error) => Err(error),
                 outcome => Ok(outcome.map(Arc::new).map_err(|error| format!("{error:#}"))),
@@ -165,7 +177,14 @@ impl<W: Work> Study<W> {
     fn keep(&mut self, found: Found<W>) {
         self.found.retain(|old| old.request != found.request);
         self.found.push(found);
-        self.found.drain(..self.found.len().saturating_sub(KEPT));
+        self.found.drain(..self.found.len().saturating_sub(W::KEPT));
+    }
+}
+
+impl State {
+    /// Whether so many passes of the open model over a row may start without being asked for.
+    pub fn is_quick(&self, passes: usize) -> bool {
+        self.setup().is_some_and(|setup| passes as f64 * setup.model.network.parameters() as f64 <= MOST_UNASKED_WORK)
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::extras::{Extras, Values};
 use crate::analysis::trace::Trace;
 use crate::engine::heads::HeadKind;
 use crate::engine::text::{TokenId, Tokenized};
@@ -23,15 +24,17 @@ pub struct Line<'a> {
     capped: bool,
     log_probs: &'a [f32],
     attention: BTreeMap<&'static str, Weights>,
+    #[serde(flatten)]
+    extras: Values,
 }
 
 impl<'a> Line<'a> {
     /// For a row that is blank, or was refused.
-    pub fn untranslated(source: &'a str) -> Self {
-        Self { source, ..Self::default() }
+    pub fn untranslated(source: &'a str, extras: Extras<'_>) -> Self {
+        Self { source, extras: extras.empty_values(), ..Self::default() }
     }
 
-    pub fn new(trace: &'a Trace) -> Result<Self> {
+    pub fn new(trace: &'a Trace, extras: Extras<'_>) -> Result<Self> {
         let model = &trace.setup.model;
         let pieces = |side: &'a Tokenized| side.tokens.iter().map(|token| token.piece.as_str()).collect();
         let weights = |kind: HeadKind| -> Result<_> {
@@ -48,6 +51,7 @@ impl<'a> Line<'a> {
             capped: model.is_capped(&trace.recording.target),
             log_probs: &trace.log_probs,
             attention: model.layout().kinds().map(weights).collect::<Result<_>>()?,
+            extras: extras.values(trace)?,
         })
     }
 }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use anyhow::{Context, Result};
 
 use super::figures;
-use super::why::{Contrast, Rivals};
+use super::measure::{Contrast, Rivals};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::Measure;
 use crate::app::Toggles;

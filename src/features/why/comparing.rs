@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::why::{Contrast, Rival, Rivals};
+use super::measure::{Contrast, Rival, Rivals};
 use crate::analysis::trace::Trace;
 use crate::app::{Approximations, HeadBatch, Jobs, News, Runner, Slot, Urgency, follow_approximations};
 use crate::common::by_address::ByAddress;

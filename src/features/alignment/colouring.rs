@@ -1,0 +1,41 @@
+//! Colours the grid by each head's alignment error rate.
+
+use super::{Alignment, figures};
+use crate::analysis::command_line::CommandLine;
+use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
+
+pub struct ErrorRates;
+
+impl Colouring for ErrorRates {
+    fn id(&self) -> serde_json::Value {
+        "Alignment".into()
+    }
+
+    fn name(&self) -> &'static str {
+        "Alignment error rate"
+    }
+
+    fn explanation(&self) -> &'static str {
+        "How badly each head that reads the source aligns words, under the mask: lower is better. It needs gold links, which the Attention tab opens under Alignment."
+    }
+
+    fn measured_on(&self) -> MeasuredOn {
+        MeasuredOn::Corpus
+    }
+
+    fn is_offered(&self, state: &State) -> bool {
+        state.feature::<Alignment>().request(state).is_some()
+    }
+
+    fn grid(&self, state: &State) -> Option<ColouredGrid> {
+        let alignment = state.feature::<Alignment>();
+        let scores = alignment.scores(state);
+        let figure = figures::grid(&alignment.request(state)?, scores, state.grid_options);
+        Some(ColouredGrid { figure, is_finished: scores.is_some_and(|scores| scores.is_finished()) })
+    }
+
+    fn command(&self, state: &State) -> CommandLine {
+        let request = state.feature::<Alignment>().request(state);
+        request.map_or_else(|| state.corpus_command("align", state.mask.get()), |request| request.command())
+    }
+}

@@ -1,0 +1,62 @@
+//! `headscope depth`
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use super::figures::{BLEU, TRANSLATIONS, figure};
+use super::{COMMAND, DepthRequest, Depths};
+use crate::analysis::trace::Trace;
+use crate::cli::inputs::{Inputs, Opened};
+use crate::cli::{Subcommand, UsedEdits, output, progress};
+use crate::common::control::Uninterrupted;
+use crate::common::wording::counted;
+use crate::engine::checkpoint::Library;
+use crate::engine::heads::HeadMask;
+use crate::plot::Figure;
+
+/// Decode from each depth of the encoder: the corpus's BLEU, or the translations of one --sentence
+#[derive(Parser)]
+#[command(name = COMMAND)]
+pub struct Flags;
+
+impl Subcommand for Flags {
+    const WRITES_FOLDER: bool = true;
+
+    fn used_edits(&self, _: &Inputs) -> UsedEdits {
+        UsedEdits::Mask
+    }
+
+    fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
+        let folder = inputs.folder.as_ref();
+        let name = if inputs.sentence.is_some() { TRANSLATIONS } else { BLEU };
+        output::reserve(folder, [""; 0], [name])?;
+        inputs.open(library)?.run(|opened| {
+            let figure = match &inputs.sentence {
+                Some(sentence) => translations(opened, sentence)?,
+                None => bleu(opened, inputs)?,
+            };
+            output::replace([name], &[figure], inputs.paper(), folder)
+        })
+    }
+}
+
+fn translations(Opened { setup, corpus, mask, .. }: &Opened, sentence: &str) -> Result<Figure> {
+    ensure!(!sentence.trim().is_empty(), "--sentence is blank");
+    Depths::check(setup)?;
+    let under = |mask: &HeadMask, earlier: &[&Depths]| {
+        Depths::of(&Trace::translating(setup, sentence, mask, &Uninterrupted)?, earlier, &Uninterrupted)
+    };
+    let full = under(HeadMask::NONE, &[])?;
+    let masked = (!mask.is_empty()).then(|| under(mask, &[&full])).transpose()?;
+    Ok(figure(&full, masked.as_ref().unwrap_or(&full), &corpus.name))
+}
+
+fn bleu(opened: &Opened, inputs: &Inputs) -> Result<Figure> {
+    let request = DepthRequest::new(opened.basis());
+    let scores = progress::with_context(opened, inputs, |context| request.run(context))?;
+    let left_out = opened.corpus.pairs.len() - scores.sentences;
+    if left_out > 0 {
+        say!("note: BLEU leaves out {}: blank, too long or without a reference", counted(left_out, "row"));
+    }
+    Ok(scores.figure())
+}
