@@ -67,6 +67,20 @@ impl Outputs {
         Ok(())
     }
 
+    /// With the masks of `later` after its own. Both are of one sentence and one baseline, which is not repeated.
+    #[must_use]
+    pub fn followed_by(&self, later: &Self) -> Self {
+        let mut joined = self.clone();
+        for mask in 1..later.choices.len() {
+            let choice = place_in(&mut joined.texts, later.text(mask).to_owned());
+            if later.is_scored() && choice == joined.counts.len() {
+                joined.counts.push(*later.counts(mask));
+            }
+            joined.choices.push(choice as u32);
+        }
+        joined
+    }
+
     #[must_use]
     pub fn unscored(self) -> Self {
         Self { counts: Vec::new(), ..self }

@@ -64,20 +64,24 @@ impl Export {
     fn run(&self, control: &dyn Control) -> Result<Exported> {
         control.proceed()?;
         let mut image = None;
+        let mut font_warning = None;
         let message = match self {
             Self::File(figure, paper, path) => {
-                export::save(figure, *paper, path)?;
+                font_warning = export::save(figure, *paper, path)?;
                 format!("Saved {}", path.display())
             }
             Self::Folder { figures, paper, folder, inputs } => {
                 ensure!(!figures.is_empty(), "no figure is finished yet");
                 let output = OutputFolder::open(folder, inputs.clone())?;
-                export::save_with_index(&Vec::from_iter(figures.iter().map(Arc::as_ref)), *paper, &output)?;
+                font_warning =
+                    export::save_with_index(&Vec::from_iter(figures.iter().map(Arc::as_ref)), *paper, &output)?;
                 output.finish()?;
                 format!("Saved {} and index.html in {}", counted(figures.len(), "result"), folder.display())
             }
             Self::Clipboard(figure, paper) => {
-                let pixels = Page::new(figure, *paper).pixels()?;
+                let page = Page::new(figure, *paper);
+                font_warning = page.font_warning();
+                let pixels = page.pixels()?;
                 image = Some(Image { size: [pixels.width() as usize, pixels.height() as usize], rgba: pixels.take() });
                 "Copied the figure".to_owned()
             }
@@ -87,16 +91,8 @@ impl Export {
             }
             Self::OfFeature { write, .. } => write(control)?,
         };
-        let message = self.font_warning().map_or(message.clone(), |warning| format!("{warning} {message}"));
+        let message = font_warning.map_or(message.clone(), |warning| format!("{warning} {message}"));
         Ok(Exported { message, image })
-    }
-
-    fn font_warning(&self) -> Option<String> {
-        match self {
-            Self::File(figure, paper, _) | Self::Clipboard(figure, paper) => figure.font_warning(*paper),
-            Self::Folder { figures, paper, .. } => figures.iter().find_map(|figure| figure.font_warning(*paper)),
-            _ => None,
-        }
     }
 }
 

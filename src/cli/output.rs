@@ -7,7 +7,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use crate::common::output::OutputFolder;
-use crate::plot::export::file_names;
+use crate::plot::export::{FontWarning, file_names};
 use crate::plot::{Figure, Format, Paper, export};
 
 /// Fails if the user has a file that one of these tables or figures would replace. Call it before the work.
@@ -25,8 +25,9 @@ pub fn deliver(figures: &[Figure], paper: Paper, folder: Option<&OutputFolder>) 
     let Some(folder) = folder else {
         return figures.first().map_or(Ok(()), |first| first.sheet().write_csv(&mut std::io::stdout()));
     };
-    warn_of_missing_fonts(figures, paper);
-    figures.par_iter().try_for_each(|figure| export::save_all(figure, paper, folder))
+    let warnings = figures.par_iter().map(|figure| export::save_all(figure, paper, folder)).collect::<Result<_>>()?;
+    warn_of_missing_fonts(warnings);
+    Ok(())
 }
 
 /// As [`deliver`], and removes what an earlier run wrote under a command's `own` names, which would pass as this run's.
@@ -54,9 +55,9 @@ pub fn earlier_files(folder: Option<&OutputFolder>, prefixes: &[String]) -> BTre
 }
 
 /// Says each thing once, however many rows have it.
-fn warn_of_missing_fonts(figures: &[Figure], paper: Paper) {
+fn warn_of_missing_fonts(warnings: Vec<FontWarning>) {
     static SAID: std::sync::Mutex<Vec<String>> = std::sync::Mutex::new(Vec::new());
-    for warning in figures.iter().filter_map(|figure| figure.font_warning(paper)) {
+    for warning in warnings.into_iter().flatten() {
         if let Ok(mut said) = SAID.lock()
             && !said.contains(&warning)
         {

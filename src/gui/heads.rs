@@ -173,6 +173,9 @@ fn respond_to_head(response: Response, view: &mut View<'_>, grid: &Grid, head: H
             let outlook = if is_refined { " The exact value is on its way." } else { "" };
             ui.label(format!("This is an estimate from the gradient.{outlook}"));
         }
+        if grid.unmeasured.contains(&head) {
+            ui.label("Not measured, since it is not on the shortlist.");
+        }
         if let Some(estimate) = grid.estimates.get(&head) {
             let test = grid.dots.as_ref().map(|_| format!("; {}", significance_text(estimate))).unwrap_or_default();
             ui.label(interval_text(estimate, grid.scale().places() + 1) + &test);

@@ -34,6 +34,10 @@ fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
 }
 
 /// Of the first row of a table of scores.
+fn attention_of(trace: &Trace, splitting: Splitting) -> WordAttention {
+    WordAttention::of_recording(&trace.setup.model, &trace.source, &trace.target, &trace.recording, splitting).unwrap()
+}
+
 fn error_rate(csv: &str) -> f64 {
     let mut rows = csv::Reader::from_reader(csv.as_bytes()).into_deserialize();
     let first: std::collections::HashMap<String, String> = rows.next().unwrap().unwrap();
@@ -107,7 +111,7 @@ fn a_heads_links_follow_the_largest_weights_of_the_forced_trace() {
 fn the_vote_links_a_word_to_its_translation_and_masked_heads_have_none() {
     let attention_under = |mask: &HeadMask| {
         let trace = Trace::forcing(&ZH_EN, FIRST_SOURCE, REFERENCE, mask, &Uninterrupted).unwrap();
-        WordAttention::of_trace(&trace, Splitting::AsShown).unwrap()
+        attention_of(&trace, Splitting::AsShown)
     };
     let attention = attention_under(HeadMask::NONE);
     let links = attention.links(Method::Vote).unwrap();
@@ -134,9 +138,22 @@ fn rows_by_input_are_the_same_weights_under_the_token_before() {
         let [predicted, input] = RowLabel::ALL.map(map);
         assert_eq!(predicted.values, input.values);
         assert_eq!(predicted.queries.units[0].label, input.queries.units[1].label);
-        let links = WordAttention::of_trace(&trace, Splitting::AtSpaces).unwrap().links(Method::Vote).unwrap();
+        let links = attention_of(&trace, Splitting::AtSpaces).links(Method::Vote).unwrap();
         assert_eq!(links.len(), REFERENCE.split(' ').count());
     }
+}
+
+#[test]
+fn own_translations_keep_their_rows_and_a_source_of_spaces_has_no_links() {
+    let folder = folder_with(&[("test.zh", &format!("我爱你。\n\n{}\n你好。\n", "猫 ".repeat(2000)))]);
+    let align = |input: [&str; 2]| {
+        let output = command(folder.path(), "align --own-translation --print words").args(input).output().unwrap();
+        assert!(output.status.success(), "{input:?}");
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let [first, last] = ["我爱你。", "你好。"].map(|source| align(["--sentence", source]));
+    assert_eq!(align(["--corpus", "test.zh"]), format!("{first}\n\n{last}"));
+    assert_eq!(align(["--sentence", " "]), "\n");
 }
 
 #[test]

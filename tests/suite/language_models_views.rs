@@ -8,7 +8,7 @@ use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::common::language::Languages;
 use headscope::internals::engine::heads::{Edit, HeadLayout, HeadMask};
 use headscope::internals::features::why::measure::Contrast;
-use headscope::internals::features::why::{self, Why};
+use headscope::internals::features::why::{self, Known, Why};
 use headscope::internals::plot::{Scene, Style};
 
 use crate::figures::assert_labels_are_clear;
@@ -74,7 +74,8 @@ fn estimates_colour_the_grid_first_and_are_never_exported() {
     assert!(workspace.wait_until(|state| !grid(state).approximations.is_empty()));
     workspace.wait_until_idle();
     let state = workspace.state();
-    let at_once = Contrast::measure(&trace, "The house is old.", &Edit::Zero, &Uninterrupted).unwrap();
+    let at_once =
+        Contrast::measure(&trace, "The house is old.", &Edit::Zero, &Known::default(), &Uninterrupted).unwrap();
     assert_eq!(state.feature::<Why>().contrast(state), Some(at_once.as_ref()));
 }
 

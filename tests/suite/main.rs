@@ -66,6 +66,8 @@ mod support;
 #[cfg(feature = "bundled")]
 mod suspects;
 #[cfg(feature = "bundled")]
+mod top;
+#[cfg(feature = "bundled")]
 mod training;
 mod unsaved;
 mod why;

@@ -76,9 +76,9 @@ fn a_translation_into_hebrew_runs_from_the_right() {
 #[test]
 fn a_character_without_a_font_is_named() {
     // Unicode has not assigned this code point.
-    let warning = sentence("a\u{3ff00}", Vec::new()).font_warning(BARE).unwrap();
+    let warning = Page::new(&sentence("a\u{3ff00}", Vec::new()), BARE).font_warning().unwrap();
     assert!(warning.starts_with("No installed font has U+3FF00"), "{warning}");
-    assert_eq!(sentence("▁母亲 ä\u{200d}", Vec::new()).font_warning(BARE), None);
+    assert_eq!(Page::new(&sentence("▁母亲 ä\u{200d}", Vec::new()), BARE).font_warning(), None);
 }
 
 #[test]

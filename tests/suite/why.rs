@@ -1,6 +1,7 @@
 //! Effects, contrasts and readings of attention, against values from PyTorch.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use headscope::internals::analysis::attention::{Reading, layer_differences, layer_maps};
 use headscope::internals::analysis::effects::Effects;
@@ -10,8 +11,8 @@ use headscope::internals::common::control::Uninterrupted;
 use headscope::internals::engine::heads::{Edit, HeadId, HeadKind, HeadMask};
 use headscope::internals::features::attention::links::Links;
 use headscope::internals::features::why;
-use headscope::internals::features::why::Why;
 use headscope::internals::features::why::measure::{Contrast, alternatives};
+use headscope::internals::features::why::{Known, Why};
 use serde::Deserialize;
 
 use crate::support::*;
@@ -47,12 +48,31 @@ fn effects_and_contrasts_equal_pytorch() {
         &Uninterrupted,
     )
     .unwrap();
-    let contrast = Contrast::measure(&traced, &expected.other, &Edit::Zero, &Uninterrupted).unwrap().unwrap();
+    let contrast =
+        Contrast::measure(&traced, &expected.other, &Edit::Zero, &Known::default(), &Uninterrupted).unwrap().unwrap();
     for (head, (by_token, at_fork, overall)) in &expected.toggles {
         assert_near(&effects.0[head], by_token, 1e-3);
         assert_near(&[contrast.at_fork.changes[head], contrast.overall.changes[head]], &[*at_fork, *overall], 1e-3);
     }
-    assert_eq!(Contrast::measure(&traced, &traced.target.text, &Edit::Zero, &Uninterrupted).unwrap(), None);
+    assert_eq!(
+        Contrast::measure(&traced, &traced.target.text, &Edit::Zero, &Known::default(), &Uninterrupted).unwrap(),
+        None
+    );
+}
+
+#[test]
+fn a_contrast_takes_the_effects_that_are_known_and_measures_the_rest() {
+    let (expected, traced) = traced();
+    let traced = Arc::new(traced);
+    let known_head = traced.setup.model.layout().heads().find(|head| !expected.toggles.contains_key(head)).unwrap();
+    // No pass would give these, so they show whether the head was measured again.
+    let planted = vec![1000.0; traced.log_probs.len()];
+    let known = Known { trace: Some(traced.clone()), effects: Effects([(known_head, planted)].into()) };
+    let contrast = Contrast::measure(&traced, &expected.other, &Edit::Zero, &known, &Uninterrupted).unwrap().unwrap();
+    assert!(contrast.at_fork.changes[&known_head] > 900.0);
+    for (head, (_, at_fork, overall)) in &expected.toggles {
+        assert_near(&[contrast.at_fork.changes[head], contrast.overall.changes[head]], &[*at_fork, *overall], 1e-3);
+    }
 }
 
 #[test]

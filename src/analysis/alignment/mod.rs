@@ -1,6 +1,6 @@
 //! Word alignment from attention: each target word is linked to the source word that it attends to most.
 //!
-//! For any trace, `WordAttention::of_trace(trace, Splitting::AsShown)?.links(Method::Vote)` gives links between the
+//! For any recording, `WordAttention::of_recording(..)?.links(Method::Vote)` gives links between the
 //! words that the window shows. A sentence's links depend on no other sentence.
 
 mod vote;
@@ -10,7 +10,6 @@ use anyhow::{Context, Result, ensure};
 
 use super::attention::RowLabel;
 use super::scope::{Scope, ScopeInUse};
-use super::trace::Trace;
 use crate::data::links::{Link, Links};
 use crate::engine::decode::Translator;
 use crate::engine::heads::HeadMask;
@@ -66,11 +65,6 @@ pub struct WordAttention {
 }
 
 impl WordAttention {
-    pub fn of_trace(trace: &Trace, splitting: Splitting) -> Result<Self> {
-        Self::of_recording(&trace.setup.model, &trace.source, &trace.target, &trace.recording, splitting)
-    }
-
-    /// Quicker where there is no trace yet, since it needs no probabilities.
     pub fn of_recording(
         model: &Translator,
         source: &Tokenized,

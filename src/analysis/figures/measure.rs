@@ -18,6 +18,8 @@ pub struct Measure {
     /// What a dot means, and the heads that have one.
     pub dots: Option<(String, Vec<HeadId>)>,
     pub estimates: BTreeMap<HeadId, Estimate>,
+    /// The heads that were left out on purpose.
+    pub unmeasured: Vec<HeadId>,
 }
 
 impl Measure {
@@ -33,14 +35,26 @@ impl Measure {
         provenance: Provenance,
         options: GridOptions,
     ) -> Figure {
-        let Self { name, title, note, unit, values, scale: mut fitted_scale, dots, estimates } = self;
+        let Self { name, title, note, unit, values, scale: mut fitted_scale, dots, estimates, unmeasured } = self;
         approximations.retain(|head, _| !values.contains_key(head));
         if !approximations.is_empty() {
             fitted_scale.limit = Scale::fitting(values.values().chain(approximations.values()), true).limit;
         }
         let mask = provenance::mask_in(&provenance);
         let earlier = BTreeMap::new();
-        let grid = Grid { layout, values, approximations, earlier, unit, fitted_scale, mask, dots, estimates, options };
+        let grid = Grid {
+            layout,
+            values,
+            approximations,
+            earlier,
+            unit,
+            fitted_scale,
+            mask,
+            dots,
+            estimates,
+            unmeasured,
+            options,
+        };
         Figure { name, title, note, provenance, picture: Box::new(grid) }
     }
 }

@@ -18,6 +18,8 @@ pub(super) enum Sign {
     Clamped,
     /// The shape of a cell whose value is only an estimate.
     Diamond,
+    /// A cell that is struck through.
+    Unmeasured,
     Swatch(Color32),
 }
 
@@ -66,6 +68,12 @@ impl Sign {
                 notch(scene, cell, 1.0);
             }
             Self::Diamond => scene.marks.push(Mark::Polygon(diamond(rect.expand(0.25 * rect.width())), colour)),
+            Self::Unmeasured => {
+                let cell = rect.expand(0.15 * rect.width());
+                let (ink, width) = (scene.style.faint_ink, scene.style.hairline());
+                scene.outline(cell, ink, width);
+                scene.line(cell.left_bottom(), cell.right_top(), ink, width);
+            }
             Self::Swatch(own) => scene.fill(rect.expand(0.15 * rect.width()), own),
             Self::Clamped => {
                 scene.marks.push(Mark::Polygon(vec![rect.left_top(), rect.right_top(), rect.left_bottom()], colour))

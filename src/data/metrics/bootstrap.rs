@@ -96,7 +96,7 @@ pub fn compare<const COUNTS: usize, const SCORES: usize>(
             Estimate { change: observed[system][0][which], low, high, p, corrected_p: p }
         };
         let mut estimates: Vec<_> = (0..systems - 1).into_par_iter().map(estimate).collect();
-        correct(&mut estimates);
+        correct(&mut estimates, systems - 1);
         estimates
     })
 }
@@ -111,8 +111,10 @@ fn draw(round: usize, sentences: usize) -> Vec<[f64; LANES]> {
     weights
 }
 
-fn correct(estimates: &mut [Estimate]) {
-    let count = estimates.len() as f64;
+/// Corrects over a `family` of systems. Those that have no estimate count as p = 1, so however these were chosen,
+/// none gets a smaller corrected p than if all had been measured.
+pub fn correct(estimates: &mut [Estimate], family: usize) {
+    let count = family as f64;
     let mut ranked: Vec<_> = estimates.iter_mut().collect();
     ranked.sort_by(|a, b| a.p.total_cmp(&b.p));
     let mut least = 1.0;
@@ -129,7 +131,7 @@ mod tests {
     #[test]
     fn the_correction_is_benjamini_and_hochbergs() {
         let mut estimates = [0.04, 0.005, 0.03, 0.8].map(|p| Estimate { p, ..Estimate::default() });
-        correct(&mut estimates);
+        correct(&mut estimates, 4);
         // Ranked: 0.005 x 4/1, 0.03 x 4/2, 0.04 x 4/3 and 0.8, each capped by the next.
         for (estimate, expected) in estimates.iter().zip([0.16 / 3.0, 0.02, 0.16 / 3.0, 0.8]) {
             assert!((estimate.corrected_p - expected).abs() < 1e-12);

@@ -5,18 +5,14 @@
 
 use anyhow::Result;
 
+use super::ToTranslate;
+use super::draft::Drafter;
 use super::ending::Ending;
 use super::queue::Queue;
 use super::room::Room;
-use super::{ToTranslate, draft};
 use crate::common::control::Control;
 use crate::engine::model::{DecoderState, Network, Step};
 use crate::engine::text::TokenId;
-
-/// How many tokens to draft after 0, 1, 2... have matched: the more match, the further the guess is trusted.
-const DRAFT_LENGTH_BY_MATCH: [usize; 6] = [0, 1, 3, 6, 10, 16];
-/// A doubtful guess takes only free rows, unless this many tokens have matched.
-const SURE_MATCH: usize = 4;
 
 /// A translation under way.
 struct Live<'a> {
@@ -37,10 +33,24 @@ pub(super) enum Watch {
     CrossAttention,
 }
 
-/// Runs one batch until the queue is empty. `finish` gets each request's number, its output and what was watched.
-pub(super) fn search<'a, T>(
+/// `finish` gets each request's number, its output and what was watched.
+pub(super) fn translate<T: Send>(
+    model: &Network,
+    requests: &[ToTranslate<'_>],
+    ending: Ending<'_>,
+    watch: Watch,
+    control: &dyn Control,
+    finish: impl Fn(usize, Vec<TokenId>, &[f32]) -> T + Sync,
+) -> Result<Vec<T>> {
+    let drafter = Drafter::new(model);
+    Queue::answer(model, requests, |queue| search(model, queue, &drafter, ending, watch, control, &finish))
+}
+
+/// Runs one batch until the queue is empty.
+fn search<'a, T>(
     model: &Network,
     queue: &Queue<'a, ToTranslate<'a>>,
+    drafter: &Drafter<'a>,
     ending: Ending<'_>,
     watch: Watch,
     control: &dyn Control,
@@ -49,7 +59,7 @@ pub(super) fn search<'a, T>(
     let mut batch = Vec::new();
     let mut finished = Vec::new();
     loop {
-        admit(model, queue, ending, &mut batch, control)?;
+        admit(model, queue, drafter, ending, &mut batch, control)?;
         if batch.is_empty() {
             return Ok(finished);
         }
@@ -65,16 +75,17 @@ pub(super) fn search<'a, T>(
         let chosen = model.best_tokens(&states, &Vec::from_iter(bases), control)?;
 
         let mut unread = &chosen[..];
-        let spare_rows = Room::of(model).free_rows / batch.len();
+        let sentences = batch.len();
         batch.retain_mut(|live| {
             let chosen = unread.split_off(..live.inputs.len()).unwrap_or_default();
             let weights_per_step = live.weights.len() / (live.output.len() + chosen.len());
             let is_finished = live.accept(model, ending, chosen);
             live.weights.truncate(weights_per_step * live.output.len());
             if is_finished {
+                drafter.learn(live.request, &live.output);
                 finished.push((live.number, finish(live.number, std::mem::take(&mut live.output), &live.weights)));
             } else {
-                live.draft_again(model, spare_rows);
+                live.plan(model, &drafter.guess(live.request, &live.output, sentences));
             }
             !is_finished
         });
@@ -85,6 +96,7 @@ pub(super) fn search<'a, T>(
 fn admit<'a>(
     model: &Network,
     queue: &Queue<'a, ToTranslate<'a>>,
+    drafter: &Drafter<'a>,
     ending: Ending<'_>,
     batch: &mut Vec<Live<'a>>,
     control: &dyn Control,
@@ -96,25 +108,29 @@ fn admit<'a>(
     if tokens > room.tokens * 7 / 8 {
         return Ok(());
     }
+    let most_sentences = batch.len() + queue.next_share();
+    let mut guesses = Vec::new();
     let taken = queue.take_while(|request| {
-        let has_room = rows < room.pass_rows && tokens < room.tokens;
-        rows += if model.checks_drafts() { request.draft.len().max(1) } else { 1 };
-        rows += model.prompt_rows(request.source.tokens);
-        tokens += request.live_tokens(model, ending.length_cap(request));
-        has_room
+        if rows >= room.pass_rows || tokens >= room.tokens {
+            return false;
+        }
+        let own_tokens = request.live_tokens(model, ending.length_cap(request));
+        // About as many as the batch will have.
+        let sentences = most_sentences.min(room.tokens / own_tokens.max(1)).max(1);
+        let guess = drafter.guess(request, &[], sentences);
+        rows += model.prompt_rows(request.source.tokens) + 1 + guess.len();
+        tokens += own_tokens;
+        guesses.push(guess);
+        true
     });
     if !taken.is_empty() && !model.is_tuned() {
         DecoderState::compact(batch.iter_mut().map(|live| &mut live.state).collect())?;
     }
     let states = model.start(taken.iter().map(|(_, request)| request.source), control)?;
-    for ((number, request), state) in taken.into_iter().zip(states) {
+    for (((number, request), state), guess) in taken.into_iter().zip(states).zip(guesses) {
         let cap = ending.length_cap(request);
         let mut live = Live { number, request, state, cap, output: vec![], inputs: vec![], weights: vec![] };
-        live.plan(
-            model,
-            model.first_input(request.source.tokens),
-            &request.draft[..request.draft.len().saturating_sub(1)],
-        );
+        live.plan(model, &guess);
         batch.push(live);
     }
     Ok(())
@@ -138,27 +154,9 @@ impl Live<'_> {
         false
     }
 
-    fn draft_again(&mut self, model: &Network, spare_rows: usize) {
-        let by_match = |matched: usize| DRAFT_LENGTH_BY_MATCH[matched.min(DRAFT_LENGTH_BY_MATCH.len() - 1)];
-        let trusted = |matched: usize| spare_rows.max(by_match(matched));
-        let doubted =
-            |matched: usize| if matched < SURE_MATCH { spare_rows.min(2 * matched) } else { trusted(matched) };
-        let is_language_model = model.layout().is_decoder_only();
-        // A language model's full batch is bound by its arithmetic, so a right guess saves little and a wrong one costs.
-        let mut guess = match is_language_model && spare_rows == 0 {
-            true => draft::continuation(&self.output, self.request.draft, doubted),
-            false => draft::continuation(&self.output, self.request.draft, trusted),
-        };
-        if is_language_model && guess.is_empty() {
-            // A translation copies names and numbers from its source.
-            guess = draft::continuation(&self.output, self.request.source.tokens, doubted);
-        }
-        self.plan(model, self.output[self.output.len() - 1], &guess);
-    }
-
     /// Sets the next pass's inputs.
-    fn plan(&mut self, model: &Network, last: TokenId, guess: &[TokenId]) {
-        let guess = guess.iter().copied().take_while(|&token| model.checks_drafts() && token != model.end_token);
-        self.inputs = [last].into_iter().chain(guess).take(self.cap - self.output.len()).collect();
+    fn plan(&mut self, model: &Network, guess: &[TokenId]) {
+        let last = self.output.last().copied().unwrap_or_else(|| model.first_input(self.request.source.tokens));
+        self.inputs = [last].into_iter().chain(guess.iter().copied()).take(self.cap - self.output.len()).collect();
     }
 }

@@ -62,6 +62,12 @@ impl<'a, T: Request> Queue<'a, T> {
         Ok(answers.into_iter().map(|(_, answer)| answer).collect())
     }
 
+    /// The most requests that a batch could take now.
+    pub fn next_share(&self) -> usize {
+        let next = self.next.lock().unwrap_or_else(PoisonError::into_inner);
+        self.fair_share.min(self.requests.len() - *next)
+    }
+
     /// The next requests with their numbers, for as long as `admit` accepts them.
     pub fn take_while(&self, mut admit: impl FnMut(&T) -> bool) -> Vec<(usize, &'a T)> {
         let mut next = self.next.lock().unwrap_or_else(PoisonError::into_inner);

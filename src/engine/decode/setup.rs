@@ -235,12 +235,14 @@ impl Setup {
     pub fn translate(&self, requests: &[ToTranslate<'_>], control: &dyn Control) -> Result<Vec<Vec<TokenId>>> {
         let stopped = |layers| Vec::from_iter(requests.iter().map(|request| request.with_encoder_layers(layers)));
         let stopped = self.encoder_layers.map(stopped);
-        Queue::answer(&self.model.network, stopped.as_deref().unwrap_or(requests), |queue| match self.beam {
-            0 | 1 => {
-                greedy::search(&self.model.network, queue, Ending(self), Watch::Nothing, control, |_, output, _| output)
-            }
-            width => beam::search(&self.model.network, queue, Ending(self), width, self.length_penalty, control),
-        })
+        let requests = stopped.as_deref().unwrap_or(requests);
+        let network = &self.model.network;
+        match self.beam {
+            0 | 1 => greedy::translate(network, requests, Ending(self), Watch::Nothing, control, |_, output, _| output),
+            width => Queue::answer(network, requests, |queue| {
+                beam::search(network, queue, Ending(self), width, self.length_penalty, control)
+            }),
+        }
     }
 
     /// Translates requests that have no base. `read` gets each one's number, its output, and its cross-attention by step.
@@ -256,9 +258,7 @@ impl Setup {
         // Greedy search computes the very weights that a second pass would.
         if self.beam <= 1 && !is_norm_weighted {
             let finish = |number, output: Vec<_>, weights: &[f32]| read(number, &output, weights);
-            let search =
-                |queue: &_| greedy::search(network, queue, Ending(self), Watch::CrossAttention, control, finish);
-            return Queue::answer(network, requests, search);
+            return greedy::translate(network, requests, Ending(self), Watch::CrossAttention, control, finish);
         }
         let retrace = |(number, output): &(usize, Vec<TokenId>)| {
             let source = requests[*number].source;

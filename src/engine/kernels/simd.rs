@@ -5,7 +5,7 @@ use rten_simd::{Isa, SimdOp};
 
 /// `HEADSCOPE_SIMD=avx2` lets one machine test and time both x86 paths.
 #[cfg(target_arch = "x86_64")]
-static AVX2_ONLY: std::sync::LazyLock<bool> =
+pub(super) static AVX2_ONLY: std::sync::LazyLock<bool> =
     std::sync::LazyLock::new(|| std::env::var_os("HEADSCOPE_SIMD").is_some_and(|value| value == "avx2"));
 
 #[inline]

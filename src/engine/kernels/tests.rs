@@ -26,6 +26,10 @@ fn output_layer(weight: &Tensor, bias: Vec<f32>) -> OutputLayer {
     OutputLayer::new(Linear::new(weight, Some(&bias), &Backend::Tuned).unwrap().into(), None)
 }
 
+fn screened_best(layer: &OutputLayer, states: &Tensor, anchors: &[Option<&Anchors>]) -> Vec<Option<u32>> {
+    layer.screened_best(states, anchors, &|| Ok(())).unwrap()
+}
+
 #[track_caller]
 fn assert_close(tuned: &Tensor, plain: &Tensor) {
     assert_eq!(tuned.dims(), plain.dims());
@@ -88,8 +92,8 @@ fn attention_matches_candle_after_a_rejected_draft() {
             KeyValues::extend(&attention, vec![adding(&mut long, 0, 20), adding(&mut short, 0, 7)], &old).unwrap();
             KeyValues::extend(&attention, vec![adding(&mut long, 9, 30), adding(&mut short, 7, 1)], &new).unwrap();
             let sequences = [
-                Queries { count: 30, first_position: 9, memory: &long },
-                Queries { count: 1, first_position: 7, memory: &short },
+                Queries { count: 30, first_position: 9, memory: &long, unread_heads: &[] },
+                Queries { count: 1, first_position: 7, memory: &short, unread_heads: &[] },
             ];
             let Attended { context, weights } = attention.forward(&queries, &sequences, true).unwrap();
             [context, weights[0].clone(), weights[1].clone(), long.values(&attention).unwrap()]
@@ -137,8 +141,12 @@ fn a_ragged_batch_too_large_to_pad_as_one_keeps_its_order() {
         let additions = stores.iter_mut().zip(&lengths).map(|(store, &count)| adding(store, 0, count));
         KeyValues::extend(&attention, additions.collect(), &memory).unwrap();
         KeyValues::compact(stores.iter_mut().skip(100).step_by(7).collect()).unwrap();
-        let sequences =
-            stores.iter().zip(&lengths).map(|(memory, &count)| Queries { count, first_position: 0, memory });
+        let sequences = stores.iter().zip(&lengths).map(|(memory, &count)| Queries {
+            count,
+            first_position: 0,
+            memory,
+            unread_heads: &[],
+        });
         attention.forward(&queries, &Vec::from_iter(sequences), true).unwrap()
     });
     assert_close(&tuned.context, &plain.context);
@@ -180,7 +188,7 @@ fn the_screen_chooses_as_the_whole_layer_does() {
     for (noise, fewest_settled) in [(0.0, 200), (1e-6, 200), (0.05, 150), (0.3, 1), (3.0, 0)] {
         let moved = (&states + (random(rng, &[200, width]) * noise).unwrap()).unwrap();
         let whole = layer.logits(&moved).unwrap().best_tokens().unwrap();
-        let screened = layer.screened_best(&moved, &owners).unwrap();
+        let screened = screened_best(&layer, &moved, &owners);
         assert!(screened.iter().flatten().count() >= fewest_settled, "at {noise}");
         assert!(
             screened.iter().zip(whole).all(|(screened, whole)| screened.is_none_or(|token| token == whole)),
@@ -190,23 +198,32 @@ fn the_screen_chooses_as_the_whole_layer_does() {
 }
 
 #[test]
-fn the_bf16_screen_chooses_as_the_whole_layer_does() {
+fn the_byte_screen_chooses_as_the_whole_layer_does_and_leaves_anchors() {
     let rng = &mut ChaCha8Rng::seed_from_u64(7);
     let (tokens, width) = (65_539, 64);
-    // Every token has a twin that bfloat16 cannot tell from it, or ranks wrongly.
-    let half = random(rng, &[tokens / 2, width]);
+    // Every token has a twin that bytes cannot tell from it, or rank wrongly. A few weights are far above the rest.
+    let outliers = (random(rng, &[tokens / 2, width]).powf(99.0).unwrap() * 3.0).unwrap();
+    let half = (random(rng, &[tokens / 2, width]) + outliers).unwrap();
     let twins = (&half + (random(rng, &[tokens / 2, width]) * 1e-3).unwrap()).unwrap();
     let weight = Tensor::cat(&[half, twins, random(rng, &[1, width])], 0).unwrap();
-    let bias: Vec<_> = (0..tokens).map(|token| if token % 5 == 0 { f32::NEG_INFINITY } else { -40.0 }).collect();
-    let layer = output_layer(&weight, bias);
-    for rows in (1..=3).cycle().take(60) {
-        let states = random(rng, &[rows, width]);
-        let whole = layer.logits(&states).unwrap();
-        let expected = Vec::from_iter(whole.best_tokens().unwrap().into_iter().map(Some));
-        assert_eq!(layer.screened_best(&states, &vec![None; rows]).unwrap(), expected);
+    let bias = (0..tokens).map(|token| if token % 5 == 0 { f32::NEG_INFINITY } else { -40.0 });
+    let bias = Tensor::from_iter(bias, &Device::Cpu).unwrap();
+    for precision in [Precision::F32, Precision::F16, Precision::Bf16] {
+        let layer = OutputLayer::new(kept_in(precision, &weight, Some(&bias)).0.into(), None);
+        for rows in [1, 2, 3, 7, 101] {
+            let (states, anchors) = (random(rng, &[rows, width]), Anchors::default());
+            let is_screened = cfg!(target_arch = "x86_64") || (rows <= 3 && precision == Precision::F32);
+            // The first round leaves its bounds as anchors for the others.
+            for noise in [0.0, 1e-3, 0.1] {
+                let moved = (&states + (random(rng, &[rows, width]) * noise).unwrap()).unwrap();
+                let whole = layer.logits(&moved).unwrap().best_tokens().unwrap();
+                let expected = Vec::from_iter(whole.into_iter().map(|token| is_screened.then_some(token)));
+                assert_eq!(screened_best(&layer, &moved, &vec![Some(&anchors); rows]), expected);
+            }
+        }
+        let damaged = Tensor::full(f32::NAN, (1, width), &Device::Cpu).unwrap().contiguous().unwrap();
+        assert_eq!(screened_best(&layer, &damaged, &[None]), [None]);
     }
-    let damaged = Tensor::full(f32::NAN, (1, width), &Device::Cpu).unwrap().contiguous().unwrap();
-    assert_eq!(layer.screened_best(&damaged, &[None]).unwrap(), [None]);
 }
 
 #[test]
@@ -287,7 +304,7 @@ fn capped_logits_match_candle_and_the_screens_choose_among_their_ties() {
         for (noise, anchors) in [(0.0, Some(&anchors)), (0.02, Some(&anchors)), (1.0, None)] {
             let moved = (&states + (random(rng, &[3, 64]) * noise).unwrap()).unwrap();
             let whole = layer.logits(&moved).unwrap().best_tokens().unwrap();
-            let screened = layer.screened_best(&moved, &[anchors; 3]).unwrap();
+            let screened = screened_best(&layer, &moved, &[anchors; 3]);
             assert!(cap < 30.0 || anchors.is_none() || screened.iter().all(Option::is_some));
             assert!(screened.iter().zip(whole).all(|(screened, whole)| screened.is_none_or(|token| token == whole)));
         }

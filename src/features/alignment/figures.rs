@@ -54,6 +54,7 @@ pub fn grid(request: &AlignRequest, scores: Option<&Scores>, options: GridOption
         scale: Scale { limit: 100.0, is_reversed: true, ..Scale::SHARE },
         dots: Some(("by input token".to_owned(), by_input.collect())),
         estimates: BTreeMap::new(),
+        unmeasured: Vec::new(),
     };
     measure.figure(request.basis.setup.model.layout(), provenance_of(request), options)
 }

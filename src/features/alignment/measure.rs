@@ -6,11 +6,12 @@ use super::request::AlignRequest;
 use crate::analysis::alignment::{LinkedWord, Method, WordAttention};
 use crate::analysis::attention::RowLabel;
 use crate::analysis::basis::Basis;
+use crate::analysis::batch::translate_all;
 use crate::analysis::scope::ScopeInUse;
-use crate::analysis::trace::Trace;
 use crate::common::control::Control;
 use crate::data::links::{Agreement, Links};
 use crate::engine::model::Capture;
+use crate::engine::text::TokenId;
 
 /// Enough to keep the threads busy, and few enough for progress to show.
 const BLOCK_ROWS_PER_THREAD: usize = 16;
@@ -37,6 +38,13 @@ pub struct Scores {
     pub rows: usize,
     /// Their gold links count as missed, as they would in a file of the links.
     pub rows_refused: usize,
+}
+
+/// A row that is still to be aligned.
+struct Unaligned {
+    number: usize,
+    /// The model's own, if that is aligned in place of the reference.
+    translation: Option<Vec<TokenId>>,
 }
 
 impl Scores {
@@ -72,14 +80,15 @@ impl AlignRequest {
         let mut scores = Scores { by_method, rows_done: 0, rows: corpus.pairs.len(), rows_refused: 0 };
 
         let is_language_model = setup.model.is_language_model();
-        let block_rows = match is_language_model {
+        let block_rows = match is_language_model && !self.is_of_translation {
             true => BLOCK_ROWS_OF_LANGUAGE_MODEL,
             false => BLOCK_ROWS_PER_THREAD * rayon::current_num_threads(),
         };
-        let align_each = |numbers: &[usize]| -> Result<Vec<_>> {
-            numbers.iter().map(|&number| self.align_row(number, &methods, control)).collect()
+        let align_each = |rows: &[Unaligned]| -> Result<Vec<_>> {
+            rows.iter().map(|row| self.align_row(row, &methods, control)).collect()
         };
-        for block in Vec::from_iter(0..scores.rows).chunks(block_rows) {
+        for numbers in Vec::from_iter(0..scores.rows).chunks(block_rows) {
+            let block = &self.with_translations(numbers, control)?;
             // A language model's recording grows with the square of its prompt, so only one is held at a time.
             let rows = if is_language_model {
                 align_each(block)?
@@ -104,13 +113,31 @@ impl AlignRequest {
         [self.method].into_iter().chain(others).collect()
     }
 
-    fn align_row(&self, number: usize, methods: &[Method], control: &dyn Control) -> Result<AlignedRow> {
+    /// They are translated together, which is far quicker than one by one.
+    fn with_translations(&self, numbers: &[usize], control: &dyn Control) -> Result<Vec<Unaligned>> {
+        let Basis { setup, mask, corpus, .. } = &self.basis;
+        let mut rows = Vec::from_iter(numbers.iter().map(|&number| Unaligned { number, translation: None }));
+        if self.is_of_translation {
+            let sources = Vec::from_iter(numbers.iter().map(|&number| (corpus.pairs[number].source.as_str(), &[][..])));
+            for (row, outcome) in rows.iter_mut().zip(translate_all(setup, &sources, mask, control)?) {
+                row.translation = outcome.ok();
+            }
+        }
+        Ok(rows)
+    }
+
+    fn align_row(&self, unaligned: &Unaligned, methods: &[Method], control: &dyn Control) -> Result<AlignedRow> {
         control.proceed()?;
+        let number = unaligned.number;
         let mut row = AlignedRow { number, ..AlignedRow::default() };
-        let is_blank = self.basis.corpus.pairs[number].source.is_empty();
+        // A typed source may be only spaces, which get no translation.
+        let has_empty_translation = unaligned.translation.as_ref().is_some_and(Vec::is_empty);
+        let is_blank = has_empty_translation || self.basis.corpus.pairs[number].source.is_empty();
         let attention = match is_blank {
             true => None,
-            false => self.attention_of(number, control)?.map_err(|cause| row.refusal = Some(format!("{cause:#}"))).ok(),
+            false => {
+                self.attention_of(unaligned, control)?.map_err(|cause| row.refusal = Some(format!("{cause:#}"))).ok()
+            }
         };
         let links_by = |method| attention.as_ref().map_or(Ok(Links::new()), |attention| attention.links(method));
         row.links = links_by(self.method)?;
@@ -126,23 +153,24 @@ impl AlignRequest {
     }
 
     /// The inner error says why the model cannot take this row. The outer one ends the run.
-    fn attention_of(&self, number: usize, control: &dyn Control) -> Result<Result<WordAttention>> {
+    fn attention_of(&self, row: &Unaligned, control: &dyn Control) -> Result<Result<WordAttention>> {
         let Basis { setup, mask, corpus, .. } = &self.basis;
-        let pair = &corpus.pairs[number];
+        let pair = &corpus.pairs[row.number];
         let source = match setup.source(&pair.source) {
             Ok(source) => source,
             Err(cause) => return Ok(Err(cause)),
         };
-        if self.is_of_translation {
-            let trace = Trace::translating(setup, &pair.source, mask, control)?;
-            return WordAttention::of_trace(&trace, self.splitting).map(Ok);
-        }
-        let reference = pair.references.first().context("it has no reference");
-        let target =
-            match reference.and_then(|reference| setup.target(&pair.source, reference).context("its reference")) {
-                Ok(target) => target,
-                Err(cause) => return Ok(Err(cause)),
-            };
+        let target = match &row.translation {
+            Some(tokens) => Ok(setup.model.tokenizer.decode(tokens)),
+            None => {
+                let reference = pair.references.first().context("it has no reference");
+                reference.and_then(|reference| setup.target(&pair.source, reference).context("its reference"))
+            }
+        };
+        let target = match target {
+            Ok(target) => target,
+            Err(cause) => return Ok(Err(cause)),
+        };
         let recording = setup.model.record(&source.ids(), &target.ids(), mask, Capture::CrossAttention, control)?;
         WordAttention::of_recording(&setup.model, &source, &target, &recording, self.splitting).map(Ok)
     }

@@ -173,7 +173,7 @@ fn tally_with_bar(request: &TallyRequest) -> Result<Tally> {
 fn sweep_unmasked(basis: &Basis, opened: &Opened, inputs: &Inputs) -> Result<ByAddress<Studied>> {
     let basis = Basis { mask: Default::default(), ablation: opened.ablation.clone(), ..basis.clone() };
     let mut sweep = Sweep::new(basis.experiment());
-    let request = SweepRequest { basis, passes: vec![Pass::Translations], shard: None };
+    let request = SweepRequest::whole(basis, vec![Pass::Translations]);
     progress::with_context(opened, inputs, |context| request.run(context, &mut sweep, |_| {}))?;
     Ok(ByAddress(Studied::summing_up(Results::new(sweep))))
 }

@@ -1,7 +1,7 @@
 //! Colours the grid by a column of the sweep.
 
 use super::figures::column_text;
-use super::{Column, HeadRole, Importance, Study, SweepRequest, queue};
+use super::{Column, HeadRole, Importance, Pass, Study, queue};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::{Measure, provenance};
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
@@ -44,7 +44,14 @@ impl Colouring for ByColumn {
     }
 
     fn prepare(&self, state: &mut State) {
-        queue(Study::Pass(self.0.pass()), state);
+        // A shortlist has all the columns of its pass, so choosing another of them starts no sweep of all heads.
+        let pass = self.0.pass();
+        let importance = state.feature::<Importance>();
+        let has_settled =
+            importance.studied(state).is_some_and(|studied| studied.results.sweep.settled_top().is_some());
+        if pass != Pass::Translations || !(has_settled || importance.is_finding_top(state)) {
+            queue(Study::Pass(pass), state);
+        }
     }
 
     fn grid(&self, state: &State) -> Option<ColouredGrid> {
@@ -60,11 +67,12 @@ impl Colouring for ByColumn {
             }
         };
         let figure = measure.figure(state.layout()?, provenance, state.grid_options);
-        Some(ColouredGrid { figure, is_finished: importance.has_finished(state, column.pass()) })
+        let is_finished =
+            importance.studied(state).is_some_and(|studied| studied.results.sweep.is_final(column.pass()));
+        Some(ColouredGrid { figure, is_finished })
     }
 
     fn command(&self, state: &State) -> CommandLine {
-        let request = |basis| SweepRequest { basis, passes: vec![self.0.pass()], shard: None };
-        state.feature::<Importance>().command_from(state, |basis| request(basis).command())
+        state.feature::<Importance>().sweep_command(state, vec![self.0.pass()])
     }
 }

@@ -19,6 +19,8 @@ const UNKNOWN_RANKING: &str = "An earlier Headscope did not record which corpus 
 pub struct SweepRequest {
     pub basis: Basis,
     pub passes: Vec<Pass>,
+    /// Translates only under the heads that it takes to find so many of the most important. It needs all rows.
+    pub top: Option<usize>,
     pub shard: Option<Shard>,
 }
 
@@ -47,24 +49,33 @@ pub enum Update<'a> {
 }
 
 impl SweepRequest {
+    /// Of all heads and all rows.
+    pub fn whole(basis: Basis, passes: Vec<Pass>) -> Self {
+        Self { basis, passes, top: None, shard: None }
+    }
+
     /// `on_block` gets the sweep so far.
     pub fn run(&self, context: RunContext<'_>, sweep: &mut Sweep, mut on_block: impl FnMut(&Sweep)) -> Result<()> {
         let mut rows = sweep.experiment.all_rows();
         if let Some(Shard { number, count }) = self.shard {
             rows.retain(|row| row % count == number - 1);
         }
-        self.passes.iter().try_for_each(|&pass| sweep.extend(context, pass, &rows, &mut on_block))
+        self.passes.iter().try_for_each(|&pass| match self.top {
+            Some(top) if pass == Pass::Translations => sweep.find_top(context, top, &mut on_block),
+            _ => sweep.extend(context, pass, &rows, &mut on_block),
+        })
     }
 
     /// For the whole corpus.
     pub fn command(&self) -> CommandLine {
-        self.basis.command("sweep").choosing("measures", self.passes.iter().copied())
+        let top = self.top.filter(|_| self.passes.contains(&Pass::Translations));
+        self.basis.command("sweep").choosing("measures", self.passes.iter().copied()).with("top", top)
     }
 
     /// The sweep that this one, which is under means, is compared with.
     pub fn by_zeroing(&self) -> Self {
         let basis = Basis { ablation: Edit::Zero, ..self.basis.clone() };
-        Self { basis, passes: self.passes.clone(), shard: self.shard }
+        Self { basis, passes: self.passes.clone(), ..*self }
     }
 
     /// Runs both, and draws the one ranking against the other.

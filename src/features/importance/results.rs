@@ -55,14 +55,21 @@ impl Results {
     }
 
     /// Checks results that were read from a file, and scores their translations.
-    pub fn restored(mut self) -> Result<Self> {
+    pub fn restored(self) -> Result<Self> {
+        let mut results = self.checked()?;
+        results.sweep.score()?;
+        Ok(results)
+    }
+
+    fn checked(mut self) -> Result<Self> {
         for curves in self.curves.iter_mut().chain(&mut self.category_curves) {
             curves.restore(&self.sweep.experiment)?;
         }
         if let Some(search) = &mut self.search {
             search.restore(&self.sweep.experiment);
         }
-        Ok(Self { sweep: self.sweep.restored()?, ..self })
+        self.sweep.check()?;
+        Ok(self)
     }
 
     /// The newest run there, with all of its parts.
@@ -72,6 +79,7 @@ impl Results {
         for part in parts {
             newest.absorb(part?);
         }
+        newest.sweep.score()?;
         Ok(newest)
     }
 
@@ -84,7 +92,7 @@ impl Results {
         let mut zeroing = Self::new(Sweep::new(experiment.under(&Edit::Zero)));
         let mut is_there = false;
         for part in Self::all_at(path) {
-            is_there |= zeroing.absorb(part?);
+            is_there |= zeroing.take_up(part?)?;
         }
         Ok(is_there.then_some(zeroing))
     }
@@ -93,8 +101,17 @@ impl Results {
         result_files::at(path).into_iter().map(|file| Self::read(&file))
     }
 
+    /// As [`Self::absorb`], and scores the translations that it gains.
+    pub(super) fn take_up(&mut self, part: Self) -> Result<bool> {
+        let is_same = self.absorb(part);
+        if is_same {
+            self.sweep.score()?;
+        }
+        Ok(is_same)
+    }
+
     /// Fills its gaps from `part`, if that is of the same run.
-    pub(super) fn absorb(&mut self, part: Self) -> bool {
+    fn absorb(&mut self, part: Self) -> bool {
         let is_same = part.sweep.experiment.is_same(&self.sweep.experiment);
         if is_same {
             self.sweep.absorb(part.sweep);
@@ -105,9 +122,10 @@ impl Results {
         is_same
     }
 
+    /// Its translations are left unscored, since they may be of another run, known already, or only to be written again.
     pub(super) fn read(file: &Path) -> Result<Self> {
         checksummed::read(file, VERSION)
-            .and_then(Self::restored)
+            .and_then(Self::checked)
             .with_context(|| format!("cannot open the results in {}", file_name(file)))
     }
 }

@@ -84,7 +84,7 @@ impl Saved for SavedResults<ByAddress<Studied>> {}
 /// The sweep takes over the grid, by `preferred` if there is one.
 pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
     Action::new(move |state| {
-        let is_sweep = can_run(state) && study == Study::Pass(Pass::Translations);
+        let is_sweep = can_run(state) && matches!(study, Study::Pass(Pass::Translations) | Study::Top(_));
         if is_sweep && state.colouring().measured_on() != MeasuredOn::Sweep {
             let column = if state.has_references() { Column::Bleu } else { Column::Changed };
             state.chosen_colouring = preferred.unwrap_or(Arc::new(ByColumn(column)));
@@ -134,6 +134,10 @@ pub fn queue(study: Study, state: &mut State) {
     }
     let mut started = importance.started.clone();
     started.retain(|waiting| !waiting.is(state, study));
+    if let Study::Top(_) = study {
+        // One that waited would replace this one's shortlist.
+        started.retain(|waiting| !matches!(waiting.study, Study::Top(_)) || waiting.basis != basis);
+    }
     if let Some(shown) = of_other_device {
         let [theirs, ours] = [&shown.experiment().run.device, basis.setup.model.backend.name()];
         state.inform(format!("The run starts afresh: its results so far are from {theirs}, and this is {ours}."));
@@ -165,7 +169,26 @@ impl Importance {
 
     /// Whether it has some of `column`, or that is on its way.
     pub fn expects(&self, state: &State, column: Column) -> bool {
-        self.has_started(state, Study::Pass(column.pass())) || self.has_measured(state, column)
+        let is_shortlisted = column.pass() == Pass::Translations && self.is_finding_top(state);
+        is_shortlisted || self.has_started(state, Study::Pass(column.pass())) || self.has_measured(state, column)
+    }
+
+    /// Whether it has some translations under every head, or those are on their way.
+    pub fn expects_all_heads(&self, state: &State) -> bool {
+        let has_some = self.studied(state).is_some_and(|studied| studied.results.sweep.done(Pass::Translations) > 0);
+        has_some || self.has_started(state, Study::Pass(Pass::Translations))
+    }
+
+    pub(super) fn is_finding_top(&self, state: &State) -> bool {
+        let is_awaiting = self.awaiting_means.iter().any(|awaiting| matches!(awaiting, Awaiting::Study(Study::Top(_))));
+        let is_top = |started: &Started| matches!(started.study, Study::Top(_)) && started.is(state, started.study);
+        is_awaiting || self.started.iter().any(is_top)
+    }
+
+    /// The command that gives these passes of the sweep as they are shown.
+    pub(super) fn sweep_command(&self, state: &State, passes: Vec<Pass>) -> CommandLine {
+        let top = self.studied(state).and_then(|studied| Some(studied.results.sweep.shortlist()?.top));
+        self.command_from(state, |basis| SweepRequest { basis, passes, top, shard: None }.command())
     }
 
     pub fn can_start(&self, state: &State, study: Study) -> bool {
@@ -206,7 +229,7 @@ impl Importance {
         let ablation = self.comparison_key(state)?.by_means.experiment().ablation.clone();
         let command = self.command_from(state, |basis| {
             let basis = Basis { ablation, ..basis };
-            SweepRequest { basis, passes: vec![column.pass()], shard: None }.command_against_zeroing()
+            SweepRequest::whole(basis, vec![column.pass()]).command_against_zeroing()
         });
         Some(Vec::from_iter(Exportable::all([figure], &command)))
     }
@@ -402,8 +425,8 @@ impl Feature for Importance {
             let command = self.command_from(state, |basis| SearchRequest::repeating(basis, search));
             found.extend(Exportable::all(studied.search_table.clone(), &command));
         }
-        let passes = Pass::ALL.into_iter().filter(|&pass| results.sweep.is_finished(pass)).collect();
-        let command = self.command_from(state, |basis| SweepRequest { basis, passes, shard: None }.command());
+        let passes = Pass::ALL.into_iter().filter(|&pass| results.sweep.is_final(pass)).collect();
+        let command = self.sweep_command(state, passes);
         let options = state.grid_options;
         found.extend(Exportable::all(studied.findings().figures(options), &command.with_grid(options)));
         found.extend(Rankings::COLUMNS.into_iter().filter_map(|by| self.exportable_comparison(state, by)).flatten());

@@ -23,9 +23,17 @@ const WORK_PER_SUMMARY: u32 = 8;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Study {
     Pass(Pass),
-    Curves { same_split: bool },
-    CategoryCurves { same_split: bool },
-    Search { budget: f64 },
+    /// The translations, for so many of the most important heads.
+    Top(usize),
+    Curves {
+        same_split: bool,
+    },
+    CategoryCurves {
+        same_split: bool,
+    },
+    Search {
+        budget: f64,
+    },
 }
 
 /// Results with their sums and charts, which are made once, off the UI thread.
@@ -34,6 +42,8 @@ pub struct Studied {
     pub summary: Summary,
     pub layer_charts: [Option<Arc<Figure>>; 2],
     pub gradient_chart: Option<Arc<Figure>>,
+    /// Names the heads that a shortlist has settled on.
+    pub top_line: Option<String>,
     pub curves_chart: Option<Arc<Figure>>,
     pub search_table: Option<Arc<Figure>>,
 }
@@ -51,6 +61,7 @@ impl Studied {
         Arc::new(Self {
             layer_charts: [findings.layer_sums(), findings.layer_extremes()].map(|chart| chart.map(Arc::new)),
             gradient_chart: findings.gradient_scatter().map(Arc::new),
+            top_line: results.sweep.settled_top().and_then(|top| findings.most_important(top)),
             curves_chart: results.curves.as_ref().map(|curves| pruning::curves(experiment, curves).into()),
             search_table: results.search.as_ref().map(|search| pruning::search(experiment, search).into()),
             results,
@@ -96,19 +107,12 @@ impl Study {
         };
         match self {
             Self::Pass(pass) => {
-                let mut shown = results.clone();
-                let mut due = Instant::now();
-                SweepRequest { basis, passes: vec![pass], shard: None }.run(context, &mut results.sweep, |sweep| {
-                    let started = Instant::now();
-                    // A finished sweep is never shown with the rough intervals.
-                    if started >= due && !sweep.is_finished(pass) {
-                        shown.sweep = sweep.clone();
-                        summary.update(sweep, pass, LIVE_RESAMPLES);
-                        reporter.send(Studied::new(shown.clone(), summary.clone()));
-                        due = Instant::now() + Duration::from_millis(100).max(started.elapsed() * WORK_PER_SUMMARY);
-                    }
-                })?;
-                summary.update(&results.sweep, pass, RESAMPLES);
+                let request = SweepRequest::whole(basis, vec![pass]);
+                run_pass(&request, context, &mut results, &mut summary, reporter)?;
+            }
+            Self::Top(top) => {
+                let request = SweepRequest { top: Some(top), ..SweepRequest::whole(basis, vec![Pass::Translations]) };
+                run_pass(&request, context, &mut results, &mut summary, reporter)?;
             }
             Self::Curves { same_split } | Self::CategoryCurves { same_split } => {
                 let purpose = if matches!(self, Self::Curves { .. }) { Purpose::Pruning } else { Purpose::Categories };
@@ -121,4 +125,31 @@ impl Study {
         }
         Ok(Studied::new(results, summary))
     }
+}
+
+/// Runs a request of one pass, and sends the results as they grow.
+fn run_pass(
+    request: &SweepRequest,
+    context: RunContext<'_>,
+    results: &mut Results,
+    summary: &mut Summary,
+    reporter: &Reporter<'_, Arc<Studied>>,
+) -> Result<()> {
+    let pass = request.passes[0];
+    let mut shown = results.clone();
+    let mut due = Instant::now();
+    request.run(context, &mut results.sweep, |sweep| {
+        let started = Instant::now();
+        // Neither a finished sweep nor a settled shortlist is ever shown with the rough intervals.
+        if started >= due && !sweep.is_finished(pass) {
+            shown.sweep = sweep.clone();
+            if !sweep.is_final(pass) {
+                summary.update(sweep, pass, LIVE_RESAMPLES);
+            }
+            reporter.send(Studied::new(shown.clone(), summary.clone()));
+            due = Instant::now() + Duration::from_millis(100).max(started.elapsed() * WORK_PER_SUMMARY);
+        }
+    })?;
+    summary.update(&results.sweep, pass, RESAMPLES);
+    Ok(())
 }

@@ -6,7 +6,7 @@ use super::jobs::Charts;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::provenance;
 use crate::app::{ColouredGrid, Colouring, Latest, MeasuredOn, State};
-use crate::features::importance::{Column, Importance, Pass, Study, queue};
+use crate::features::importance::{Importance, Pass, Study, queue};
 
 pub struct ByCategory;
 
@@ -33,7 +33,7 @@ impl Colouring for ByCategory {
     }
 
     fn is_available(&self, state: &State) -> bool {
-        self.is_offered(state) && state.feature::<Importance>().expects(state, Column::Bleu)
+        self.is_offered(state) && state.feature::<Importance>().expects_all_heads(state)
     }
 
     fn prepare(&self, state: &mut State) {

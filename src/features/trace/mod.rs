@@ -27,7 +27,7 @@ use crate::engine::text::TokenId;
 use crate::features::attention::figures::Traces;
 use crate::features::attention::{AttentionRequest, AttentionView, Side};
 use crate::features::why::measure::Rivals;
-use crate::features::why::{EffectRequest, Measured};
+use crate::features::why::{EffectRequest, Known, Measured};
 use crate::plot::{Format, Paper, export};
 use extras::{Extra, Extras};
 use line::Line;
@@ -206,15 +206,16 @@ impl Flags {
         let full_text = &full.target.text;
         let of_word = self.word.clone().map(|label| EffectRequest::Word { label, occurrence: self.occurrence });
         let mut requests = vec![of_word.unwrap_or(EffectRequest::Sentence)];
+        let toggles = &Toggles::measure(masked, ablation, &Uninterrupted, |_| {})?;
         let mut contrast = None;
         if let Some(b) = &self.compare {
             let rivals = Rivals { a: self.compare_a.clone(), b: b.trim().to_owned() };
-            contrast = rivals.contrast(full, masked.mask(), ablation, &Uninterrupted)?;
+            let known = Known { trace: Some(masked.0.clone()), effects: toggles.effects.clone() };
+            contrast = rivals.contrast(full, masked.mask(), ablation, &known, &Uninterrupted)?;
             let a = rivals.a.as_ref().unwrap_or(full_text);
             ensure!(contrast.is_some(), "--compare gives translation A itself: {a}");
             requests.push(EffectRequest::Contrast { rivals, is_at_fork: self.at_first_difference });
         }
-        let toggles = &Toggles::measure(masked, ablation, &Uninterrupted, |_| {})?;
         let measured =
             Measured { translation: &masked.target, full_text, ablation, toggles, contrast: contrast.as_ref() };
         requests.iter().map(|request| request.measure(&measured)).collect()

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::Known;
 use super::measure::{Contrast, Rival, Rivals};
 use crate::analysis::trace::Trace;
 use crate::app::{Approximations, HeadBatch, Jobs, News, Runner, Slot, Urgency, follow_approximations};
@@ -36,34 +37,41 @@ struct Comparison {
 }
 
 struct Sides {
-    a: Trace,
+    a: Arc<Trace>,
     b: Rival,
 }
 
 impl Comparison {
-    fn open(ContrastKey { full, mask, ablation, rivals }: &ContrastKey, control: &dyn Control) -> Result<Option<Self>> {
+    fn open(key: &ContrastKey, known: &Known, control: &dyn Control) -> Result<Option<Self>> {
+        let ContrastKey { full, mask, ablation, rivals } = key;
         if !full.setup.model.layout().is_decoder_only() {
-            return Ok(rivals.contrast(full, mask, ablation, control)?.map(|contrast| Self { contrast, sides: None }));
+            let contrast = rivals.contrast(full, mask, ablation, known, control)?;
+            return Ok(contrast.map(|contrast| Self { contrast, sides: None }));
         }
-        let a = rivals.trace_a(full, mask, control)?;
-        let Some(b) = Rival::of(&a, &rivals.b, control)? else { return Ok(None) };
-        Ok(Some(Self { contrast: b.contrast(&a, &[], ablation, control)?, sides: Some(Arc::new(Sides { a, b })) }))
+        let a = rivals.trace_a(full, mask, known, control)?;
+        let Some(b) = Rival::of(&a, &rivals.b, known, control)? else { return Ok(None) };
+        Ok(Some(Self {
+            contrast: b.contrast(&a, &[], ablation, known, control)?,
+            sides: Some(Arc::new(Sides { a, b })),
+        }))
     }
 }
 
 impl Comparing {
-    pub fn follow(&mut self, wanted: Option<ContrastKey>, is_at_fork: bool, jobs: &Jobs) {
-        for news in
-            self.opening.follow(jobs, Urgency::View, wanted.clone(), |key, reporter| Comparison::open(&key, reporter))
-        {
+    pub fn follow(&mut self, wanted: Option<ContrastKey>, is_at_fork: bool, known: Arc<Known>, jobs: &Jobs) {
+        let at_start = known.clone();
+        let all_news = self.opening.follow(jobs, Urgency::View, wanted.clone(), move |key, reporter| {
+            Comparison::open(&key, &at_start, reporter)
+        });
+        for news in all_news {
             if let News::Done(comparison) = news {
                 self.found = wanted.clone().zip(Some(comparison));
             }
         }
-        self.follow_heads(wanted, is_at_fork, jobs);
+        self.follow_heads(wanted, is_at_fork, known, jobs);
     }
 
-    fn follow_heads(&mut self, wanted: Option<ContrastKey>, is_at_fork: bool, jobs: &Jobs) {
+    fn follow_heads(&mut self, wanted: Option<ContrastKey>, is_at_fork: bool, known: Arc<Known>, jobs: &Jobs) {
         let current = self.found.as_mut().filter(|(key, _)| Some(key) == wanted.as_ref());
         let Some((key, Some(Comparison { contrast, sides: Some(sides) }))) = current else {
             (self.approximations, self.batch) = Default::default();
@@ -80,7 +88,7 @@ impl Comparing {
         let urgency = next.as_ref().map_or(Urgency::Ahead, |batch| batch.urgency);
         let (next, sides) = (next.map(|batch| (key.clone(), batch)), sides.clone());
         let all_news = self.batch.follow(jobs, urgency, next, move |(key, batch), reporter| {
-            sides.b.contrast(&sides.a, &batch.heads, &key.ablation, reporter)
+            sides.b.contrast(&sides.a, &batch.heads, &key.ablation, &known, reporter)
         });
         for news in all_news {
             if let News::Done(more) = news {

@@ -11,7 +11,7 @@ use crate::plot::Scale;
 fn of_toggles(name: &str, title: String, note: String, unit: &str, values: BTreeMap<HeadId, f64>) -> Measure {
     let scale = Scale { is_square_root: true, ..Scale::fitting(values.values(), true) };
     let [name, unit] = [name, unit].map(str::to_owned);
-    Measure { name, title, note, unit, values, scale, dots: None, estimates: BTreeMap::new() }
+    Measure { name, title, note, unit, values, scale, dots: None, estimates: BTreeMap::new(), unmeasured: Vec::new() }
 }
 
 /// The effect of each toggle on a translation, or on one `word` of it.

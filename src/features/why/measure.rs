@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::analysis::effects::{Effects, approximate_effects};
+use super::Known;
+use crate::analysis::effects::approximate_effects;
 use crate::analysis::trace::Trace;
 use crate::common::control::Control;
 use crate::engine::decode::{Setup, ToTranslate};
@@ -61,17 +63,25 @@ impl Rivals {
         full: &Trace,
         mask: &HeadMask,
         ablation: &Edit,
+        known: &Known,
         control: &dyn Control,
     ) -> Result<Option<Contrast>> {
-        Contrast::measure(&self.trace_a(full, mask, control)?, &self.b, ablation, control)
+        let a = self.trace_a(full, mask, known, control)?;
+        Contrast::measure(&a, &self.b, ablation, known, control)
     }
 
-    pub(super) fn trace_a(&self, full: &Trace, mask: &HeadMask, control: &dyn Control) -> Result<Trace> {
+    pub(super) fn trace_a(
+        &self,
+        full: &Trace,
+        mask: &HeadMask,
+        known: &Known,
+        control: &dyn Control,
+    ) -> Result<Arc<Trace>> {
         let tokens = match &self.a {
             Some(text) => full.setup.target(&full.source.text, text)?.ids(),
             None => full.target.ids(),
         };
-        Trace::new(&full.setup, full.source.clone(), &tokens, mask, control)
+        known.trace_of(full, &tokens, mask, control)
     }
 }
 
@@ -97,9 +107,16 @@ impl Contrast {
     }
 
     /// `trace` is A and `other` is B. `None` if they are the same.
-    pub fn measure(trace: &Trace, other: &str, ablation: &Edit, control: &dyn Control) -> Result<Option<Self>> {
+    pub fn measure(
+        trace: &Trace,
+        other: &str,
+        ablation: &Edit,
+        known: &Known,
+        control: &dyn Control,
+    ) -> Result<Option<Self>> {
         let heads = Vec::from_iter(trace.setup.model.layout().heads());
-        Rival::of(trace, other, control)?.map(|rival| rival.contrast(trace, &heads, ablation, control)).transpose()
+        let rival = Rival::of(trace, other, known, control)?;
+        rival.map(|rival| rival.contrast(trace, &heads, ablation, known, control)).transpose()
     }
 
     /// Adds the changes of `more` heads.
@@ -111,25 +128,32 @@ impl Contrast {
 
 /// Translation B, under the same mask as the A that it was made for.
 pub(super) struct Rival {
-    trace: Trace,
+    trace: Arc<Trace>,
     /// The first token that differs from A's.
     fork: usize,
 }
 
 impl Rival {
     /// `None` if `text` is A itself.
-    pub fn of(a: &Trace, text: &str, control: &dyn Control) -> Result<Option<Self>> {
+    pub fn of(a: &Trace, text: &str, known: &Known, control: &dyn Control) -> Result<Option<Self>> {
         let tokens = a.setup.target(&a.source.text, text)?.ids();
         let fork = a.recording.target.iter().zip(&tokens).position(|(a, b)| a != b);
         let Some(fork) = fork.filter(|_| text.trim() != a.target.text) else { return Ok(None) };
-        Ok(Some(Self { trace: Trace::new(&a.setup, a.source.clone(), &tokens, a.mask(), control)?, fork }))
+        Ok(Some(Self { trace: known.trace_of(a, &tokens, a.mask(), control)?, fork }))
     }
 
     /// With the changes of only these `heads`.
-    pub fn contrast(&self, a: &Trace, heads: &[HeadId], ablation: &Edit, control: &dyn Control) -> Result<Contrast> {
-        let b = &self.trace;
-        let on_a = Effects::measure(a, heads, ablation, control)?;
-        let on_b = Effects::measure(b, heads, ablation, control)?;
+    pub fn contrast(
+        &self,
+        a: &Trace,
+        heads: &[HeadId],
+        ablation: &Edit,
+        known: &Known,
+        control: &dyn Control,
+    ) -> Result<Contrast> {
+        let b = &*self.trace;
+        let on_a = known.effects_on(a, heads, ablation, control)?;
+        let on_b = known.effects_on(b, heads, ablation, control)?;
         let margin = |is_at_fork| {
             let [in_a, in_b] = [a, b].map(|side| self.reach(side, is_at_fork));
             let now = a.log_prob(in_a.clone()) - b.log_prob(in_b.clone());

@@ -3,6 +3,7 @@
 mod colouring;
 mod comparing;
 pub mod figures;
+mod known;
 pub mod measure;
 mod request;
 mod state;
@@ -11,6 +12,7 @@ pub mod view;
 
 use super::Registry;
 pub use colouring::Effect;
+pub use known::Known;
 pub use request::{EffectRequest, Measured};
 pub use state::{Why, compare, compare_at_fork, pick_word};
 

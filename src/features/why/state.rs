@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Effect;
 use super::comparing::{Comparing, ContrastKey};
 use super::measure::{Alternative, Contrast, Rivals, alternatives};
+use super::{Effect, Known};
 use crate::analysis::trace::Trace;
 use crate::app::{
     Action, Approximations, Colouring, Feature, Jobs, Replaced, Restoring, Saved, Slot, Snapshot, State, Urgency,
@@ -115,12 +115,19 @@ impl Why {
     }
 }
 
+fn known_in(state: &State) -> Known {
+    let effects = state.toggles().map(|toggles| toggles.effects.clone());
+    Known { trace: state.trace().cloned(), effects: effects.unwrap_or_default() }
+}
+
 impl Feature for Why {
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
         self.alternatives.follow(jobs, Urgency::View, self.word_key(state), |key, reporter| {
             alternatives(&key.trace, &key.word, reporter)
         });
-        self.comparing.follow(self.contrast_key(state), self.is_at_fork, jobs);
+        let wanted = self.contrast_key(state);
+        let known = if wanted.is_some() { known_in(state) } else { Known::default() };
+        self.comparing.follow(wanted, self.is_at_fork, Arc::new(known), jobs);
         let focus = self.picked_word(state).filter(|_| state.has_chosen(&Effect::Word)).map(|word| word.tokens.clone());
         if focus == state.results.focus {
             return Vec::new();

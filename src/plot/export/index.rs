@@ -6,7 +6,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::svg::escaped;
-use super::{file_names, save_as};
+use super::{FontWarning, file_names, save_as};
 use crate::common::output::OutputFolder;
 use crate::plot::{Figure, Format, Paper};
 
@@ -17,7 +17,7 @@ const HEAD: &str = "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\"
     </style>\n<h1>Figures</h1>";
 
 /// Writes each figure in every format, and `index.html`. Figures of one name are numbered.
-pub fn save_with_index(figures: &[&Figure], paper: Paper, folder: &OutputFolder) -> Result<()> {
+pub fn save_with_index(figures: &[&Figure], paper: Paper, folder: &OutputFolder) -> Result<FontWarning> {
     let mut taken = HashSet::new();
     let name_of = |figure: &&Figure| {
         let numbered = (2..).map(|number| format!("{}-{number}", figure.name));
@@ -26,7 +26,8 @@ pub fn save_with_index(figures: &[&Figure], paper: Paper, folder: &OutputFolder)
     let named: Vec<_> = figures.iter().filter_map(name_of).zip(figures).collect();
     let files = named.iter().flat_map(|(name, figure)| file_names([name], figure.formats()));
     folder.reserve(files.chain([INDEX.to_owned()]))?;
-    named.par_iter().try_for_each(|(name, figure)| save_as(name, figure.formats(), figure, paper, folder))?;
+    let saved = named.par_iter().map(|(name, figure)| save_as(name, figure.formats(), figure, paper, folder));
+    let warnings: Vec<_> = saved.collect::<Result<_>>()?;
     folder.write(INDEX, |out| {
         writeln!(out, "{HEAD}")?;
         for (name, figure) in &named {
@@ -44,5 +45,6 @@ pub fn save_with_index(figures: &[&Figure], paper: Paper, folder: &OutputFolder)
             writeln!(out, "<p>{}</p>\n</section>", String::from_iter(figure.formats().iter().map(link)))?;
         }
         Ok(())
-    })
+    })?;
+    Ok(warnings.into_iter().flatten().next())
 }

@@ -5,6 +5,7 @@ mod lettering;
 mod svg;
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 use ecolor::Color32;
@@ -21,31 +22,32 @@ use super::{Figure, Format, Mark, Paper, Scene, Style};
 use crate::common::files::write_whole;
 use crate::common::output::OutputFolder;
 
-/// The format follows from the extension.
-pub fn save(figure: &Figure, paper: Paper, path: &Path) -> Result<()> {
-    let format = Format::of(path, figure)?;
-    write_whole(path, |out| write(figure, paper, format, out))
-}
+/// Names the scripts in a picture that no font has, if there are any.
+pub type FontWarning = Option<String>;
 
-fn write(figure: &Figure, paper: Paper, format: Format, out: &mut dyn std::io::Write) -> Result<()> {
-    match format {
-        Format::Csv => figure.sheet().write_csv(out),
-        Format::Latex => figure.sheet().write_latex(out),
-        Format::Svg => Ok(out.write_all(Page::new(figure, paper).svg()?.as_bytes())?),
-        Format::Pdf => Ok(out.write_all(&Page::new(figure, paper).pdf()?)?),
-        Format::Png => Page::new(figure, paper).write_png(out),
-    }
+/// The format follows from the extension.
+pub fn save(figure: &Figure, paper: Paper, path: &Path) -> Result<FontWarning> {
+    let format = Format::of(path, figure)?;
+    let page = Page::new(figure, paper);
+    write_whole(path, |out| page.write(format, out))?;
+    Ok(page.font_warning())
 }
 
 /// Writes `folder/<figure's name>` in every format.
-pub fn save_all(figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<()> {
+pub fn save_all(figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<FontWarning> {
     save_as(&figure.name, figure.formats(), figure, paper, folder)
 }
 
-pub fn save_as(name: &str, formats: &[Format], figure: &Figure, paper: Paper, folder: &OutputFolder) -> Result<()> {
-    formats
-        .par_iter()
-        .try_for_each(|&format| folder.write(&format.file_name(name), |out| write(figure, paper, format, out)))
+pub fn save_as(
+    name: &str,
+    formats: &[Format],
+    figure: &Figure,
+    paper: Paper,
+    folder: &OutputFolder,
+) -> Result<FontWarning> {
+    let page = Page::new(figure, paper);
+    formats.par_iter().try_for_each(|&format| folder.write(&format.file_name(name), |out| page.write(format, out)))?;
+    Ok(page.font_warning())
 }
 
 /// Each of the names with each format's extension.
@@ -53,17 +55,37 @@ pub fn file_names(names: impl IntoIterator<Item: AsRef<str>>, formats: &[Format]
     names.into_iter().flat_map(|name| formats.iter().map(move |format| format.file_name(name.as_ref()))).collect()
 }
 
-/// A figure laid out for print, one unit to a point.
+/// A figure laid out for print, one unit to a point. It serves every format.
 pub struct Page<'a> {
     figure: &'a Figure,
     scene: Scene,
     size: Vec2,
+    /// Of all its text, for the SVG and the PNG.
+    outlines: OnceLock<String>,
 }
 
 impl<'a> Page<'a> {
     pub fn new(figure: &'a Figure, paper: Paper) -> Self {
         let (scene, size) = figure.page(paper);
-        Self { figure, scene, size }
+        Self { figure, scene, size, outlines: OnceLock::new() }
+    }
+
+    pub fn font_warning(&self) -> FontWarning {
+        if self.figure.formats() == Format::OF_TABLE { None } else { self.scene.font_warning() }
+    }
+
+    fn write(&self, format: Format, out: &mut dyn std::io::Write) -> Result<()> {
+        match format {
+            Format::Csv => self.figure.sheet().write_csv(out),
+            Format::Latex => self.figure.sheet().write_latex(out),
+            Format::Svg => Ok(out.write_all(self.svg()?.as_bytes())?),
+            Format::Pdf => Ok(out.write_all(&self.pdf()?)?),
+            Format::Png => self.write_png(out),
+        }
+    }
+
+    fn outlines(&self) -> &str {
+        self.outlines.get_or_init(|| lettering::outlines(&self.scene))
     }
 
     /// The shapes on `background`, and above them `letters`.
@@ -81,7 +103,7 @@ impl<'a> Page<'a> {
     fn svg(&self) -> Result<String> {
         let background = svg::background(&self.scene, self.size)?;
         let options = usvg::WriteOptions { coordinates_precision: 2, transforms_precision: 4, ..Default::default() };
-        let outlined = self.tree(&background, &lettering::outlines(&self.scene))?.to_string(&options);
+        let outlined = self.tree(&background, self.outlines())?.to_string(&options);
         let content = svg::content_of(&outlined)?;
         let Vec2 { x: width, y: height } = self.size;
         let [title, description] =
@@ -122,7 +144,7 @@ impl<'a> Page<'a> {
                 paint_cells(pixels, size.x as usize, *rect * scale, colours, *columns);
             }
         }
-        let tree = self.tree("", &lettering::outlines(&self.scene))?;
+        let tree = self.tree("", self.outlines())?;
         resvg::render(&tree, Transform::from_scale(scale, scale), &mut pixmap.as_mut());
         Ok(pixmap)
     }

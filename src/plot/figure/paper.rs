@@ -2,8 +2,8 @@
 
 use emath::{Pos2, Rect, Vec2, pos2, vec2};
 
-use super::{Figure, Format};
-use crate::plot::{Scene, Style, fonts};
+use super::Figure;
+use crate::plot::{Scene, Style};
 
 /// In points, as are all lengths here.
 const LARGEST_PAGE: Vec2 = vec2(480.0, 620.0);
@@ -42,16 +42,7 @@ pub struct Paper {
     pub is_bare: bool,
 }
 
-fn font_warning(scene: &Scene) -> Option<String> {
-    fonts::warning(scene.labels().flat_map(|(_, label)| label.text.chars()))
-}
-
 impl Figure {
-    /// Names the scripts in its picture that no font has.
-    pub fn font_warning(&self, paper: Paper) -> Option<String> {
-        if self.formats() == Format::OF_TABLE { None } else { font_warning(&self.page(paper).0) }
-    }
-
     /// The whole figure on white, and its size.
     pub fn page(&self, paper: Paper) -> (Scene, Vec2) {
         let style = Style::print();
@@ -79,7 +70,7 @@ impl Figure {
             let caption = style.faint(&self.provenance.caption()).sized(0.8);
             top = scene.paragraph(pos2(MARGIN, top + style.text), width, caption);
         }
-        if let Some(warning) = font_warning(&scene).filter(|_| !paper.is_bare) {
+        if let Some(warning) = scene.font_warning().filter(|_| !paper.is_bare) {
             top = scene.paragraph(pos2(MARGIN, top), width, style.label(&warning).sized(0.8));
         }
         let has_tiny_text = scene.labels().any(|(_, label)| label.size < SMALLEST_TEXT - 1.0);

@@ -11,7 +11,7 @@ use emath::{Pos2, Rect, Vec2, pos2, vec2};
 pub use label::{Anchor, Label};
 pub use style::Style;
 
-use super::text::{shaping, wrapping};
+use super::text::{fonts, shaping, wrapping};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
@@ -69,6 +69,11 @@ impl Scene {
 
     pub fn labels(&self) -> impl Iterator<Item = (Pos2, &Label)> {
         self.marks.iter().filter_map(Mark::label)
+    }
+
+    /// Names the scripts in its text that no font has.
+    pub fn font_warning(&self) -> Option<String> {
+        fonts::warning(self.labels().flat_map(|(_, label)| label.text.chars()))
     }
 
     /// The box around the text of the marks from `first` on.

@@ -39,6 +39,8 @@ pub struct Grid {
     pub dots: Option<(String, Vec<HeadId>)>,
     /// For the values that have an interval.
     pub estimates: BTreeMap<HeadId, Estimate>,
+    /// The heads that were left out on purpose. They are struck through, so as not to pass for harmless.
+    pub unmeasured: Vec<HeadId>,
     pub options: GridOptions,
 }
 
@@ -89,6 +91,10 @@ impl Grid {
                 None => scene.outline(edge, rule, style.hairline()),
             }
         }
+        if self.unmeasured.contains(&head) {
+            let stroke = style.faint_ink.lerp_to_gamma(style.paper, 0.5);
+            scene.line(rect.left_bottom(), rect.right_top(), stroke, style.hairline());
+        }
         let printed = value.filter(|_| self.options.prints_values);
         if let Some(value) = printed {
             let label = style.label(&decimal(value, scale.places())).sized(0.8).fitted(0.8 * rect.width());
@@ -129,6 +135,7 @@ impl Grid {
             |sign, name| self.mask.edits().any(|(_, edit)| Sign::of_edit(edit) == sign).then_some((sign, name));
         let entries = [
             (!self.approximations.is_empty()).then_some((Sign::Diamond, "estimate")),
+            (!self.unmeasured.is_empty()).then_some((Sign::Unmeasured, "not measured")),
             self.dots.as_ref().filter(|(_, heads)| !heads.is_empty()).map(|(name, _)| (Sign::Dot, name.as_str())),
             of_edit(Sign::Masked, if self.mask.only_zeroes() { "masked" } else { "zero" }),
             of_edit(Sign::Mean, "mean"),
@@ -151,6 +158,8 @@ impl Picture for Grid {
         let mut columns = vec!["head", "row", "value", "measure", "masked"];
         let names_edits = !self.mask.only_zeroes();
         columns.extend(names_edits.then_some("edit"));
+        let omits_heads = !self.unmeasured.is_empty();
+        columns.extend(omits_heads.then_some("measured"));
         columns.extend(dot_column.as_deref());
         if !self.estimates.is_empty() {
             columns.extend(["low", "high"]);
@@ -164,7 +173,9 @@ impl Picture for Grid {
                 if names_edits {
                     cells.push(self.mask.get(head).map_or(Cell::Blank, edit_cell));
                 }
-                cells.extend(self.dots.is_some().then(|| Cell::Flag(self.has_dot(head))));
+                let is_measured = !self.unmeasured.contains(&head);
+                cells.extend(omits_heads.then_some(Cell::Flag(is_measured)));
+                cells.extend((self.dots.is_some() && is_measured).then(|| Cell::Flag(self.has_dot(head))));
                 if let Some(estimate) = self.estimates.get(&head) {
                     cells.extend([estimate.low, estimate.high].map(Cell::Number));
                 }

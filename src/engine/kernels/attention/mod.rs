@@ -56,6 +56,8 @@ pub struct Queries<'a> {
     pub count: usize,
     pub first_position: usize,
     pub memory: &'a KeyValues,
+    /// The heads whose output will be overwritten unread. Their part of the context may be anything.
+    pub unread_heads: &'a [usize],
 }
 
 pub struct Attended {

@@ -38,7 +38,7 @@ impl Attention {
     pub(super) fn plain(&self, queries: &Tensor, sequences: &[Queries<'_>], keep_weights: bool) -> Result<Attended> {
         let mut all = Vec::with_capacity(sequences.len());
         let mut rows = 0;
-        for (number, &Queries { count, first_position, memory }) in sequences.iter().enumerate() {
+        for (number, &Queries { count, first_position, memory, .. }) in sequences.iter().enumerate() {
             all.push(Sequence { number, first_row: rows, count, first_position, memory: memory.span()? });
             rows += count;
         }

@@ -24,6 +24,7 @@ struct QueryRun<'a> {
     rows: Range<usize>,
     first_position: usize,
     memory: &'a Packed,
+    skipped_heads: &'a [usize],
     context: &'a mut [f32],
     weights: &'a mut [f32],
 }
@@ -48,6 +49,7 @@ impl Attention {
                     rows: row + part.start..row + part.end,
                     first_position: sequence.first_position + part.start,
                     memory,
+                    skipped_heads: if keep_weights { &[] } else { sequence.unread_heads },
                     context: free_context.split_off_mut(..part.len() * width).unwrap_or_default(),
                     weights: free_weights.split_off_mut(..part.len() * self.heads * memory.len).unwrap_or_default(),
                 });
@@ -67,14 +69,14 @@ impl Attention {
     }
 
     fn attend(&self, queries: Rows<'_>, run: QueryRun<'_>, scratch: &mut Vec<f32>) {
-        let QueryRun { rows, first_position, memory, context, weights } = run;
+        let QueryRun { rows, first_position, memory, skipped_heads, context, weights } = run;
         let count = rows.len();
         let queries = queries.slice(rows);
         let visible = if self.is_causal { first_position + count } else { memory.len };
         let (stride, mixed_stride) = (visible.next_multiple_of(GROUP), self.head_width.next_multiple_of(GROUP));
         scratch.resize(count * (stride + mixed_stride), 0.0);
         let (scores, mixed) = scratch.split_at_mut(count * stride);
-        for head in 0..self.heads {
+        for head in (0..self.heads).filter(|head| !skipped_heads.contains(head)) {
             let columns = head * self.head_width..(head + 1) * self.head_width;
             let key_head = head / self.sharing();
             multiply(queries.columns(columns.clone()), memory.keys_of(key_head, visible), scores, stride);

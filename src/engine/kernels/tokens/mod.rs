@@ -1,9 +1,12 @@
 //! From the decoder's state to a token: the output layer, and what is read from its logits.
 //!
 //! Greedy search wants only the best token, so two *screens* prove most of the vocabulary worse without computing it.
+//! The first starts from nearby states of the same sentence. The second, in bytes, takes the rows that are left.
 
-mod bf16_screen;
+mod byte_screen;
 mod cap;
+mod columns;
+mod contest;
 mod logits;
 mod loss;
 mod normaliser;
@@ -19,26 +22,45 @@ use anyhow::Result;
 use candle_core::Tensor;
 use rayon::prelude::*;
 
-use self::bf16_screen::Bf16Screen;
+use self::byte_screen::{ByteScreen, Dot, HasRoom, LazyByteScreen, Settled};
 use self::cap::Cap;
 use self::normaliser::{Summary, Wanted};
 use self::screen::Screen;
 use super::layers::{Finish, Linear};
-use super::matrix::with_rows;
-use super::product::GROUP;
+use super::matrix::{Rows, even_ranges, with_both, with_rows};
+use super::product::{GROUP, Packed};
+
+/// The byte screen takes this many rows at a time, which stay in cache with their bounds.
+const SCREENED_ROWS: usize = 96;
+/// The anchors give up on a row if more than one group in this many could win, since the whole layer then costs less.
+const FEW_GROUPS: usize = 8;
+/// The same where the byte screen comes next.
+const FEW_GROUPS_BEFORE_BYTES: usize = 32;
 
 /// Each screen is built when it is first of use.
 pub struct OutputLayer {
     pub linear: Arc<Linear>,
     cap: Cap,
     screen: OnceLock<Screen>,
-    bf16_screen: OnceLock<Bf16Screen>,
+    byte_screen: LazyByteScreen,
+    has_room: HasRoom,
 }
 
 impl OutputLayer {
     /// `cap` is a soft cap on the logits.
     pub fn new(linear: Arc<Linear>, cap: Option<f32>) -> Self {
-        Self { linear, cap: Cap(cap), screen: OnceLock::new(), bf16_screen: OnceLock::new() }
+        Self {
+            linear,
+            cap: Cap(cap),
+            screen: OnceLock::new(),
+            byte_screen: LazyByteScreen::default(),
+            has_room: |_| true,
+        }
+    }
+
+    /// Does without the byte screen's copy of the weights if `has_room` refuses it.
+    pub fn within_memory(self, has_room: HasRoom) -> Self {
+        Self { has_room, ..self }
     }
 
     pub fn logits(&self, states: &Tensor) -> Result<Logits> {
@@ -94,24 +116,60 @@ impl OutputLayer {
     }
 
     /// The best token after each state for which a screen can tell it. `anchors` has those of each state's sentence.
-    pub fn screened_best(&self, states: &Tensor, anchors: &[Option<&Anchors>]) -> Result<Vec<Option<u32>>> {
-        match self.linear.packed() {
-            Some(layer) if anchors.iter().any(Option::is_some) => with_rows(states, |states| {
-                let screen = self.screen.get_or_init(|| Screen::new(layer, self.cap));
-                let rows = anchors.par_iter().enumerate().with_min_len(8);
-                rows.map(|(row, &anchors)| screen.best_token(layer, states.row(row), anchors?)).collect()
-            }),
-            Some(layer) if Bf16Screen::is_worth_it(layer, anchors.len()) => with_rows(states, |states| {
-                let states = Vec::from_iter((0..states.count).map(|row| states.row(row)));
-                self.bf16_screen.get_or_init(|| Bf16Screen::new(layer)).best_tokens(layer, self.cap, &states)
-            }),
-            _ => Ok(vec![None; anchors.len()]),
+    pub fn screened_best(
+        &self,
+        states: &Tensor,
+        anchors: &[Option<&Anchors>],
+        proceed: &dyn Fn() -> Result<()>,
+    ) -> Result<Vec<Option<u32>>> {
+        let Some(layer) = self.linear.packed() else { return Ok(vec![None; anchors.len()]) };
+        with_rows(states, |states| {
+            let mut tokens = self.best_by_anchors(layer, states, anchors);
+            let open = Vec::from_iter((0..tokens.len()).filter(|&row| tokens[row].is_none()));
+            let dot = Dot::quickest();
+            let is_wanted = !open.is_empty() && ByteScreen::is_worth_it(layer, open.len(), dot);
+            let Some(bytes) = is_wanted.then(|| self.byte_screen.get(layer, self.has_room)).flatten() else {
+                return Ok(tokens);
+            };
+            for rows in even_ranges(open.len(), SCREENED_ROWS).map(|block| &open[block]) {
+                proceed()?;
+                let block = Vec::from_iter(rows.iter().map(|&row| states.row(row)));
+                for (&row, settled) in rows.iter().zip(bytes.settle(layer, self.cap, &block, dot)) {
+                    let Some(Settled { token, peaks }) = settled else { continue };
+                    tokens[row] = Some(token);
+                    if let Some(anchors) = anchors[row] {
+                        self.screen(layer).anchor(states.row(row), peaks, anchors);
+                    }
+                }
+            }
+            Ok(tokens)
+        })?
+    }
+
+    fn best_by_anchors(&self, layer: &Packed, states: Rows<'_>, anchors: &[Option<&Anchors>]) -> Vec<Option<u32>> {
+        if anchors.iter().all(Option::is_none) {
+            return vec![None; anchors.len()];
         }
+        let has_bytes = ByteScreen::is_worth_it(layer, anchors.len(), Dot::quickest());
+        let most_rivals = layer.groups() / if has_bytes { FEW_GROUPS_BEFORE_BYTES } else { FEW_GROUPS };
+        let screen = self.screen(layer);
+        let rows = anchors.par_iter().enumerate().with_min_len(8);
+        rows.map(|(row, &anchors)| screen.best_token(layer, states.row(row), anchors?, most_rivals)).collect()
     }
 
     /// Adds each state, whose `logits` have been computed, to the anchors of its sentence.
     pub fn anchor(&self, states: &Tensor, logits: &Logits, anchors: &[Option<&Anchors>]) -> Result<()> {
         let Some(layer) = self.linear.packed().filter(|_| anchors.iter().any(Option::is_some)) else { return Ok(()) };
-        self.screen.get_or_init(|| Screen::new(layer, self.cap)).anchor(states, &logits.values, anchors)
+        let screen = self.screen(layer);
+        with_both(states, &logits.values, |states, logits| {
+            for (row, anchors) in anchors.iter().enumerate() {
+                let Some(anchors) = anchors else { continue };
+                screen.anchor(states.row(row), screen.peaks_of(logits.row(row)), anchors);
+            }
+        })
+    }
+
+    fn screen(&self, layer: &Packed) -> &Screen {
+        self.screen.get_or_init(|| Screen::new(layer, self.cap))
     }
 }

@@ -1,27 +1,21 @@
 //! Finds a state's best token without computing most of its logits.
 //!
-//! An anchor is a nearby state `a` whose logits are known. With `m` the mean row of the weights and
-//! any positive scales `s`, a token with the row `w` has, by Cauchy-Schwarz,
+//! An anchor is a nearby state `a` whose logits are known, or bounded from above. With `m` the mean row of the
+//! weights and any positive scales `s`, a token with the row `w` has, by Cauchy-Schwarz,
 //!
 //! `logit(h) <= logit(a) + m·(h − a) + |(w − m) s| |(h − a) / s|`.
-//!
-//! Only the groups of tokens whose bound reaches the best logit so far are computed, by the usual
-//! product. So the choice is the very one that the whole layer gives.
 
 use std::sync::{PoisonError, RwLock};
 
-use anyhow::Result;
-use candle_core::Tensor;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, Simd, SimdIterable, SimdOp};
 
 use super::cap::Cap;
-use crate::engine::kernels::matrix::with_both;
+use super::columns::Columns;
+use super::contest::{Peaks, largest};
 use crate::engine::kernels::product::{GROUP, Packed};
 use crate::engine::kernels::simd;
 
-/// Past one group in this many, the whole layer costs less, since it is shared with other rows.
-const FEW_GROUPS: usize = 8;
 /// Searching more anchors than this would cost more than they save.
 const MOST_ANCHORS: usize = 512;
 
@@ -37,15 +31,13 @@ pub struct Screen {
     largest_bias: f32,
 }
 
-/// States of one sentence whose logits have been computed. They save time and change no result.
+/// States of one sentence whose logits have been computed or bounded. They save time and change no result.
 #[derive(Default)]
 pub struct Anchors(RwLock<Vec<Anchor>>);
 
 struct Anchor {
     point: Point,
-    /// The largest logit of each group, before any cap.
-    peaks: Vec<f32>,
-    best_group: usize,
+    peaks: Peaks,
 }
 
 /// A state as the bound sees it.
@@ -59,18 +51,8 @@ struct Point {
 
 impl Screen {
     pub fn new(layer: &Packed, cap: Cap) -> Self {
-        let count = layer.outputs as f64;
-        let (mut sums, mut squares) = (vec![0f64; layer.inputs], vec![0f64; layer.inputs]);
-        for group in 0..layer.groups() {
-            for ((line, sum), square) in layer.group(group).iter().zip(&mut sums).zip(&mut squares) {
-                *sum += f64::from(line.0.iter().sum::<f32>());
-                *square += f64::from(line.0.iter().map(|weight| weight * weight).sum::<f32>());
-            }
-        }
-        let mean: Vec<_> = sums.iter().map(|sum| (sum / count) as f32).collect();
-        let scale =
-            |(sum, square): (&f64, &f64)| (square / count - (sum / count).powi(2)).max(1e-12).powf(-0.25) as f32;
-        let scales: Vec<_> = sums.iter().zip(&squares).map(scale).collect();
+        let Columns { means: mean, spreads } = Columns::of(layer);
+        let scales: Vec<_> = spreads.iter().map(|spread| spread.sqrt().recip()).collect();
         let reach = |group: usize| {
             let mut squares = [0f32; GROUP];
             for ((line, mean), scale) in layer.group(group).iter().zip(&mean).zip(&scales) {
@@ -94,8 +76,8 @@ impl Screen {
         Point { scaled, length, shift: state.iter().zip(&self.mean).map(|(value, mean)| value * mean).sum() }
     }
 
-    /// `None` if the anchors are too far away to tell.
-    pub fn best_token(&self, layer: &Packed, state: &[f32], anchors: &Anchors) -> Option<u32> {
+    /// `None` if the anchors are so far away that more than `most_rivals` groups could win.
+    pub fn best_token(&self, layer: &Packed, state: &[f32], anchors: &Anchors, most_rivals: usize) -> Option<u32> {
         let anchors = anchors.0.read().unwrap_or_else(PoisonError::into_inner);
         let point = self.point(state);
         let (anchor, distance) = simd::run(Nearest(&point, &anchors))?;
@@ -103,52 +85,23 @@ impl Screen {
         // states' logits and shifts, and for the bound itself, which this covers twice over.
         let magnitude = self.longest_row * (point.length + anchor.point.length) + 2.0 * self.largest_bias;
         let slack = 3.0 * (layer.inputs + 8) as f32 * f32::EPSILON * magnitude + (point.shift - anchor.point.shift);
-
-        let (mut best, mut top) = self.cap.best_in_group(layer, state, anchor.best_group);
-        if !(top + slack + distance).is_finite() {
+        if !(slack + distance).is_finite() {
             return None;
         }
-        let mut floor = *self.cap.origins(top).start();
-        let bound = |group: usize| anchor.peaks[group] + self.reaches[group] * distance + slack;
-        let mut rivals: Vec<_> =
-            (0..self.reaches.len()).filter(|&group| bound(group) >= floor && group != anchor.best_group).collect();
-        // The likeliest go first, since a better token among them rules out more of the rest.
-        rivals.sort_unstable_by(|&a, &b| anchor.peaks[b].total_cmp(&anchor.peaks[a]));
-        for (done, &group) in rivals.iter().enumerate() {
-            let still_open = || rivals.iter().filter(|&&group| bound(group) >= floor).count();
-            if done == 8 && still_open() > self.reaches.len() / FEW_GROUPS {
-                return None;
-            }
-            if bound(group) >= floor {
-                let (token, logit) = self.cap.best_in_group(layer, state, group);
-                if logit > top || (logit == top && token < best) {
-                    (best, top) = (token, logit);
-                    floor = *self.cap.origins(top).start();
-                }
-            }
+        anchor.peaks.best_token(layer, self.cap, state, |group| self.reaches[group] * distance + slack, most_rivals)
+    }
+
+    /// Those of a row of logits, which may have been capped.
+    pub fn peaks_of(&self, logits: &[f32]) -> Peaks {
+        Peaks::new(logits.chunks(GROUP).map(|group| *self.cap.origins(largest(group)).end()).collect())
+    }
+
+    pub fn anchor(&self, state: &[f32], peaks: Peaks, Anchors(anchors): &Anchors) {
+        let mut anchors = anchors.write().unwrap_or_else(PoisonError::into_inner);
+        if anchors.len() < MOST_ANCHORS {
+            anchors.push(Anchor { point: self.point(state), peaks });
         }
-        Some(best)
     }
-
-    /// Keeps each row of `states`, with its `logits`, among that row's anchors.
-    pub fn anchor(&self, states: &Tensor, logits: &Tensor, owners: &[Option<&Anchors>]) -> Result<()> {
-        with_both(states, logits, |states, logits| {
-            for (row, owner) in owners.iter().enumerate() {
-                let Some(Anchors(anchors)) = owner else { continue };
-                let peak = |group: &[f32]| *self.cap.origins(largest(group)).end();
-                let peaks: Vec<_> = logits.row(row).chunks(GROUP).map(peak).collect();
-                let best_group = (0..peaks.len()).max_by(|&a, &b| peaks[a].total_cmp(&peaks[b])).unwrap_or(0);
-                let mut anchors = anchors.write().unwrap_or_else(PoisonError::into_inner);
-                if anchors.len() < MOST_ANCHORS {
-                    anchors.push(Anchor { point: self.point(states.row(row)), peaks, best_group });
-                }
-            }
-        })
-    }
-}
-
-fn largest(values: &[f32]) -> f32 {
-    values.iter().fold(f32::NEG_INFINITY, |most, &value| if value > most { value } else { most })
 }
 
 /// The anchor nearest to a point, and its distance.

@@ -51,6 +51,12 @@ impl Heads {
         if let Some(hook) = hook { hook(self, context) } else { Ok(context) }
     }
 
+    /// The places of the heads whose output [`Heads::gate`] overwrites in every row.
+    pub fn overwritten_by(&self, mask: &HeadMask) -> Vec<usize> {
+        let overwritten = mask.within(self.layer).filter(|(_, edit)| matches!(edit, Edit::Zero | Edit::Mean(_)));
+        overwritten.filter_map(|(head, _)| self.kept.binary_search(&head).ok()).collect()
+    }
+
     /// `place` is the head's among those that have weights, and `rows` are the sequence's in the batch.
     fn add_gates<'m>(
         &self,

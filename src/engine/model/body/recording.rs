@@ -68,10 +68,13 @@ impl Recording {
         }
     }
 
-    /// Whether its first rows are for these inputs, after `earlier` others. Its inputs were the start token and its target.
+    /// Whether it has rows for these inputs, after `earlier` others. Its inputs were the start token and its target.
     pub(crate) fn had_inputs(&self, earlier: usize, inputs: &[u32]) -> bool {
-        let fits = earlier == self.inputs_left_out && earlier + inputs.len() <= self.target.len();
-        fits && self.target[earlier..].starts_with(&inputs[1..])
+        let fits = earlier >= self.inputs_left_out && earlier + inputs.len() <= self.target.len();
+        fits && match earlier {
+            0 => self.target.starts_with(&inputs[1..]),
+            _ => self.target[earlier - 1..].starts_with(inputs),
+        }
     }
 
     pub(crate) fn side(&self, kind: HeadKind) -> Result<&StackRecord> {

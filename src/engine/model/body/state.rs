@@ -39,8 +39,10 @@ pub struct ToScore<'a> {
 #[derive(Clone)]
 pub struct DecoderState<'a> {
     pub(crate) source: Source<'a>,
-    /// The recording that the memories came from, until the first inputs are added.
+    /// The recording that the memories came from.
     pub(crate) resumed: Option<&'a Recording>,
+    /// Whether it has had an input that its base did not have. No later row can resume from the base then.
+    pub(crate) has_strayed: bool,
     /// One for each of the decoder's attention blocks.
     pub(crate) memories: Vec<KeyValues>,
     /// How many of a prompt's tokens the memories hold. The last does not count, since it is the first input.
@@ -59,7 +61,12 @@ impl<'a> DecoderState<'a> {
             Some(base) => base.decoder.blocks.iter().map(|block| block.memory.clone()).collect(),
             None => vec![KeyValues::default(); blocks],
         };
-        Self { source, resumed, memories, prompt_read: 0, len: 0, silent: 0, carried: None }
+        Self { source, resumed, has_strayed: false, memories, prompt_read: 0, len: 0, silent: 0, carried: None }
+    }
+
+    /// Whether `base` had these next inputs, and all before them.
+    pub(crate) fn follows(&self, base: &Recording, inputs: &[u32]) -> bool {
+        !self.has_strayed && base.had_inputs(self.len, inputs)
     }
 
     /// Forgets all but the first `len` inputs, as when a draft is rejected.

@@ -113,9 +113,9 @@ fn lead_of(source: Source<'_>) -> &[u32] {
     &source.tokens[..source.tokens.len().saturating_sub(1)]
 }
 
-/// The base from which the whole of a step can resume: only one with the first inputs that it recorded can.
+/// The base from which the whole of a step can resume: only one with the inputs that it recorded can.
 fn base_for<'a>(Step { state, inputs }: &Step<'_, 'a>) -> Option<&'a Recording> {
-    state.source.base.filter(|base| base.had_inputs(state.len, inputs))
+    state.source.base.filter(|base| state.follows(base, inputs))
 }
 
 /// Until the prompt differs from its donor's, a patch gives a head of the full model what it had anyway.
@@ -166,6 +166,7 @@ impl Body for LanguageModel {
         let segments = steps.iter_mut().zip(&tokens).map(|(step, tokens)| {
             let base = base_for(step);
             let Step { state, inputs } = step;
+            state.has_strayed = base.is_none();
             let first_position = state.prompt_read + state.len;
             let unread = tokens.len() - inputs.len();
             let silent = unread + std::mem::take(&mut state.silent);

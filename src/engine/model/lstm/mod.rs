@@ -67,7 +67,12 @@ impl Lstm {
 
     /// `time` counts the steps of this pass.
     fn attend(&self, queries: &Tensor, states: &[&DecoderState<'_>], time: usize, pass: Pass<'_>) -> Result<Attended> {
-        let sequences = states.iter().map(|state| Queries { count: 1, first_position: 0, memory: &state.memories[0] });
+        let sequences = states.iter().map(|state| Queries {
+            count: 1,
+            first_position: 0,
+            memory: &state.memories[0],
+            unread_heads: &[],
+        });
         let attended = self.head.attention.forward(queries, &Vec::from_iter(sequences), pass.capture.is_some())?;
         let gatings = states.iter().map(|state| {
             let Source { mask, donor, .. } = state.source;

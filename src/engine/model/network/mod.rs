@@ -50,7 +50,7 @@ impl Network {
         layout.check_mask(&config.removed)?;
         Ok(Self {
             body,
-            output: Arc::new(OutputLayer::new(output, logit_cap)),
+            output: Arc::new(OutputLayer::new(output, logit_cap).within_memory(|bytes| ensure_room_for(bytes).is_ok())),
             layout,
             max_positions,
             parameters: weights.parameters(),

@@ -73,7 +73,7 @@ impl Network {
         control: &dyn Control,
     ) -> Result<Vec<u32>> {
         let anchors: Vec<_> = bases.iter().map(|base| base.map(|base| &base.anchors)).collect();
-        let screened = self.output.screened_best(states, &anchors)?;
+        let screened = self.output.screened_best(states, &anchors, &|| control.proceed())?;
         // The rows that no screen could settle go through the whole layer.
         let (open, anchors): (Vec<u32>, Vec<_>) =
             (0..).zip(anchors).filter(|&(row, _)| screened[row as usize].is_none()).unzip();

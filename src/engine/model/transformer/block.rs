@@ -98,10 +98,17 @@ impl Block {
             });
             self.remember(&x, additions.collect())?;
         }
-        let sequences = segments.iter().map(|Segment { memories, first_position, tokens, .. }| Queries {
-            count: tokens.len(),
-            first_position: *first_position,
-            memory: &memories[index],
+        // A recording needs every head's output, since a pass under another mask may resume from it.
+        let unread_in = |segment: &Segment<'_>| match pass.capture {
+            None => attending.heads.overwritten_by(segment.mask),
+            Some(_) => Vec::new(),
+        };
+        let unread_heads = Vec::from_iter(segments.iter().map(unread_in));
+        let sequences = segments.iter().zip(&unread_heads).map(|(segment, unread_heads)| Queries {
+            count: segment.tokens.len(),
+            first_position: segment.first_position,
+            memory: &segment.memories[index],
+            unread_heads,
         });
         let mut queries = attending.queries.forward(&x, Finish::Nothing)?;
         if let Some(placing) = &attending.query_placing {

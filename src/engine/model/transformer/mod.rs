@@ -85,7 +85,8 @@ impl Body for Transformer {
     fn advance(&self, steps: Vec<Step<'_, '_>>, pass: Pass<'_>) -> Result<Passed> {
         let segments = steps.into_iter().map(|Step { state, inputs }| {
             let Source { mask, donor, .. } = state.source;
-            let base = state.resumed.take().filter(|base| base.had_inputs(state.len, inputs));
+            let base = state.resumed.filter(|base| state.follows(base, inputs));
+            state.has_strayed = base.is_none();
             let resume = base.map(|base| self.decoder.resume(&base.decoder, &base.mask, mask));
             let first_position = state.len;
             state.len += inputs.len();

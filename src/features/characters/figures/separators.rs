@@ -30,6 +30,7 @@ pub fn separator_grid(request: &TallyRequest, tally: Option<&Tally>, options: Gr
         values,
         dots: None,
         estimates: Default::default(),
+        unmeasured: Vec::new(),
     };
     let provenance = provenance::of_setup(&basis.setup, &basis.corpus.name, &basis.mask);
     measure.figure(basis.setup.model.layout(), provenance, options)

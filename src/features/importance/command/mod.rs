@@ -24,7 +24,7 @@ pub fn earlier_results(basis: &Basis, inputs: &Inputs) -> Results {
 fn take_up(results: &mut Results, folder: &OutputFolder) -> Vec<String> {
     let mut of_other_runs = Vec::new();
     for file in result_files::at(folder.path()) {
-        match Results::read(&file).map(|part| results.absorb(part)) {
+        match Results::read(&file).and_then(|part| results.take_up(part)) {
             Ok(true) => {}
             Ok(false) => of_other_runs.push(file_name(&file)),
             Err(error) => say!("warning: {error:#}; it is not used"),

@@ -1,5 +1,7 @@
 //! `headscope sweep`
 
+use std::num::NonZeroUsize;
+
 use anyhow::{Result, bail, ensure};
 use clap::Parser;
 
@@ -14,7 +16,7 @@ use crate::common::wording::grouped;
 use crate::data::metrics::bootstrap::RESAMPLES;
 use crate::engine::checkpoint::Library;
 use crate::features::importance::figures::{Findings, Rankings, grid_name};
-use crate::features::importance::{Column, Pass, Results, Shard, Summary, Sweep, SweepRequest};
+use crate::features::importance::{Column, Pass, Results, Shard, Shortlist, Summary, Sweep, SweepRequest};
 
 /// Measure each head's importance over the corpus
 #[derive(Parser)]
@@ -23,6 +25,9 @@ pub struct Flags {
     /// What to measure
     #[arg(long, value_enum, value_delimiter = ',', default_value = "translations,roles")]
     measures: Vec<Pass>,
+    /// Find the K heads whose masking costs most BLEU, translating only under those that the gradient shortlists
+    #[arg(long, value_name = "K", conflicts_with_all = ["shard", "against_zeroing"])]
+    top: Option<NonZeroUsize>,
     /// Do only the Kth of N parts, counted from 1. The last part to finish writes the result
     #[arg(long, value_name = "K/N", requires = "out")]
     shard: Option<Shard>,
@@ -42,11 +47,16 @@ impl Subcommand for Flags {
 }
 
 fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
-    let request = SweepRequest { basis: opened.basis(), passes: flags.measures.clone(), shard: flags.shard };
+    let top = flags.top.map(NonZeroUsize::get);
+    let request = SweepRequest { basis: opened.basis(), passes: flags.measures.clone(), top, shard: flags.shard };
     let folder = inputs.folder.as_ref();
     let experiment = request.basis.experiment();
     for pass in &request.passes {
         pass.ensure_possible(&experiment)?;
+    }
+    if top.is_some() {
+        ensure!(request.passes.contains(&Pass::Translations), "--top needs translations among the --measures");
+        Shortlist::ensure_possible(&experiment)?;
     }
     if flags.against_zeroing {
         ensure!(!experiment.ablation.is_zero(), "--against-zeroing needs --ablation mean");
@@ -55,7 +65,7 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
     }
     let mut main = Run::taking_up(request, "sweep", inputs);
     let mut zeroing = flags.against_zeroing.then(|| Run::taking_up(main.request.by_zeroing(), "zeroing", inputs));
-    let will_run = |pass| flags.measures.contains(&pass) || main.results.sweep.is_finished(pass);
+    let will_run = |pass| flags.measures.contains(&pass) || main.results.sweep.is_final(pass);
     let will_have = |column: Column| column.is_in(experiment.run.layout) && will_run(column.pass());
     reserve(folder, ["heads"], figure_names(will_have, flags.against_zeroing))?;
 
@@ -78,6 +88,9 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
         bail!("none of the sentences of {} could be measured", experiment.corpus.name)
     };
     say!("{}", findings.basis(headline));
+    if let Some(line) = top.and_then(|top| findings.most_important(top)) {
+        say!("{line}");
+    }
     let mut figures = findings.figures(flags.grid.options());
     if let Some(Run { results: Results { sweep, .. }, .. }) = &zeroing {
         let by_zeroing = Findings { sweep, summary: &Summary::of(sweep, RESAMPLES) };

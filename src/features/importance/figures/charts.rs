@@ -30,7 +30,7 @@ pub fn head_points(points: &BTreeMap<HeadId, (f64, f64)>, describe: impl Fn(f64,
 impl Findings<'_> {
     /// Zhou et al., Fig. 3.
     pub fn layer_sums(&self) -> Option<Figure> {
-        let values = Some(self.summary.values(Column::Bleu)).filter(|values| !values.is_empty())?;
+        let values = self.changes_of_all_heads()?;
         let layout = self.sweep.experiment.run.layout;
         let ranked = self.summary.ranking(&self.sweep.experiment).order(Order::Important);
         let sum_of = |layer| layout.heads_of(layer).map(|head| values[&head]).sum::<f64>();
@@ -72,8 +72,9 @@ impl Findings<'_> {
     }
 
     pub fn gradient_scatter(&self) -> Option<Figure> {
-        let [changes, gradients] = [Column::Bleu, Column::Gradient].map(|column| self.summary.values(column));
-        if changes.is_empty() || gradients.is_empty() || !self.sweep.is_finished(Column::Gradient.pass()) {
+        let changes = self.changes_of_all_heads()?;
+        let gradients = self.summary.values(Column::Gradient);
+        if gradients.is_empty() || !self.sweep.is_finished(Column::Gradient.pass()) {
             return None;
         }
         let points = gradients.iter().map(|(head, &gradient)| (*head, (gradient, changes[head]))).collect();
@@ -94,6 +95,12 @@ impl Findings<'_> {
         let chart = Chart { x_title, y_title, categories: Vec::new(), series, table };
         let note = format!("Spearman's correlation of the two rankings is {agreement}. ");
         Some(self.figure("gradient-against-ablation", "Gradient importance against ablation", &note, chart))
+    }
+
+    /// In BLEU. A shortlist will not do: a layer's sum or a correlation over it would pass for the model's.
+    fn changes_of_all_heads(&self) -> Option<BTreeMap<HeadId, f64>> {
+        let changes = self.summary.values(Column::Bleu);
+        (!changes.is_empty() && self.summary.unmeasured(Column::Bleu).is_empty()).then_some(changes)
     }
 
     fn worded(&self, label: &str) -> String {

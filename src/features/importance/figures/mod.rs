@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 pub use charts::head_points;
 pub use rankings::Rankings;
 
-use super::{Column, HeadRole, Pass, Summary, Sweep};
+use super::{Column, HeadRole, Order, Pass, Shortlist, Summary, Sweep};
 use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::provenance::Score;
 use crate::analysis::figures::{GridOptions, Measure, provenance};
@@ -107,6 +107,7 @@ impl Measure {
             scale: Scale { is_square_root: is_loss, is_reversed: is_loss, ..Scale::covering(1.0, is_change) },
             dots: is_change.then(|| ("significant".to_owned(), Vec::new())),
             estimates: BTreeMap::new(),
+            unmeasured: Vec::new(),
         }
     }
 }
@@ -123,8 +124,10 @@ impl Findings<'_> {
     pub fn basis(&self, column: Column) -> String {
         let total = self.sweep.experiment.corpus.pairs.len();
         let measured = self.summary.sentences(column);
-        let is_partial = !self.sweep.is_finished(column.pass());
-        let mut text = if is_partial {
+        let shortlist = self.sweep.shortlist().filter(|_| column.pass() == Pass::Translations);
+        let is_partial = !self.sweep.is_final(column.pass());
+        let mut text = shortlist.map(|shortlist| self.extent_of(shortlist)).unwrap_or_default();
+        text += &if is_partial {
             format!("An estimate from {} of {}", grouped(measured), counted(total, "sentence"))
         } else {
             format!("Over {}", counted(measured, "sentence"))
@@ -144,6 +147,10 @@ impl Findings<'_> {
             text += &format!("; baseline {}. ", decimal(ablation.baseline, 2));
             let significant = counted(ablation.significant.len(), "head");
             text += &match ablation.significant.len() {
+                1.. if shortlist.is_some() => {
+                    let in_use = self.sweep.experiment.heads_in_use().count();
+                    format!("Significant: {significant}, corrected over all {in_use}")
+                }
                 _ if ablation.can_rank => format!("Significant: {significant}; the rest are within noise"),
                 _ if is_partial => format!("Significant so far: {significant}"),
                 0 => "This corpus is too small to rank heads".to_owned(),
@@ -153,6 +160,28 @@ impl Findings<'_> {
         text + "."
     }
 
+    fn extent_of(&self, shortlist: &Shortlist) -> String {
+        let Shortlist { top, heads, is_settled, .. } = shortlist;
+        let stage = if *is_settled { "" } else { ", not yet settled" };
+        let in_use = self.sweep.experiment.heads_in_use().count();
+        let rest = if heads.len() < in_use { "; the rest are not measured" } else { "" };
+        format!("A shortlist of {} of {in_use} heads for the top {top}{stage}{rest}. ", heads.len())
+    }
+
+    /// A line that names the `top` heads, once those are known.
+    pub fn most_important(&self, top: usize) -> Option<String> {
+        let mut ranked = match self.sweep.shortlist() {
+            Some(shortlist) => shortlist.most_important(),
+            None => self.summary.ranking(&self.sweep.experiment).order(Order::Important),
+        };
+        ranked.truncate(top);
+        let tested = self.summary.ablation(Column::Bleu)?;
+        let significant = ranked.iter().filter(|head| tested.significant.contains(head)).count();
+        let names = Vec::from_iter(ranked.iter().map(HeadId::to_string)).join(", ");
+        let is_known = self.sweep.is_final(Pass::Translations) && !ranked.is_empty();
+        is_known.then(|| format!("Most important ({significant} significant): {names}."))
+    }
+
     pub fn measure(&self, column: Column) -> Measure {
         let mut measure = Measure::blank(column, &self.sweep.experiment.ablation);
         measure.note += &format!(" {}", self.basis(column));
@@ -160,6 +189,7 @@ impl Findings<'_> {
         measure.scale.limit = Scale::fitting(measure.values.values(), true).limit;
         if let Some(ablation) = self.summary.ablation(column) {
             measure.estimates.clone_from(&ablation.estimates);
+            measure.unmeasured.clone_from(&ablation.unmeasured);
             measure.dots = measure.dots.map(|(meaning, _)| (meaning, ablation.significant.clone()));
         }
         measure
@@ -168,13 +198,14 @@ impl Findings<'_> {
     /// The table of heads, and every finished grid and chart.
     pub fn figures(&self, options: GridOptions) -> Vec<Figure> {
         let experiment = &self.sweep.experiment;
-        let columns: Vec<_> = self.summary.columns().filter(|column| self.sweep.is_finished(column.pass())).collect();
+        let columns: Vec<_> = self.summary.columns().filter(|column| self.sweep.is_final(column.pass())).collect();
         if columns.is_empty() {
             return Vec::new();
         }
         let has_bleu = columns.contains(&Column::Bleu);
         let provenance = provenance::of_experiment(experiment, has_bleu.then_some(Score::Bleu));
-        let mut figures = vec![Figure::new("heads", "The table of all heads", "", provenance, self.table(&columns))];
+        let note = self.sweep.shortlist().filter(|_| has_bleu).map(|_| self.basis(Column::Bleu)).unwrap_or_default();
+        let mut figures = vec![Figure::new("heads", "The table of all heads", &note, provenance, self.table(&columns))];
         for column in columns {
             let provenance = provenance::of_experiment(experiment, column.score());
             figures.push(self.measure(column).figure(experiment.run.layout, provenance, options));
@@ -186,6 +217,7 @@ impl Findings<'_> {
     }
 
     /// The first row is the baseline. BLEU's columns are always there, so that scripts can count on them.
+    /// They are blank for a head that is not measured.
     fn table(&self, columns: &[Column]) -> Table {
         let heads = self.sweep.experiment.heads();
         let mut table = Table::default();
@@ -204,12 +236,14 @@ impl Findings<'_> {
             }
             let ablation = self.summary.ablation(column).filter(|_| columns.contains(&column));
             let baseline = ablation.map(|ablation| ablation.baseline);
-            add(code, baseline.map(Cell::Number), &|head| Some(Cell::Number(baseline? + values[head])));
+            add(code, baseline.map(Cell::Number), &|head| Some(Cell::Number(baseline? + values.get(head)?)));
             // The share of changed sentences is a change already, and never one by chance.
             let is_score = column != Column::Changed;
             let name = if is_score { format!("delta_{code}") } else { code.to_owned() };
             if is_score {
-                add(&name, baseline.map(|_| Cell::Number(0.0)), &|head| baseline.map(|_| Cell::Number(values[head])));
+                add(&name, baseline.map(|_| Cell::Number(0.0)), &|head| {
+                    baseline.and(values.get(head)).copied().map(Cell::Number)
+                });
             }
             let mut add_test = |ending: &str, cell: fn(&Estimate) -> Cell<'static>| {
                 add(&format!("{name}_{ending}"), None, &|head| ablation?.estimates.get(head).map(cell));

@@ -135,7 +135,11 @@ impl Search {
 }
 
 /// The heads in use, by the mean size of their gradient, least first.
-fn rank_by_gradient(context: RunContext<'_>, experiment: &Experiment, rows: &[usize]) -> Result<Vec<HeadId>> {
+pub(super) fn rank_by_gradient(
+    context: RunContext<'_>,
+    experiment: &Experiment,
+    rows: &[usize],
+) -> Result<Vec<HeadId>> {
     // The time that this stage has left would pass for that of the whole search.
     let report = |progress| (context.report)(Progress { time_left: None, ..progress });
     let mut sweep = Sweep::new(experiment.clone());

@@ -8,7 +8,7 @@ use super::roles::NUMBERS_PER_HEAD;
 use super::{HeadRole, Pass, Ranking, Sweep};
 use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::provenance::Score;
-use crate::data::metrics::bootstrap::{Estimate, FEWEST_TO_TEST, compare};
+use crate::data::metrics::bootstrap::{Estimate, FEWEST_TO_TEST, compare, correct};
 use crate::data::metrics::{Counts, Scores};
 use crate::engine::heads::{HeadId, HeadLayout};
 
@@ -80,6 +80,8 @@ pub struct Ablation {
     pub estimates: BTreeMap<HeadId, Estimate>,
     pub significant: Vec<HeadId>,
     pub can_rank: bool,
+    /// The heads in use that a shortlist left out.
+    pub unmeasured: Vec<HeadId>,
 }
 
 impl Summary {
@@ -91,7 +93,7 @@ impl Summary {
         summary
     }
 
-    /// A head is missing where the column does not apply to it.
+    /// A head is missing where the column does not apply to it, or where it is [unmeasured](Self::unmeasured).
     pub fn values(&self, column: Column) -> BTreeMap<HeadId, f64> {
         self.0.get(&column).map(|totals| totals.values.clone()).unwrap_or_default()
     }
@@ -104,13 +106,20 @@ impl Summary {
         self.0.get(&column)?.ablation.as_ref()
     }
 
+    pub fn unmeasured(&self, column: Column) -> &[HeadId] {
+        self.ablation(column).map_or(&[], |ablation| &ablation.unmeasured)
+    }
+
     /// Those that have any sentence.
     pub fn columns(&self) -> impl Iterator<Item = Column> {
         self.0.keys().copied()
     }
 
-    /// By the changes in score, which order the heads as the scores do.
+    /// By the changes in score, which order the heads as the scores do. It is empty unless all are measured.
     pub fn ranking(&self, experiment: &Experiment) -> Ranking {
+        if !self.unmeasured(Column::Bleu).is_empty() {
+            return Ranking(Vec::new());
+        }
         let [bleu, chrf] = [Column::Bleu, Column::Chrf].map(|column| self.values(column));
         let scores = |(_, head)| Some((head, Scores { bleu: *bleu.get(&head)?, chrf: chrf[&head] }));
         Ranking(experiment.heads_in_use().filter_map(scores).collect())
@@ -127,9 +136,12 @@ impl Summary {
         };
         match pass {
             Pass::Translations => {
-                let mut rows: Vec<_> = sweep.translations.values().filter(|row| row.is_translated()).collect();
+                // What is there may be of another shortlist.
+                self.0.retain(|column, _| column.pass() != pass);
+                let (translations, tried) = sweep.shown_translations();
+                let mut rows: Vec<_> = translations.values().filter(|row| row.is_translated()).collect();
                 let changes = |mask, row: usize| [f64::from(rows[row].is_changed(mask)), 1.0];
-                self.0.extend(ablate(experiment, [Column::Changed], rows.len(), resamples, changes, ratio));
+                self.0.extend(ablate(experiment, &tried, [Column::Changed], rows.len(), resamples, changes, ratio));
 
                 rows.retain(|row| row.is_scored());
                 let counts = |mask, row: usize| rows[row].counts(mask).0;
@@ -137,13 +149,15 @@ impl Summary {
                     let Scores { bleu, chrf } = Counts(sums).scores();
                     [bleu, chrf]
                 };
-                self.0.extend(ablate(experiment, [Column::Bleu, Column::Chrf], rows.len(), resamples, counts, scores));
+                let columns = [Column::Bleu, Column::Chrf];
+                self.0.extend(ablate(experiment, &tried, columns, rows.len(), resamples, counts, scores));
             }
             _ if rows.is_empty() => {}
             Pass::Loss => {
                 let tokens = rows[0].len() - 1;
                 let losses = |mask: usize, row: usize| [rows[row][mask], rows[row][tokens]].map(f64::from);
-                self.0.extend(ablate(experiment, [Column::Loss], rows.len(), resamples, losses, ratio));
+                let tried = sweep.masks_in_use();
+                self.0.extend(ablate(experiment, &tried, [Column::Loss], rows.len(), resamples, losses, ratio));
             }
             Pass::Gradient => insert_means(Column::Gradient, &|place| {
                 rows.iter().map(|row| f64::from(row[place].abs())).sum::<f64>() / rows.len() as f64
@@ -159,9 +173,11 @@ impl Summary {
     }
 }
 
-/// Tests each head in use against the baseline. `counts` are of a mask and a sentence, and `scores` of their sums.
+/// Tests each head that was `tried`, with the number of its mask, against the baseline.
+/// `counts` are of a mask and a sentence, and `scores` of their sums.
 fn ablate<const COUNTS: usize, const COLUMNS: usize>(
     experiment: &Experiment,
+    tried: &[(usize, HeadId)],
     columns: [Column; COLUMNS],
     sentences: usize,
     resamples: usize,
@@ -171,11 +187,14 @@ fn ablate<const COUNTS: usize, const COLUMNS: usize>(
     if sentences == 0 {
         return Vec::new();
     }
-    let (masks, heads): (Vec<_>, Vec<_>) = experiment.heads_in_use().map(|(place, head)| (place + 1, head)).unzip();
+    let (masks, heads): (Vec<_>, Vec<_>) = tried.iter().copied().unzip();
+    let in_use = Vec::from_iter(experiment.heads_in_use().map(|(_, head)| head));
     let masks = [vec![0], masks].concat();
     let tests = compare([masks.len(), sentences], resamples, |system, row| counts(masks[system], row), &scores);
     let baselines = scores(std::array::from_fn(|count| (0..sentences).map(|row| counts(0, row)[count]).sum()));
-    let totals = tests.into_iter().zip(baselines).map(|(tested, baseline)| {
+    let totals = tests.into_iter().zip(baselines).map(|(mut tested, baseline)| {
+        // A shortlist is chosen on these sentences, so a correction over it alone would flatter its heads.
+        correct(&mut tested, in_use.len());
         let mut estimates: BTreeMap<_, _> = heads.iter().copied().zip(tested).collect();
         let unchanged = |head| (head, Estimate::UNCHANGED);
         estimates.extend(experiment.base.iter().filter(|&head| !experiment.is_in_use(head)).map(unchanged));
@@ -184,8 +203,13 @@ fn ablate<const COUNTS: usize, const COLUMNS: usize>(
             estimates.clear();
         }
         let significant: Vec<_> = estimates.keys().copied().filter(|head| estimates[head].is_significant()).collect();
-        let can_rank = significant.len() >= heads.len().max(1).div_ceil(HEADS_PER_SIGNIFICANT);
-        Totals { values, sentences, ablation: Some(Ablation { baseline, estimates, significant, can_rank }) }
+        let can_rank = significant.len() >= in_use.len().max(1).div_ceil(HEADS_PER_SIGNIFICANT);
+        let unmeasured = in_use.iter().copied().filter(|head| !heads.contains(head)).collect();
+        Totals {
+            values,
+            sentences,
+            ablation: Some(Ablation { baseline, estimates, significant, can_rank, unmeasured }),
+        }
     });
     columns.into_iter().zip(totals).collect()
 }

@@ -19,6 +19,9 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     let Some((studied, head)) = swept.zip(state.pinned) else {
         return centred_note(ui, "After the sweep, a head shows the sentences that it changes");
     };
+    if studied.summary.unmeasured(Column::Changed).contains(&head) {
+        return centred_note(ui, &format!("{head} is not on the shortlist. Sweep all heads to measure it"));
+    }
     let changes = importance.changes(state);
     let cause = match studied.experiment().ablation.is_zero() {
         true => format!("Masking {head}"),

@@ -49,6 +49,7 @@ pub struct ImportancePanel {
     same_split: bool,
     budget: f64,
     extreme_count: usize,
+    top: usize,
     ranked_by: Column,
 }
 
@@ -60,6 +61,7 @@ impl Default for ImportancePanel {
             same_split: false,
             budget: 1.0,
             extreme_count: 5,
+            top: 10,
             ranked_by: Column::Bleu,
         }
     }
@@ -93,7 +95,7 @@ impl crate::gui::Page for ImportancePanel {
                 let size = egui::vec2(ui.available_width(), ui.available_height() / 2.0 - 6.0);
                 for place in 0..2 {
                     let figure = studied.and_then(|studied| studied.layer_charts[place].as_deref());
-                    ui.allocate_ui(size, |ui| self.chart(ui, view, figure, "Sweep the heads to see this"));
+                    ui.allocate_ui(size, |ui| self.chart(ui, view, figure, "Sweep all heads to see this"));
                 }
             }),
             Page::Pruning => {
@@ -102,7 +104,9 @@ impl crate::gui::Page for ImportancePanel {
             }
             Page::Gradient => {
                 let figure = studied.and_then(|studied| studied.gradient_chart.as_deref());
-                filling_card(ui, |ui| self.chart(ui, view, figure, "This needs the sweep and the gradients"));
+                filling_card(ui, |ui| {
+                    self.chart(ui, view, figure, "This needs the sweep of all heads, and the gradients")
+                });
             }
             Page::Means => {
                 let state = view.state;
@@ -152,7 +156,10 @@ impl ImportancePanel {
                 }
                 Page::Means => self.comparison_controls(ui, view),
                 _ if lacks(Pass::Translations) => {
-                    study_button(ui, view, None, "Sweep all heads", &[Study::Pass(Pass::Translations)], true)
+                    study_button(ui, view, None, "Sweep all heads", &[Study::Pass(Pass::Translations)], true);
+                    if self.page == Page::Sentences {
+                        self.top_controls(ui, view, studied);
+                    }
                 }
                 _ => self.extremes(ui, view, studied),
             });
@@ -173,6 +180,28 @@ impl ImportancePanel {
             None => "The sweep translates the corpus once for each head, with its mean in its place.".to_owned(),
         };
         ui.add(Label::new(basis).truncate());
+        if let Some(line) = studied.and_then(|studied| studied.top_line.as_deref()) {
+            ui.add(Label::new(line).truncate());
+        }
+    }
+
+    /// From right to left.
+    fn top_controls(&mut self, ui: &mut Ui, view: &mut View<'_>, studied: Option<&Studied>) {
+        let state = view.state;
+        let Some(heads) = state.layout().map(|layout| layout.heads().count()).filter(|&heads| heads > 1) else {
+            return;
+        };
+        let count = ui.add(DragValue::new(&mut self.top).range(1..=heads)).accessible_name("Heads to find");
+        count.on_hover_text("How many of the most important heads to find");
+        let study = Study::Top(self.top);
+        let is_found = studied.is_some_and(|studied| studied.results.sweep.settled_top() == Some(self.top));
+        let can_start = state.has_references() && !is_found && state.feature::<Importance>().can_start(state, study);
+        let hint = "Sweep only the heads that the gradient shortlists, about a quarter. The rest are not measured";
+        let obstacle = if state.has_references() { hint } else { "This needs a corpus with references" };
+        let button = ui.add_enabled(can_start, Button::new("Find the top"));
+        if button.on_hover_text(hint).on_disabled_hover_text(obstacle).clicked() {
+            view.act(start(study, None));
+        }
     }
 
     fn compared_column(&self, state: &State) -> Column {

@@ -33,6 +33,7 @@ pub fn category_measure(category: &Category, found: Option<&Counted>, ablation: 
         values,
         dots: None,
         estimates: BTreeMap::new(),
+        unmeasured: Vec::new(),
     }
 }
 

@@ -65,6 +65,7 @@ impl HeadValue {
             scale: Scale { is_reversed: self == Self::Recovered, ..Scale::covering(1.0, true) },
             dots: Some(("significant".to_owned(), Vec::new())),
             estimates: BTreeMap::new(),
+            unmeasured: Vec::new(),
         }
     }
 }
@@ -207,6 +208,7 @@ impl FirstLook {
             values,
             dots: None,
             estimates: BTreeMap::new(),
+            unmeasured: Vec::new(),
         };
         measure.figure(self.basis.setup.model.layout(), provenance_of(&self.basis, &self.ablation), options)
     }
