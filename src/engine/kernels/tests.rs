@@ -227,6 +227,19 @@ fn the_byte_screen_chooses_as_the_whole_layer_does_and_leaves_anchors() {
 }
 
 #[test]
+fn the_anchors_try_harder_once_memory_has_refused_the_byte_screen() {
+    let (tokens, width) = (65_536, 64);
+    // One group in 16 has a token that ties for the best, which is too many if the byte screen is to follow.
+    let bias = Vec::from_iter((0..tokens).map(|token| if token % 256 == 5 { 1.0 } else { 0.0 }));
+    let weight = Tensor::zeros((tokens, width), DType::F32, &Device::Cpu).unwrap();
+    let layer = output_layer(&weight, bias).within_memory(|_| false);
+    let (state, anchors) = (random(&mut ChaCha8Rng::seed_from_u64(8), &[1, width]), Anchors::default());
+    layer.anchor(&state, &layer.logits(&state).unwrap(), &[Some(&anchors)]).unwrap();
+    assert_eq!(screened_best(&layer, &state, &[None]), [None], "there is no room for the byte screen");
+    assert_eq!(screened_best(&layer, &state, &[Some(&anchors)]), [Some(5)]);
+}
+
+#[test]
 fn gelu_with_a_gradient_is_candles() {
     let x = Var::from_tensor(&(random(&mut ChaCha8Rng::seed_from_u64(8), &[50]) * 4.0).unwrap()).unwrap();
     assert_close(&Activation::TanhGelu.plain(&x).unwrap(), &x.gelu().unwrap());

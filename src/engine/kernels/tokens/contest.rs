@@ -6,6 +6,8 @@
 use super::cap::Cap;
 use crate::engine::kernels::product::Packed;
 
+/// If more than one group in this many could win, the whole layer costs less, since it is shared with other rows.
+pub const FEW_GROUPS: usize = 8;
 /// The rivals are counted after this many, by when the best logit is usually known.
 const FIRST_RIVALS: usize = 8;
 
@@ -17,7 +19,7 @@ pub struct Peaks {
 
 impl Peaks {
     pub fn new(values: Vec<f32>) -> Self {
-        let top = largest(&values);
+        let top = maximum(&values);
         Self { likeliest: values.iter().position(|&peak| peak == top).unwrap_or(0), values }
     }
 
@@ -60,6 +62,6 @@ impl Peaks {
 }
 
 /// NaN is passed over.
-pub fn largest(values: &[f32]) -> f32 {
+pub fn maximum(values: &[f32]) -> f32 {
     values.iter().copied().fold(f32::NEG_INFINITY, f32::max)
 }

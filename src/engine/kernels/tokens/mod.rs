@@ -24,6 +24,7 @@ use rayon::prelude::*;
 
 use self::byte_screen::{ByteScreen, Dot, HasRoom, LazyByteScreen, Settled};
 use self::cap::Cap;
+use self::contest::FEW_GROUPS;
 use self::normaliser::{Summary, Wanted};
 use self::screen::Screen;
 use super::layers::{Finish, Linear};
@@ -32,9 +33,7 @@ use super::product::{GROUP, Packed};
 
 /// The byte screen takes this many rows at a time, which stay in cache with their bounds.
 const SCREENED_ROWS: usize = 96;
-/// The anchors give up on a row if more than one group in this many could win, since the whole layer then costs less.
-const FEW_GROUPS: usize = 8;
-/// The same where the byte screen comes next.
+/// In place of [`FEW_GROUPS`]: the anchors give up on a row sooner where the byte screen comes next.
 const FEW_GROUPS_BEFORE_BYTES: usize = 32;
 
 /// Each screen is built when it is first of use.
@@ -150,7 +149,8 @@ impl OutputLayer {
         if anchors.iter().all(Option::is_none) {
             return vec![None; anchors.len()];
         }
-        let has_bytes = ByteScreen::is_worth_it(layer, anchors.len(), Dot::quickest());
+        let wants_bytes = ByteScreen::is_worth_it(layer, anchors.len(), Dot::quickest());
+        let has_bytes = wants_bytes && !self.byte_screen.is_refused();
         let most_rivals = layer.groups() / if has_bytes { FEW_GROUPS_BEFORE_BYTES } else { FEW_GROUPS };
         let screen = self.screen(layer);
         let rows = anchors.par_iter().enumerate().with_min_len(8);

@@ -12,7 +12,7 @@ use rten_simd::{Isa, Simd, SimdIterable, SimdOp};
 
 use super::cap::Cap;
 use super::columns::Columns;
-use super::contest::{Peaks, largest};
+use super::contest::{Peaks, maximum};
 use crate::engine::kernels::product::{GROUP, Packed};
 use crate::engine::kernels::simd;
 
@@ -60,14 +60,14 @@ impl Screen {
                     *square += ((weight - mean) * scale).powi(2);
                 }
             }
-            largest(&squares).sqrt()
+            maximum(&squares).sqrt()
         };
         let reaches: Vec<_> = (0..layer.groups()).map(reach).collect();
         let mean_length = mean.iter().zip(&scales).map(|(mean, scale)| (mean * scale).powi(2)).sum::<f32>().sqrt();
         // A banned token's bias is minus infinity, and its logit is that exactly.
         let biases = layer.bias.iter().flat_map(|line| line.0).filter(|&bias| bias != f32::NEG_INFINITY);
         let largest_bias = biases.map(f32::abs).fold(0.0, f32::max);
-        Self { cap, longest_row: largest(&reaches) + mean_length, largest_bias, mean, scales, reaches }
+        Self { cap, longest_row: maximum(&reaches) + mean_length, largest_bias, mean, scales, reaches }
     }
 
     fn point(&self, state: &[f32]) -> Point {
@@ -93,7 +93,7 @@ impl Screen {
 
     /// Those of a row of logits, which may have been capped.
     pub fn peaks_of(&self, logits: &[f32]) -> Peaks {
-        Peaks::new(logits.chunks(GROUP).map(|group| *self.cap.origins(largest(group)).end()).collect())
+        Peaks::new(logits.chunks(GROUP).map(|group| *self.cap.origins(maximum(group)).end()).collect())
     }
 
     pub fn anchor(&self, state: &[f32], peaks: Peaks, Anchors(anchors): &Anchors) {

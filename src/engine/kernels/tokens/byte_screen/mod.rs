@@ -24,7 +24,7 @@ use self::product::{Bounds, STRIP};
 use self::rounding::{RoundedGroup, RoundedState};
 use super::cap::Cap;
 use super::columns::Columns;
-use super::contest::{Peaks, largest};
+use super::contest::{FEW_GROUPS, Peaks, maximum};
 use crate::engine::kernels::matrix::WORTH_SHARING;
 use crate::engine::kernels::product::{GROUP, Packed};
 
@@ -36,8 +36,6 @@ const MOST_INPUTS: usize = 1 << 16;
 const FEW_ROWS: usize = 3;
 /// and at least this many float32 weights, which do not stay in cache.
 const MANY_WEIGHTS: usize = 1 << 22;
-/// Past one group in this many, the whole layer costs less, since it is shared with other rows.
-const FEW_GROUPS: usize = 8;
 /// A thread takes this many groups at a time.
 const PART_GROUPS: usize = 16 * STRIP;
 /// No sum overflows if its terms' magnitudes add up to less than this.
@@ -61,6 +59,11 @@ impl LazyByteScreen {
             self.screen.get_or_init(|| has_room(bytes).then(|| ByteScreen::new(layer)).flatten());
         }
         self.screen.get()?.as_ref()
+    }
+
+    /// Whether it was wanted, and there was no room or the weights were damaged.
+    pub fn is_refused(&self) -> bool {
+        matches!(self.screen.get(), Some(None))
     }
 }
 
@@ -96,7 +99,7 @@ impl ByteScreen {
         let biases = groups.iter().flat_map(|group| group.biases.0).filter(|&bias| bias != f32::NEG_INFINITY);
         let (rows, biases) = (Vec::from_iter(rows), Vec::from_iter(biases.map(f32::abs)));
         let is_sound = rows.iter().chain(&biases).chain(&columns.spreads).all(|value| value.is_finite());
-        is_sound.then(|| Self { columns, groups, longest_row: largest(&rows), largest_bias: largest(&biases).max(0.0) })
+        is_sound.then(|| Self { columns, groups, longest_row: maximum(&rows), largest_bias: maximum(&biases).max(0.0) })
     }
 
     /// `None` for a state whose logits may not all be numbers, or whose best token has too many rivals.

@@ -12,7 +12,7 @@ use rten_simd::{Isa, Simd, SimdOp};
 use crate::engine::kernels::product::{GROUP, Line, Packed};
 use crate::engine::kernels::simd;
 use crate::engine::kernels::tokens::columns::Columns;
-use crate::engine::kernels::tokens::contest::largest;
+use crate::engine::kernels::tokens::contest::maximum;
 
 const QUAD: usize = 4;
 pub const RUN: usize = 16;
@@ -166,7 +166,7 @@ impl SimdOp for RoundState<'_> {
             ops.store(values, &mut scaled[first..]);
         }
         let half_runs = scaled.as_chunks().0.iter().flat_map(|run| sums_of_halves(run, |value| value * value));
-        let step = STATE_LIMITS.step(largest(most.to_array().as_ref()), half_runs.fold(0.0, f32::max));
+        let step = STATE_LIMITS.step(maximum(most.to_array().as_ref()), half_runs.fold(0.0, f32::max));
         let mut counts = vec![0; scaled.len()];
         let (mut length, mut error) = (ops.zero(), ops.zero());
         for (values, counts) in scaled.chunks_exact(ops.len()).zip(counts.chunks_exact_mut(ops.len())) {

@@ -38,7 +38,7 @@ fn settled_rightly(layer: &Packed, states: Rows<'_>) -> usize {
         let mut own_peaks = Vec::new();
         for (settled, logits) in screen.settle(layer, Cap(None), &states, dot).iter().zip(whole.chunks(layer.outputs)) {
             let Some(Settled { token, peaks }) = settled else { continue };
-            assert!(logits.chunks(GROUP).zip(&peaks.values).all(|(group, &peak)| largest(group) <= peak), "{dot:?}");
+            assert!(logits.chunks(GROUP).zip(&peaks.values).all(|(group, &peak)| maximum(group) <= peak), "{dot:?}");
             assert_eq!(*token, (0..).zip(logits.iter().copied()).reduce(first_largest).unwrap().0, "{dot:?}");
             own_peaks.push(peaks.values.clone());
         }
