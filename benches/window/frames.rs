@@ -1,4 +1,4 @@
-//! Times the window's own work: `cargo bench --bench window`.
+//! Times the window's frames while it works, and its exports.
 //!
 //! A frame is timed from its input to its triangles. What the graphics driver then takes is left out.
 
@@ -8,25 +8,24 @@ use anyhow::{Context, Result};
 use eframe::App as _;
 use egui::{Event, Modifiers, MouseWheelUnit, Pos2, RawInput, Rect, TouchPhase, pos2, vec2};
 use headscope::internals::analysis::figures::MapsForm;
-use headscope::internals::app::{Action, Export, MaskAction, ModelSource, Options, State};
-use headscope::internals::data::annotate::AnnotatorChoice;
-use headscope::internals::data::corpus::CorpusSource;
+use headscope::internals::app::{Action, Export, MaskAction, State};
 use headscope::internals::data::metrics::quantile;
-use headscope::internals::engine::checkpoint::Library;
 use headscope::internals::features::attention::Attention;
 use headscope::internals::features::attention::{AttentionView, view_attention};
 use headscope::internals::features::importance::{Study, start};
-use headscope::internals::features::linguistics::choose_annotator;
 use headscope::internals::features::probes::Probes;
 use headscope::internals::features::probes::{ProbeSource, ProbeView, view_probes};
-use headscope::internals::features::why::Why;
-use headscope::internals::features::{attention, linguistics, why};
+use headscope::internals::features::{attention, linguistics};
 use headscope::internals::gui::App;
 use headscope::internals::plot::Paper;
 use headscope::internals::plot::export::save;
 
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+use crate::{milliseconds, opening, options};
+
+/// Of each kind.
+const FRAMES: usize = 100;
+/// Enough that the sweep and its curves last while all tabs are drawn.
+const ROWS: usize = 300;
 
 struct Window {
     context: egui::Context,
@@ -53,7 +52,7 @@ impl Window {
             let events = before(&mut self.app, number);
             self.frame(events)
         };
-        report(name, &(0..150).map(time).collect::<Vec<_>>());
+        report(name, &(0..FRAMES).map(time).collect::<Vec<_>>());
     }
 
     fn time_until(&mut self, action: Action, is_done: impl Fn(&State) -> bool) -> f64 {
@@ -83,10 +82,6 @@ impl Window {
     }
 }
 
-fn milliseconds(started: Instant) -> f64 {
-    1000.0 * started.elapsed().as_secs_f64()
-}
-
 fn report(name: &str, times: &[f64]) {
     let [median, high, most] = [0.5, 0.95, 1.0].map(|share| quantile(times, share));
     println!("{name}: median {median:.1} ms, 95th percentile {high:.1} ms, longest {most:.1} ms");
@@ -104,14 +99,9 @@ fn zooming(_: &mut App, number: usize) -> Vec<Event> {
     vec![Event::PointerMoved(pos2(1100.0 + number as f32, 800.0)), wheel]
 }
 
-fn bundled(name: &str) -> String {
-    format!("{}/models/{name}", env!("CARGO_MANIFEST_DIR"))
-}
-
 /// Each tab's frames while a sweep runs, and then what needs the sweep.
 fn studies(window: &mut Window) -> Result<()> {
     let workspace = window.app.workspace();
-    workspace.dispatch(choose_annotator(AnnotatorChoice::Paths(vec![bundled("annotators/en").into()])));
     workspace.dispatch(view_probes(ProbeView {
         source: ProbeSource::SampleSenses,
         ..workspace.state().feature::<Probes>().view.clone()
@@ -140,31 +130,17 @@ fn studies(window: &mut Window) -> Result<()> {
     Ok(())
 }
 
-fn main() -> Result<()> {
-    let (context, model) = (egui::Context::default(), &bundled("zh-en"));
-    let opening = vec![Action::OpenModel(ModelSource::named(model)), Action::OpenCorpus(CorpusSource::default())];
+pub fn print_all() -> Result<()> {
+    let context = egui::Context::default();
+    let opening = opening("zh-en", ROWS);
     let registry = headscope::internals::features::registry();
-    let options = Options::new(Library::new(&[]), registry.program.features);
-    let mut window = Window { app: App::new(&context, options, &registry.pages, opening), context };
+    let mut window = Window { app: App::new(&context, options(), &registry.pages, opening), context };
     window.app.workspace().wait_until_idle();
     window.frame(Vec::new());
     let state = window.app.workspace().state();
     let setup = state.setup().context("the model did not open")?.clone();
     let corpus = state.corpus.as_ref().context("the corpus did not open")?.corpus.clone();
     let heads: Vec<_> = setup.model.layout().heads().collect();
-
-    let is_coloured = |state: &State| state.toggles().is_some_and(|toggles| toggles.effects.0.len() == heads.len());
-    report(
-        "144 effects of a new sentence",
-        &(1..22).map(|row| window.time_until(Action::SelectRow(row), is_coloured)).collect::<Vec<_>>(),
-    );
-    let compare = |row: usize| {
-        window.time_until(why::compare(None, corpus.pairs[row].references[0].clone()), |state| {
-            state.feature::<Why>().contrast(state).is_some()
-        })
-    };
-    report("144 cells of a comparison", &(0..21).map(compare).collect::<Vec<_>>());
-    window.app.workspace().dispatch(why::compare(None, String::new()));
 
     window.frames("frame, with a click every tenth", |app, number| {
         if number % 10 == 0 {
