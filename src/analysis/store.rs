@@ -13,7 +13,7 @@ use crate::engine::decode::Setup;
 use crate::engine::heads::{Edit, HeadMask};
 
 /// Raised whenever the files' layout or the engine's results change, so that old ones are not found.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 #[derive(Clone, Debug, Default)]
 pub struct Store {

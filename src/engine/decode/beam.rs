@@ -67,8 +67,7 @@ pub(super) fn search<'a>(
         let beams = searches.iter_mut().flat_map(|search| &mut search.running);
         let steps = beams.map(|Beam { state, tokens, .. }| Step { state, inputs: &tokens[tokens.len() - 1..] });
         let states = model.advance(steps.collect(), control)?;
-        let mut candidates =
-            model.read_logits(&states, control, |_, logits| logits.top_candidates(2 * width))?.into_iter();
+        let mut candidates = model.top_candidates(&states, 2 * width, control)?.into_iter();
         searches.retain_mut(|search| {
             let goes_on = search.extend(model, ending, width, candidates.by_ref().take(search.running.len()).collect());
             if !goes_on {

@@ -122,8 +122,10 @@ fn candidates_are_ranked_and_normalised() {
 
 #[test]
 fn a_nan_logit_is_an_error() {
-    for (row, is_tuned) in [([1.0, f32::NAN, 2.0], true), ([f32::NAN; 3], false)] {
-        let logits = Logits { values: Tensor::new(&[row], &Device::Cpu).unwrap(), is_tuned };
+    let with_nan_at = |place| Vec::from_iter((0..70).map(|token| if token == place { f32::NAN } else { token as f32 }));
+    let rows = (0..70).map(|place| (with_nan_at(place), true)).chain([(vec![f32::NAN; 70], false)]);
+    for (row, is_tuned) in rows {
+        let logits = Logits { values: Tensor::from_vec(row, (1, 70), &Device::Cpu).unwrap(), is_tuned };
         assert!(logits.best_tokens().unwrap_err().to_string().contains("NaN"));
         assert!(logits.log_probs_of(&[0]).is_err());
     }

@@ -14,6 +14,8 @@ use crate::engine::kernels::simd;
 const SPARSE_ENOUGH: usize = 4;
 /// Enough independent sums to keep a core's multipliers busy.
 const VECTORS: usize = 8;
+/// So many values are tested at once, with a bit for each.
+const RUN: usize = u64::BITS as usize;
 
 pub struct SparseRows {
     /// Each value with its column.
@@ -25,26 +27,45 @@ pub struct SparseRows {
 impl SparseRows {
     /// `None` if the rows are too full.
     pub fn new(rows: Rows<'_>) -> Option<Self> {
-        let most = rows.count * rows.width / SPARSE_ENOUGH;
-        let mut sparse = Self { entries: Vec::with_capacity(most / 2), ends: Vec::with_capacity(rows.count) };
-        for row in (0..rows.count).map(|index| rows.row(index)) {
-            for (first, run) in (0..).step_by(32).zip(row.chunks(32)) {
-                let mut filled =
-                    run.iter().enumerate().fold(0u32, |bits, (place, &value)| bits | u32::from(value != 0.0) << place);
-                while filled != 0 {
-                    let place = filled.trailing_zeros();
-                    sparse.entries.push((first + place, run[place as usize]));
-                    filled &= filled - 1;
-                }
-            }
-            sparse.ends.push(sparse.entries.len());
-        }
-        (sparse.entries.len() <= most).then_some(sparse)
+        simd::run(Gather(rows))
     }
 
     /// Calls `store` with a row's number, a group's, and that group's `bias + row * right`.
     pub fn multiply<L: AnyLine>(&self, right: Grouped<'_, L>, bias: &[Line], store: impl FnMut(usize, usize, &Line)) {
         simd::run(Product { left: self, right, bias, store });
+    }
+}
+
+/// Plain loops, which the compiler gives the widest comparisons there are.
+struct Gather<'a>(Rows<'a>);
+
+impl SimdOp for Gather<'_> {
+    type Output = Option<SparseRows>;
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) -> Option<SparseRows> {
+        let Self(rows) = self;
+        let most = rows.count * rows.width / SPARSE_ENOUGH;
+        let mut entries = Vec::with_capacity(most / 2);
+        let mut ends = Vec::with_capacity(rows.count);
+        for row in 0..rows.count {
+            let (runs, rest) = rows.row(row).as_chunks::<RUN>();
+            for (number, run) in runs.iter().enumerate() {
+                let mut filled = 0u64;
+                for (place, &value) in run.iter().enumerate() {
+                    filled |= u64::from(value != 0.0) << place;
+                }
+                while filled != 0 {
+                    let place = filled.trailing_zeros();
+                    entries.push(((number * RUN) as u32 + place, run[place as usize]));
+                    filled &= filled - 1;
+                }
+            }
+            let columns = (runs.len() * RUN) as u32..;
+            entries.extend(columns.zip(rest.iter().copied()).filter(|&(_, value)| value != 0.0));
+            ends.push(entries.len());
+        }
+        (entries.len() <= most).then_some(SparseRows { entries, ends })
     }
 }
 

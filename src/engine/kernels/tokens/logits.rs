@@ -5,13 +5,11 @@ use candle_core::Tensor;
 use rayon::prelude::*;
 use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, Simd, SimdOp, SimdUnaryOp};
-use rten_vecmath::{Exp, MaxNum};
+use rten_vecmath::Exp;
 
+use super::leaders::Leaders;
 use crate::engine::kernels::matrix::with_rows;
 use crate::engine::kernels::simd;
-
-/// A run of logits is searched only if its maximum could enter the result.
-const RUN: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Candidate {
@@ -34,31 +32,40 @@ pub fn ensure_finite(value: f32) -> Result<f32> {
 
 /// The largest `count` logits of a row, best first. Of equals, the lower token wins.
 fn largest(logits: &[f32], count: usize) -> Result<Vec<(u32, f32)>> {
-    let mut best: Vec<(u32, f32)> = Vec::with_capacity(count + 1);
-    let mut floor = f32::NEG_INFINITY;
-    for (first, run) in (0..).step_by(RUN).zip(logits.chunks(RUN)) {
-        let top = simd::run(MaxNum::new(run));
-        if top <= floor {
-            continue;
-        }
-        ensure_finite(top)?;
-        for (token, &logit) in (first..).zip(run) {
-            if logit > floor {
-                best.insert(best.partition_point(|&(_, other)| other >= logit), (token, logit));
-                best.truncate(count);
-                floor = best.get(count - 1).map_or(floor, |&(_, last)| last);
-            }
-        }
-    }
-    ensure_finite(best.first().map_or(f32::NAN, |&(_, first)| first))?;
-    Ok(best)
+    ensure_finite(simd::run(Maximum(logits)))?;
+    let mut leaders = Leaders::new(count);
+    leaders.offer_all(0, logits);
+    Ok(leaders.best)
 }
 
 /// Maps a row's logits to log-probabilities.
 pub fn log_softmax(logits: &[f32]) -> Result<impl Fn(f32) -> f32 + use<>> {
-    let top = ensure_finite(simd::run(MaxNum::new(logits)))?;
+    let top = ensure_finite(simd::run(Maximum(logits)))?;
     let log_sum = simd::run(SumOfExponentials(logits, top)).ln();
     Ok(move |logit| logit - top - log_sum)
+}
+
+/// Not a number if any value is not, which a processor's own maximum would forget.
+struct Maximum<'a>(&'a [f32]);
+
+impl SimdOp for Maximum<'_> {
+    type Output = f32;
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) -> f32 {
+        let ops = isa.f32();
+        let vectors = self.0.chunks_exact(ops.len());
+        let rest = vectors.remainder().iter().copied();
+        let mut tops = ops.splat(f32::NEG_INFINITY);
+        let mut damage = tops;
+        for vector in vectors {
+            let values = ops.load(vector);
+            tops = ops.max(tops, values);
+            damage = ops.select(damage, values, ops.eq(values, values));
+        }
+        let all = tops.to_array().into_iter().chain(damage.to_array()).chain(rest);
+        all.fold(f32::NEG_INFINITY, |top, value| if value > top || value.is_nan() { value } else { top })
+    }
 }
 
 /// Of the values less an offset. rten-vecmath has this too, but there it is not inlined and runs ten times slower.

@@ -7,6 +7,7 @@ mod byte_screen;
 mod cap;
 mod columns;
 mod contest;
+mod leaders;
 mod logits;
 mod loss;
 mod normaliser;
@@ -25,7 +26,7 @@ use rayon::prelude::*;
 use self::byte_screen::{ByteScreen, Dot, HasRoom, LazyByteScreen, Settled};
 use self::cap::Cap;
 use self::contest::FEW_GROUPS;
-use self::normaliser::{Summary, Wanted};
+use self::normaliser::Summary;
 use self::screen::Screen;
 use super::layers::{Finish, Linear};
 use super::matrix::{Rows, even_ranges, with_both, with_rows};
@@ -85,7 +86,7 @@ impl OutputLayer {
         states: &Tensor,
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Option<Vec<f64>>> {
-        let summaries = self.summaries(states, Wanted::Normaliser, proceed)?;
+        let summaries = self.summaries(states, 0, proceed)?;
         Ok(summaries.map(|summaries| summaries.iter().map(|summary| summary.log_normaliser).collect()))
     }
 
@@ -96,22 +97,33 @@ impl OutputLayer {
         tokens: &[u32],
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Option<Vec<Prediction>>> {
-        let Some(summaries) = self.summaries(states, Wanted::AlsoBest, proceed)? else { return Ok(None) };
-        let prediction = |(Summary { log_normaliser, best: (token, top) }, logit): (Summary, f32)| {
-            let log_prob = |logit: f32| (f64::from(logit) - log_normaliser) as f32;
-            Prediction { best: Candidate { token, log_prob: log_prob(top) }, log_prob: log_prob(logit) }
+        let Some(summaries) = self.summaries(states, 1, proceed)? else { return Ok(None) };
+        let prediction = |(summary, logit): (Summary, f32)| Prediction {
+            best: summary.candidates()[0],
+            log_prob: summary.log_prob(logit),
         };
         Ok(self.logits_of(states, tokens)?.map(|logits| summaries.into_iter().zip(logits).map(prediction).collect()))
+    }
+
+    /// As [`Logits::top_candidates`], in the tuned form, whose logits never leave the cache.
+    pub fn top_candidates(
+        &self,
+        states: &Tensor,
+        count: usize,
+        proceed: &(dyn Fn() -> Result<()> + Sync),
+    ) -> Result<Option<Vec<Vec<Candidate>>>> {
+        let summaries = self.summaries(states, count, proceed)?;
+        Ok(summaries.map(|summaries| summaries.iter().map(Summary::candidates).collect()))
     }
 
     fn summaries(
         &self,
         states: &Tensor,
-        wanted: Wanted,
+        candidates: usize,
         proceed: &(dyn Fn() -> Result<()> + Sync),
     ) -> Result<Option<Vec<Summary>>> {
         let Some(layer) = self.linear.packed() else { return Ok(None) };
-        with_rows(states, |states| normaliser::summaries(layer, self.cap, states, wanted, proceed))?.map(Some)
+        with_rows(states, |states| normaliser::summaries(layer, self.cap, states, candidates, proceed))?.map(Some)
     }
 
     /// The best token after each state for which a screen can tell it. `anchors` has those of each state's sentence.

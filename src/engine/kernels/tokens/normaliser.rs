@@ -11,8 +11,9 @@ use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp, SimdUnaryOp};
 use rten_vecmath::Exp;
 
-use super::cap::{Cap, first_largest};
-use super::logits::ensure_finite;
+use super::cap::Cap;
+use super::leaders::Leaders;
+use super::logits::{Candidate, ensure_finite};
 use crate::engine::kernels::matrix::{Rows, even_ranges};
 use crate::engine::kernels::product::{GROUP, Line, Packed};
 use crate::engine::kernels::simd;
@@ -23,27 +24,29 @@ const PIECE_GROUPS: usize = 16;
 /// A thread takes this many groups at a time. Their weights stay in the level 3 cache until all rows have had them.
 const PART_GROUPS: usize = 8 * PIECE_GROUPS;
 
-const NO_TOKEN: (u32, f32) = (0, f32::MIN);
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Wanted {
-    Normaliser,
-    AlsoBest,
-}
-
 /// Of one state's logits.
-#[derive(Clone, Copy)]
 pub struct Summary {
     pub log_normaliser: f64,
-    /// The first of the likeliest tokens with its logit, if that was wanted.
-    pub best: (u32, f32),
+    leaders: Leaders,
 }
 
+impl Summary {
+    pub fn log_prob(&self, logit: f32) -> f32 {
+        (f64::from(logit) - self.log_normaliser) as f32
+    }
+
+    /// The likeliest tokens, best first. Of equals, the lower token wins.
+    pub fn candidates(&self) -> Vec<Candidate> {
+        self.leaders.best.iter().map(|&(token, logit)| Candidate { token, log_prob: self.log_prob(logit) }).collect()
+    }
+}
+
+/// Each has `wanted` candidates.
 pub fn summaries(
     layer: &Packed,
     cap: Cap,
     states: Rows<'_>,
-    wanted: Wanted,
+    wanted: usize,
     proceed: &(dyn Fn() -> Result<()> + Sync),
 ) -> Result<Vec<Summary>> {
     let blocks = Vec::from_iter(even_ranges(states.count, PIECE_ROWS));
@@ -57,7 +60,11 @@ pub fn summaries(
     let of_row = |row: usize| {
         let log_normaliser = log_sum_exp(by_part.iter().map(|part| part[row].log_normaliser));
         ensure_finite(log_normaliser as f32)?;
-        Ok(Summary { log_normaliser, best: by_part.iter().map(|part| part[row].best).fold(NO_TOKEN, first_largest) })
+        let mut leaders = Leaders::new(wanted);
+        for &(token, logit) in by_part.iter().flat_map(|part| &part[row].leaders.best) {
+            leaders.offer(token, logit);
+        }
+        Ok(Summary { log_normaliser, leaders })
     };
     (0..states.count).map(of_row).collect()
 }
@@ -68,9 +75,9 @@ fn runs_of(all: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize
 }
 
 /// For each state, over some groups of tokens.
-fn summarise(layer: &Packed, cap: Cap, states: Rows<'_>, groups: Range<usize>, wanted: Wanted) -> Vec<Summary> {
+fn summarise(layer: &Packed, cap: Cap, states: Rows<'_>, groups: Range<usize>, wanted: usize) -> Vec<Summary> {
     let mut sums = vec![RunningSums::EMPTY; states.count];
-    let mut best = vec![NO_TOKEN; states.count];
+    let mut leaders = vec![Leaders::new(wanted); states.count];
     let mut scratch = vec![Line::default(); states.count * PIECE_GROUPS];
     for groups in runs_of(groups, PIECE_GROUPS) {
         let logits = &mut scratch[..states.count * groups.len()];
@@ -82,17 +89,11 @@ fn summarise(layer: &Packed, cap: Cap, states: Rows<'_>, groups: Range<usize>, w
             row[groups.len() - 1].0[GROUP - padding..].fill(f32::NEG_INFINITY);
         }
         simd::run(AddExponentials { sums: &mut sums, logits });
-        if wanted == Wanted::AlsoBest {
-            for ((best, sums), row) in best.iter_mut().zip(&sums).zip(logits.chunks_exact(groups.len())) {
-                // The sums know the largest logit, so only a piece that raises it is searched.
-                if sums.top() > best.1 {
-                    let tokens = (groups.start * GROUP) as u32..;
-                    *best = tokens.zip(row.iter().flat_map(|line| line.0)).fold(*best, first_largest);
-                }
-            }
+        for (leaders, row) in leaders.iter_mut().zip(logits.chunks_exact(groups.len())) {
+            leaders.offer_all((groups.start * GROUP) as u32, bytemuck::cast_slice(row));
         }
     }
-    sums.iter().zip(best).map(|(sums, best)| Summary { log_normaliser: sums.log_total(), best }).collect()
+    sums.iter().zip(leaders).map(|(sums, leaders)| Summary { log_normaliser: sums.log_total(), leaders }).collect()
 }
 
 fn log_sum_exp(values: impl Iterator<Item = f64> + Clone) -> f64 {
@@ -111,12 +112,8 @@ impl RunningSums {
     /// The tops are finite, so that a banned token, whose logit is minus infinity, adds 0.
     const EMPTY: Self = Self { tops: Line([f32::MIN; GROUP]), sums: Line([0.0; GROUP]) };
 
-    fn top(&self) -> f32 {
-        self.tops.0.into_iter().fold(f32::MIN, f32::max)
-    }
-
     fn log_total(&self) -> f64 {
-        let top = self.top();
+        let top = self.tops.0.into_iter().fold(f32::MIN, f32::max);
         let columns = self.tops.0.into_iter().zip(self.sums.0);
         let total: f64 = columns.map(|(own_top, sum)| f64::from(sum * (own_top - top).exp())).sum();
         f64::from(top) + total.ln()

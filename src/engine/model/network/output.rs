@@ -7,7 +7,7 @@ use candle_core::Tensor;
 
 use super::Network;
 use crate::common::control::Control;
-use crate::engine::kernels::{Anchors, Logits, pick, rows_of};
+use crate::engine::kernels::{Anchors, Candidate, Logits, pick, rows_of};
 use crate::engine::model::body::Recording;
 
 /// Logits are made for this many rows at a time, so that they stay in cache.
@@ -34,6 +34,14 @@ impl Network {
             answers.extend(read(rows, &logits)?);
         }
         Ok(answers)
+    }
+
+    /// The `count` likeliest tokens after each row of `states`, best first.
+    pub fn top_candidates(&self, states: &Tensor, count: usize, control: &dyn Control) -> Result<Vec<Vec<Candidate>>> {
+        match self.output.top_candidates(states, count, &|| control.proceed())? {
+            Some(candidates) => Ok(candidates),
+            None => self.read_logits(states, control, |_, logits| logits.top_candidates(count)),
+        }
     }
 
     /// The log-probability of one token after each row of `states`. On a CPU, the logits never leave the cache.
