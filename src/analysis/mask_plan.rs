@@ -24,6 +24,7 @@ use crate::engine::text::TokenId;
 const STORED_AS: &str = "translations";
 /// A wave of this many masks fills a batch from one sentence.
 const LARGE_WAVE: usize = 64;
+const SMALLEST_SWEEP: usize = 10;
 
 /// One sentence's translations under a list of masks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,18 +68,18 @@ impl Outputs {
         Ok(())
     }
 
-    /// With the masks of `later` after its own. Both are of one sentence and one baseline, which is not repeated.
+    /// With these of its masks only.
     #[must_use]
-    pub fn followed_by(&self, later: &Self) -> Self {
-        let mut joined = self.clone();
-        for mask in 1..later.choices.len() {
-            let choice = place_in(&mut joined.texts, later.text(mask).to_owned());
-            if later.is_scored() && choice == joined.counts.len() {
-                joined.counts.push(*later.counts(mask));
+    pub fn only_under(&self, masks: &[usize]) -> Self {
+        let mut kept = Self::default();
+        for &mask in masks {
+            let choice = place_in(&mut kept.texts, self.text(mask).to_owned());
+            if self.is_scored() && choice == kept.counts.len() {
+                kept.counts.push(*self.counts(mask));
             }
-            joined.choices.push(choice as u32);
+            kept.choices.push(choice as u32);
         }
-        joined
+        kept
     }
 
     #[must_use]
@@ -200,7 +201,8 @@ impl MaskPlan {
         self.run_wave(context, sentences, &[Step::default()], &[])?;
         let network = &context.setup.model.network;
         // Few of a language model's recordings fit at once, and small waves gain more from full batches than from those.
-        if network.layout().is_decoder_only() && self.waves.iter().all(|wave| wave.len() < LARGE_WAVE) {
+        let are_small = !self.is_sweep() && self.waves.iter().all(|wave| wave.len() < LARGE_WAVE);
+        if self.waves.is_empty() || (network.layout().is_decoder_only() && are_small) {
             return self.waves.iter().try_for_each(|wave| self.run_wave(context, sentences, wave, &[]));
         }
         let lengths = Vec::from_iter(sentences.iter().map(|one| one.source.len() + self.baseline_of(one).len()));
@@ -208,6 +210,11 @@ impl MaskPlan {
             self.run_waves_from_recordings(context, &mut sentences[group])?;
         }
         Ok(())
+    }
+
+    /// Whether it tries several heads one at a time, so that each mask can take much from the baseline's recording.
+    fn is_sweep(&self) -> bool {
+        matches!(&self.waves[..], [wave] if wave.len() >= SMALLEST_SWEEP && wave.iter().all(|step| step.distance == 1))
     }
 
     fn baseline_of<'a>(&self, sentence: &'a Sentence<'_>) -> &'a [TokenId] {

@@ -45,24 +45,36 @@ impl Progress {
 
 impl RunContext<'_> {
     /// Hands `rows` to `work` in growing blocks. The order is shuffled, so that what is done so far is a fair sample.
-    pub fn in_blocks(&self, stage: &str, rows: &[usize], mut work: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {
-        let rows = shuffled(rows.to_vec(), 0);
+    pub fn in_blocks(&self, stage: &str, rows: &[usize], work: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {
+        self.in_rounds(stage, &[shuffled(rows.to_vec(), 0)], work)
+    }
+
+    /// Hands rows to `work` in their order, in growing blocks that each lie within one round.
+    pub fn in_rounds(
+        &self,
+        stage: &str,
+        rounds: &[Vec<usize>],
+        mut work: impl FnMut(&[usize]) -> Result<()>,
+    ) -> Result<()> {
         let scale = self.setup.model.network.batching.scale();
-        let total = rows.len();
-        let mut left = &rows[..];
+        let total = rounds.iter().map(Vec::len).sum();
+        let mut done = 0;
+        let mut rounds = Vec::from_iter(rounds.iter().map(Vec::as_slice));
         let mut size = (scale / 4).max(2);
         // The pace, in which older blocks count less and less, since they may have come from the store.
         let mut recent_time = Duration::ZERO;
         let mut recent_rows = 0;
         loop {
-            let time_left = (recent_rows > 0).then(|| recent_time.mul_f64(left.len() as f64 / recent_rows as f64));
-            (self.report)(Progress { stage: stage.to_owned(), done: total - left.len(), total, time_left });
-            let Some(block) = left.split_off(..size.min(left.len())).filter(|block| !block.is_empty()) else {
+            let time_left = (recent_rows > 0).then(|| recent_time.mul_f64((total - done) as f64 / recent_rows as f64));
+            (self.report)(Progress { stage: stage.to_owned(), done, total, time_left });
+            let round = rounds.iter_mut().find(|left| !left.is_empty());
+            let Some(block) = round.and_then(|left| left.split_off(..size.min(left.len()))) else {
                 return Ok(());
             };
             self.control.proceed()?;
             let started = Instant::now();
             with_autorelease_pool(|| work(block))?;
+            done += block.len();
             recent_time = recent_time / 2 + started.elapsed();
             recent_rows = recent_rows / 2 + block.len();
             if started.elapsed() < BLOCK_TIME {

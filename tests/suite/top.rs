@@ -1,12 +1,11 @@
 //! `sweep --top`: its cells are the full sweep's, and nothing takes the other heads for harmless.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use headscope::internals::analysis::figures::Grid;
 use headscope::internals::app::{Action, State};
 use headscope::internals::features::importance::*;
 use headscope::internals::plot::Paper;
-use serde::Deserialize;
 
 use crate::commands::{run, run_in};
 use crate::support::*;
@@ -33,7 +32,7 @@ fn measured_cells_are_the_full_sweeps_and_are_corrected_over_all_heads() {
     };
     let top = sweep("--top 10 --no-cache");
     let shortlist = measured(&top);
-    assert!((36..144).contains(&shortlist.len()), "{}", shortlist.len());
+    assert!((20..72).contains(&shortlist.len()), "{}", shortlist.len());
     assert!(!out.join("layers.csv").exists() && !out.join("layer-counts.csv").exists());
     for (row, cell) in top[1..].iter().zip(read_csv(&out.join("heads-bleu.csv"))) {
         let is_left_out = row["bleu"].is_empty();
@@ -55,7 +54,15 @@ fn measured_cells_are_the_full_sweeps_and_are_corrected_over_all_heads() {
     let full = sweep("");
     assert!(measured(&full).len() == 144 && out.join("layers.csv").exists());
     assert!(Results::open(&out).unwrap().sweep.shortlist().is_none());
-    for (ours, theirs) in top.iter().zip(&full).filter(|(ours, _)| !ours["bleu"].is_empty()) {
+    assert_same_cells(&top, &full);
+
+    let mut ranked = measured(&full);
+    ranked.sort_by(|a, b| number(a, "bleu").total_cmp(&number(b, "bleu")));
+    assert!(ranked[..3].iter().all(|first| shortlist.iter().any(|row| row["head"] == first["head"])));
+}
+
+fn assert_same_cells(top: &[Row], full: &[Row]) {
+    for (ours, theirs) in top.iter().zip(full).filter(|(ours, _)| !ours["bleu"].is_empty()) {
         let is_corrected = |column: &str| column.ends_with("corrected_p") || column.ends_with("significant");
         for column in ours.keys().filter(|column| !is_corrected(column)) {
             assert_eq!(ours[column], theirs[column], "{column} of {}", ours["head"]);
@@ -64,22 +71,29 @@ fn measured_cells_are_the_full_sweeps_and_are_corrected_over_all_heads() {
 }
 
 #[test]
-fn under_means_and_a_mask_its_cells_equal_pytorch() {
-    #[derive(Deserialize)]
-    struct Fixture {
-        heads: BTreeMap<String, BTreeMap<String, f64>>,
-    }
+fn under_means_and_a_mask_it_copes_with_rows_that_cannot_be_scored() {
     let folder = tempfile::tempdir().unwrap();
-    let flags = "--limit 3 --mask enc.0.3=0,dec.2.5=mean,cross.5.3=0.5 --ablation mean";
-    run_in(folder.path(), &format!("sweep {flags} --top 5 --out out"), "").unwrap();
-    let rows = read_csv(&folder.path().join("out/heads.csv"));
-    let expected: Fixture = fixture("mean-sweep");
-    assert!((36..144).contains(&measured(&rows).len()));
-    let theirs = |row: &Row| expected.heads.get(&row["head"])?.get("bleu").copied();
-    let both = measured(&rows).into_iter().filter_map(|row| Some((number(row, "bleu"), theirs(row)?)));
-    let (ours, theirs): (Vec<_>, Vec<_>) = both.unzip();
-    assert!(!ours.is_empty());
-    assert_near(&ours, &theirs, 1e-3);
+    let corpus = "source\treference\n我喜欢茶。\tI like tea.\n他是我的老师。\tHe is my teacher.\n今天很冷。\t\n\
+        \tNothing.\n我们去学校吧。\tLet's go to school.\n她有一只猫。\tShe has a cat.\n\
+        你住在哪里？\tWhere do you live?\n我不知道他的名字。\tI don't know his name.\n";
+    std::fs::write(folder.path().join("corpus.tsv"), corpus).unwrap();
+    let sweep = |flags: &str, out: &str| {
+        let edits = "--mask enc.0.3=0,dec.2.5=mean,cross.5.3=0.5 --ablation mean";
+        let command =
+            format!("sweep --corpus corpus.tsv --measures translations --no-cache {edits} {flags} --out {out}");
+        run_in(folder.path(), &command, "").unwrap();
+        read_csv(&folder.path().join(out).join("heads.csv"))
+    };
+    let top = sweep("--top 5", "top");
+    assert!((10..100).contains(&measured(&top).len()));
+    assert_same_cells(&top, &sweep("", "full"));
+}
+
+#[test]
+fn on_very_few_rows_no_head_drops_out() {
+    let folder = tempfile::tempdir().unwrap();
+    run_in(folder.path(), "sweep --limit 4 --measures translations --top 5 --out out", "").unwrap();
+    assert_eq!(measured(&read_csv(&folder.path().join("out/heads.csv"))).len(), 144);
 }
 
 #[test]
@@ -99,7 +113,7 @@ fn what_needs_all_rows_or_all_heads_is_refused() {
 #[test]
 fn the_window_marks_the_rest_until_all_heads_are_swept() {
     let grid = |state: &State| state.grid().unwrap().figure.into_picture::<Grid>().unwrap();
-    let mut workspace = opened(4);
+    let mut workspace = opened(8);
     let chrf = Action::colour_by(ByColumn(Column::Chrf));
     let state = settle(&mut workspace, [Action::ShowTab(TAB), start(Study::Top(3), None), chrf]);
     let shown = grid(state);

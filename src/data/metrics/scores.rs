@@ -68,6 +68,12 @@ impl Counts {
     pub fn scores(&self) -> Scores {
         Scores { bleu: bleu(&self.0[..BLEU_COUNTS]), chrf: chrf(&self.0[BLEU_COUNTS..]) }
     }
+
+    /// Its share of the matching n-grams of `whole`, as a mean over BLEU's orders.
+    pub fn share_of_matches(&self, whole: &Self) -> f64 {
+        let shares = (2..BLEU_COUNTS).step_by(2).map(|place| self.0[place] / whole.0[place].max(1.0));
+        shares.sum::<f64>() / WORD_ORDERS as f64
+    }
 }
 
 /// sacreBLEU's signatures for BLEU and for chrF, given how many references each sentence has.

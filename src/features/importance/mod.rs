@@ -2,7 +2,7 @@
 //!
 //! There are three analyses: the sweep tries each head alone, the curves mask more and more heads, and the search
 //! finds the largest mask within a budget. Each has a request, which `command` and `state` both build and run.
-//! A sweep for the top heads alone tries only a shortlist.
+//! A sweep for the top heads alone finishes only a shortlist.
 //! To mask a head here is to give it the ablation: to zero it, or to replace it by its mean.
 
 mod changes;

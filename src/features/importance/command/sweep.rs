@@ -25,7 +25,7 @@ pub struct Flags {
     /// What to measure
     #[arg(long, value_enum, value_delimiter = ',', default_value = "translations,roles")]
     measures: Vec<Pass>,
-    /// Find the K heads whose masking costs most BLEU, translating only under those that the gradient shortlists
+    /// Find the K heads whose masking costs most BLEU, dropping the unlikely ones as the sentences go by
     #[arg(long, value_name = "K", conflicts_with_all = ["shard", "against_zeroing"])]
     top: Option<NonZeroUsize>,
     /// Do only the Kth of N parts, counted from 1. The last part to finish writes the result

@@ -143,7 +143,9 @@ impl Findings<'_> {
         if !is_partial && measured < total {
             text += &format!(" ({} more are blank, too long or without a reference)", grouped(total - measured));
         }
-        if let Some(ablation) = self.summary.ablation(column).filter(|_| column != Column::Changed) {
+        if shortlist.is_some() && is_partial {
+            text += ". Those with most BLEU to lose come first, so losses are overstated until the end";
+        } else if let Some(ablation) = self.summary.ablation(column).filter(|_| column != Column::Changed) {
             text += &format!("; baseline {}. ", decimal(ablation.baseline, 2));
             let significant = counted(ablation.significant.len(), "head");
             text += &match ablation.significant.len() {

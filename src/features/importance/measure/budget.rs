@@ -4,6 +4,7 @@
 //! masks of that ranking are then checked on the other sentences, and the search stops at the first whose bound is
 //! over the budget. It never skips a failure, so trying many masks gives luck no extra chances.
 
+use std::collections::BTreeMap;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
@@ -135,20 +136,26 @@ impl Search {
 }
 
 /// The heads in use, by the mean size of their gradient, least first.
-pub(super) fn rank_by_gradient(
+fn rank_by_gradient(context: RunContext<'_>, experiment: &Experiment, rows: &[usize]) -> Result<Vec<HeadId>> {
+    let sizes = gradient_sizes(context, experiment, rows)?;
+    let mut heads: Vec<_> = sizes.keys().copied().collect();
+    heads.sort_by(|a, b| sizes[a].total_cmp(&sizes[b]));
+    Ok(heads)
+}
+
+/// The mean size of each head's gradient on `rows`.
+pub(super) fn gradient_sizes(
     context: RunContext<'_>,
     experiment: &Experiment,
     rows: &[usize],
-) -> Result<Vec<HeadId>> {
+) -> Result<BTreeMap<HeadId, f64>> {
     // The time that this stage has left would pass for that of the whole search.
     let report = |progress| (context.report)(Progress { time_left: None, ..progress });
     let mut sweep = Sweep::new(experiment.clone());
     sweep.extend(RunContext { report: &report, ..context }, Pass::Gradient, rows, |_| {})?;
     let sizes = Summary::of(&sweep, 0).values(Column::Gradient);
     ensure!(!sizes.is_empty(), "none of the sentences to rank on could be measured");
-    let mut heads: Vec<_> = sizes.keys().copied().collect();
-    heads.sort_by(|a, b| sizes[a].total_cmp(&sizes[b]));
-    Ok(heads)
+    Ok(sizes)
 }
 
 /// 1, 2, 4, 6 ... 16, 20, 24 ... and at last all: finer steps would be lost in the noise.

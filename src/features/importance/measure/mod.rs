@@ -4,6 +4,7 @@ mod budget;
 mod curves;
 mod loss_bound;
 mod passes;
+mod race;
 mod roles;
 mod shortlist;
 mod split;

@@ -1,46 +1,39 @@
 //! The most important heads, found without translating under all of them.
 //!
-//! The gradient on a few sentences orders the heads, and the corpus is translated under the first of that order. If
-//! one of the top lies near the end of this shortlist, others may lie just beyond it, so the shortlist widens. That is
-//! a rule of thumb: nothing is known of a head that was left out.
+//! All heads start on the shortlist, and it shrinks by the rules of the [race](super::race) as the rows go by. Those
+//! that last have met every row, so their scores are the full sweep's.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::budget::rank_by_gradient;
+use super::budget::gradient_sizes;
+use super::race::{Evidence, Race, Row};
 use super::sweep::{Translations, check_translations};
 use super::{Order, Ranking};
 use crate::analysis::experiment::Experiment;
-use crate::analysis::mask_plan::MaskPlan;
-use crate::analysis::run_context::{RunContext, shuffled};
+use crate::analysis::mask_plan::{MaskPlan, Outputs};
+use crate::analysis::run_context::{Progress, RunContext, shuffled};
 use crate::data::metrics::Counts;
 use crate::engine::heads::HeadId;
 
-/// The gradient is taken on a quarter of the corpus, within these limits. More sentences hardly improve its order.
-const FEWEST_SAMPLED: usize = 32;
-const MOST_SAMPLED: usize = 64;
+/// The gradient is taken on an eighth of the corpus, within these limits. More sentences hardly improve its order.
+const FEWEST_SAMPLED: usize = 16;
+const MOST_SAMPLED: usize = 32;
 const SAMPLE_SEED: u64 = 2024;
-/// The first shortlist has one head in this many...
-const HEADS_PER_SHORTLISTED: usize = 4;
-/// ...and at least this many for each that is wanted.
-const SHORTLISTED_PER_WANTED: usize = 3;
-/// The end of a shortlist is this part of it, but never fewer heads than `SHORTEST_END`.
-const HEADS_PER_END: usize = 6;
-const SHORTEST_END: usize = 3;
 
 /// A sweep of some heads only.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Shortlist {
     /// How many heads are wanted.
     pub top: usize,
-    /// The largest gradient is first.
     pub heads: Vec<HeadId>,
     /// Mask 0 is the baseline, and mask `n + 1` adds `heads[n]`.
     pub(super) translations: Translations,
-    /// Whether it has every row, and need not widen.
+    /// Whether it has every row. Until then its rows are no fair sample, but those with most BLEU to lose.
     pub is_settled: bool,
 }
 
@@ -51,10 +44,9 @@ impl Shortlist {
         Ok(())
     }
 
-    /// Whether the first shortlist for `top` leaves any head out.
+    /// Whether the search for `top` leaves any head out.
     pub fn saves_work(experiment: &Experiment, top: usize) -> bool {
-        let heads = experiment.heads_in_use().count();
-        first_length(top, heads) < heads
+        Race::is_worth_running(top, experiment.heads_in_use().count(), experiment.corpus.pairs.len())
     }
 
     /// `on_block` gets the shortlist so far.
@@ -65,40 +57,42 @@ impl Shortlist {
         mut on_block: impl FnMut(&Self),
     ) -> Result<Self> {
         Self::ensure_possible(experiment)?;
-        let mut waiting = rank_by_gradient(context, experiment, &sample(experiment))?;
-        waiting.reverse();
-        let first = first_length(top, waiting.len());
-        let mut take = |count: usize| Vec::from_iter(waiting.drain(..count.min(waiting.len())));
+        let gradients = gradient_sizes(context, experiment, &sample(experiment))?;
+        let race = Race::new(baseline_rows(context, experiment)?, top);
+        let heads = Vec::from_iter(experiment.heads_in_use().map(|(_, head)| head));
 
-        let mut shortlist = Self { top, heads: take(first), translations: Translations::new(), is_settled: false };
-        translate(context, "Sweeping the shortlist", experiment, &shortlist.heads.clone(), |block| {
-            shortlist.translations.extend(block);
-            on_block(&shortlist);
-        })?;
-        while shortlist.has_top_head_at_end() {
-            let added = take(end_length(shortlist.heads.len()));
-            if added.is_empty() {
-                break;
+        // The pace of the rows so far would mislead, since the later ones meet fewer heads.
+        let work = race.work_so_far(heads.len());
+        let started = Instant::now();
+        let report = |progress: Progress| {
+            let [done, all] = [progress.done, progress.total].map(|rows| work[rows] as f64);
+            let time_left = (done > 0.0).then(|| started.elapsed().mul_f64(all / done - 1.0));
+            (context.report)(Progress { time_left, ..progress });
+        };
+
+        let mut shortlist = Self { top, heads, translations: Translations::new(), is_settled: false };
+        RunContext { report: &report, ..context }.in_rounds("Finding the top", &race.rounds(), |block| {
+            let outputs = translate(context, experiment, &shortlist.heads, block)?;
+            shortlist.translations.extend(block.iter().copied().zip(outputs.into_iter().map(Arc::new)));
+            let rows_done = shortlist.translations.len();
+            if race.has_cut_after(rows_done) {
+                let evidence = shortlist.masks().map(|(mask, head)| Evidence {
+                    counts: shortlist.counts(mask),
+                    changed: shortlist.changed(mask),
+                    gradient: gradients.get(&head).copied().unwrap_or(0.0),
+                });
+                let survivors = race.survivors(rows_done, &Vec::from_iter(evidence));
+                shortlist.keep(&survivors);
             }
-            // All heads must have the same rows, so the new ones join only once they are done.
-            let mut widened = Translations::new();
-            translate(context, "Widening the shortlist", experiment, &added, |block| {
-                for (row, outputs) in block {
-                    widened.insert(row, Arc::new(shortlist.translations[&row].followed_by(&outputs)));
-                }
-                on_block(&shortlist);
-            })?;
-            shortlist.translations = widened;
-            shortlist.heads.extend(added);
-        }
+            on_block(&shortlist);
+            Ok(())
+        })?;
         Ok(Self { is_settled: true, ..shortlist })
     }
 
     /// The `top` of its heads, by the loss in BLEU.
     pub fn most_important(&self) -> Vec<HeadId> {
-        let scored = Vec::from_iter(self.translations.values().filter(|outputs| outputs.is_scored()));
-        let scores = |mask: usize| scored.iter().map(|outputs| outputs.counts(mask)).sum::<Counts>().scores();
-        let ranking = Ranking(self.masks().map(|(mask, head)| (head, scores(mask))).collect());
+        let ranking = Ranking(self.masks().map(|(mask, head)| (head, self.counts(mask).scores())).collect());
         ranking.order(Order::Important).into_iter().take(self.top).collect()
     }
 
@@ -116,41 +110,53 @@ impl Shortlist {
         check_translations(&self.translations, self.heads.len() + 1, experiment)
     }
 
-    fn has_top_head_at_end(&self) -> bool {
-        let top = self.most_important();
-        self.heads.iter().rev().take(end_length(self.heads.len())).any(|head| top.contains(head))
+    fn counts(&self, mask: usize) -> Counts {
+        self.translations.values().filter(|outputs| outputs.is_scored()).map(|outputs| outputs.counts(mask)).sum()
     }
-}
 
-fn first_length(top: usize, heads: usize) -> usize {
-    let for_top = top.saturating_mul(SHORTLISTED_PER_WANTED).max(top.saturating_add(SHORTEST_END));
-    for_top.max(heads.div_ceil(HEADS_PER_SHORTLISTED))
-}
+    fn changed(&self, mask: usize) -> usize {
+        self.translations.values().filter(|outputs| outputs.is_translated() && outputs.is_changed(mask)).count()
+    }
 
-/// A shortlist also widens by this many heads.
-fn end_length(shortlisted: usize) -> usize {
-    shortlisted.div_ceil(HEADS_PER_END).max(SHORTEST_END)
+    /// Drops all heads but those at these places.
+    fn keep(&mut self, places: &[usize]) {
+        self.heads = places.iter().map(|&place| self.heads[place]).collect();
+        let masks = Vec::from_iter([0].into_iter().chain(places.iter().map(|place| place + 1)));
+        for outputs in self.translations.values_mut().filter(|outputs| outputs.is_translated()) {
+            *outputs = Arc::new(outputs.only_under(&masks));
+        }
+    }
 }
 
 fn sample(experiment: &Experiment) -> Vec<usize> {
     let mut rows = shuffled(experiment.rows_with_references(), SAMPLE_SEED);
-    rows.truncate((rows.len() / 4).clamp(FEWEST_SAMPLED, MOST_SAMPLED));
+    rows.truncate((rows.len() / 8).clamp(FEWEST_SAMPLED, MOST_SAMPLED));
     rows
 }
 
-/// The corpus under the baseline and each of `heads`. `on_block` gets the rows that have just been done.
+fn baseline_rows(context: RunContext<'_>, experiment: &Experiment) -> Result<Vec<Row>> {
+    // The time that this stage has left would pass for that of the whole search.
+    let report = |progress| (context.report)(Progress { time_left: None, ..progress });
+    let mut rows = Vec::new();
+    RunContext { report: &report, ..context }.in_blocks("Translating", &experiment.all_rows(), |block| {
+        for (&number, outputs) in block.iter().zip(translate(context, experiment, &[], block)?) {
+            let length = if outputs.is_translated() { experiment.corpus.pairs[number].source.len() } else { 0 };
+            let baseline = if outputs.is_scored() { *outputs.counts(0) } else { Counts::default() };
+            rows.push(Row { number, length, baseline });
+        }
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+/// `rows` under the baseline and each of `heads`.
 fn translate(
     context: RunContext<'_>,
-    stage: &str,
     experiment: &Experiment,
     heads: &[HeadId],
-    mut on_block: impl FnMut(Translations),
-) -> Result<()> {
+    rows: &[usize],
+) -> Result<Vec<Outputs>> {
     let ablated = heads.iter().map(|&head| experiment.mask_with([head]));
     let plan = MaskPlan::new([experiment.base.clone()].into_iter().chain(ablated).collect(), experiment.run.layout);
-    context.in_blocks(stage, &experiment.all_rows(), |block| {
-        let outputs = plan.translate(context, &experiment.pairs(block), experiment.tokenize)?;
-        on_block(block.iter().copied().zip(outputs.into_iter().map(Arc::new)).collect());
-        Ok(())
-    })
+    plan.translate(context, &experiment.pairs(rows), experiment.tokenize)
 }

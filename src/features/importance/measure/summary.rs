@@ -139,6 +139,8 @@ impl Summary {
                 // What is there may be of another shortlist.
                 self.0.retain(|column, _| column.pass() != pass);
                 let (translations, tried) = sweep.shown_translations();
+                // A test needs a fair sample.
+                let resamples = if sweep.shortlist().is_none_or(|list| list.is_settled) { resamples } else { 0 };
                 let mut rows: Vec<_> = translations.values().filter(|row| row.is_translated()).collect();
                 let changes = |mask, row: usize| [f64::from(rows[row].is_changed(mask)), 1.0];
                 self.0.extend(ablate(experiment, &tried, [Column::Changed], rows.len(), resamples, changes, ratio));
@@ -199,7 +201,7 @@ fn ablate<const COUNTS: usize, const COLUMNS: usize>(
         let unchanged = |head| (head, Estimate::UNCHANGED);
         estimates.extend(experiment.base.iter().filter(|&head| !experiment.is_in_use(head)).map(unchanged));
         let values = estimates.iter().map(|(&head, estimate)| (head, estimate.change)).collect();
-        if sentences < FEWEST_TO_TEST {
+        if sentences < FEWEST_TO_TEST || resamples == 0 {
             estimates.clear();
         }
         let significant: Vec<_> = estimates.keys().copied().filter(|head| estimates[head].is_significant()).collect();

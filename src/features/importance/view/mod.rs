@@ -196,7 +196,8 @@ impl ImportancePanel {
         let study = Study::Top(self.top);
         let is_found = studied.is_some_and(|studied| studied.results.sweep.settled_top() == Some(self.top));
         let can_start = state.has_references() && !is_found && state.feature::<Importance>().can_start(state, study);
-        let hint = "Sweep only the heads that the gradient shortlists, about a quarter. The rest are not measured";
+        let hint =
+            "Try all heads on a few sentences, and only the likeliest on the rest. The others end up not measured";
         let obstacle = if state.has_references() { hint } else { "This needs a corpus with references" };
         let button = ui.add_enabled(can_start, Button::new("Find the top"));
         if button.on_hover_text(hint).on_disabled_hover_text(obstacle).clicked() {
