@@ -1,4 +1,4 @@
-//! Times the window's own work, on the bundled models and the demo corpus, with nothing stored.
+//! Times the window's own work, on the bundled models and the demo corpus, from an empty store.
 //!
 //! `cargo bench --bench window` runs all of it. After `--`, a word keeps only the waits that have it in their name, and
 //! `frames` only the frames.

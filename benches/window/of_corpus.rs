@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use headscope::internals::analysis::batch::source_tokens;
+use headscope::internals::analysis::store::Store;
 use headscope::internals::analysis::suspicion::Sign;
 use headscope::internals::app::{Action, Filter, Order, Stage, State};
 use headscope::internals::common::control::Uninterrupted;
@@ -25,6 +26,7 @@ use crate::waiting::{User, Wait};
 pub const WAITS: &[Wait] = &[
     of_rows("Click: the corpus", 40, |rows| User::opening("zh-en", rows).wait_after_click(is_translated)),
     of_rows("The corpus under that mask, by the engine alone from recordings", 40, bare_masked_pass),
+    of_rows("Click: the corpus, after a sweep", 10, corpus_after_sweep),
     of_rows("Sorting by suspicion", 40, suspicion),
     of_rows("Explain, BLEU by encoder depth", 40, depth_scores),
     of_rows("Importance, the sweep", 10, |rows| importance(rows, Study::Pass(Pass::Translations))),
@@ -80,6 +82,13 @@ fn bare_masked_pass(rows: usize) -> Result<f64> {
         setup.translate(&requests, &Uninterrupted)?;
         Ok(milliseconds(started))
     })
+}
+
+fn corpus_after_sweep(rows: usize) -> Result<f64> {
+    let folder = tempfile::tempdir()?;
+    let mut user = User::storing("zh-en", rows, Store { folder: Some(folder.path().to_owned()) });
+    user.prepare([start(Study::Pass(Pass::Translations), None)]);
+    user.wait_after_click(is_translated)
 }
 
 fn suspicion(rows: usize) -> Result<f64> {

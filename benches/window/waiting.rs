@@ -5,7 +5,8 @@
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use headscope::internals::app::{Action, MaskAction, State, Workspace};
+use headscope::internals::analysis::store::Store;
+use headscope::internals::app::{Action, MaskAction, Options, State, Workspace};
 use headscope::internals::data::metrics::quantile;
 use headscope::internals::engine::decode::Setup;
 use headscope::internals::engine::heads::{HeadId, HeadMask};
@@ -46,7 +47,11 @@ pub struct User(pub Workspace);
 impl User {
     /// With a bundled model and so many rows of the demo corpus.
     pub fn opening(model: &str, rows: usize) -> Self {
-        let mut user = Self(Workspace::new(options(), || {}));
+        Self::storing(model, rows, Store::default())
+    }
+
+    pub fn storing(model: &str, rows: usize, store: Store) -> Self {
+        let mut user = Self(Workspace::new(Options { store, ..options() }, || {}));
         user.prepare(opening(model, rows));
         user
     }

@@ -2,6 +2,7 @@
 //!
 //! A translation under one mask is mostly that under a like mask. So the masks go in waves, from the baseline outwards,
 //! and each starts from the translation of the nearest mask that is done, as a draft that only has to be checked.
+//! Masks that are far apart, as those of pruning curves are, need no such order, and fill the batches of one wave.
 
 use std::collections::BTreeMap;
 
@@ -12,11 +13,11 @@ use serde::{Deserialize, Serialize};
 use super::batch::source_tokens;
 use super::recordable;
 use super::run_context::RunContext;
-use super::store::mask_key;
+use super::store::{Store, mask_key};
 use crate::common::files::hash_of;
 use crate::data::corpus::Pair;
 use crate::data::metrics::{Counts, Tokenize};
-use crate::engine::decode::ToTranslate;
+use crate::engine::decode::{Setup, ToTranslate};
 use crate::engine::heads::{HeadLayout, HeadMask};
 use crate::engine::model::Recording;
 use crate::engine::text::TokenId;
@@ -25,6 +26,12 @@ const STORED_AS: &str = "translations";
 /// A wave of this many masks fills a batch from one sentence.
 const LARGE_WAVE: usize = 64;
 const SMALLEST_SWEEP: usize = 10;
+/// Masks that differ in so many heads change half of the translations or more, and a wrong draft wastes its rows.
+const FAR_DISTANCE: usize = 5;
+/// With fewer far masks than this the batches are thin, and have rows to spare for drafts.
+const FEWEST_UNDRAFTED: usize = 16;
+/// A recording takes a pass of its own, which fewer masks than this do not earn back.
+const FEWEST_FOR_RECORDING: usize = 3;
 
 /// One sentence's translations under a list of masks.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -104,6 +111,10 @@ struct Known {
 }
 
 impl Known {
+    fn stored(setup: &Setup, store: &Store, pair: &Pair) -> Self {
+        store.get(setup, &[STORED_AS, &pair.source]).unwrap_or_default()
+    }
+
     fn get(&self, key: &str) -> Option<&[TokenId]> {
         self.outputs.get(*self.by_mask.get(key)?).map(Vec::as_slice)
     }
@@ -129,20 +140,33 @@ fn short_key(mask: &HeadMask, layout: HeadLayout) -> String {
     bits.chunks(4).map(|bits| format!("{:x}", bits.iter().fold(0, |digit, bit| 2 * digit + bit))).collect()
 }
 
+/// Each pair's translation under `mask`, where a sweep or a curve has left it in the store.
+pub fn stored_translations(
+    setup: &Setup,
+    store: &Store,
+    pairs: &[&Pair],
+    mask: &HeadMask,
+) -> Vec<Option<Vec<TokenId>>> {
+    let key = short_key(mask, setup.model.layout());
+    pairs.par_iter().map(|pair| Known::stored(setup, store, pair).get(&key).map(<[_]>::to_vec)).collect()
+}
+
 /// Masks in the order in which they are best translated. The first is the baseline.
 pub struct MaskPlan {
     masks: Vec<HeadMask>,
     /// How the store names each mask.
     keys: Vec<String>,
+    /// The baseline, and the masks that are too far from any other to draft from it.
+    undrafted: Vec<Step>,
     waves: Vec<Vec<Step>>,
 }
 
 /// A mask, and the one of an earlier wave that is most like it. The order of the fields decides ties.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Step {
     distance: usize,
     mask: usize,
-    draft: usize,
+    draft: Option<usize>,
 }
 
 /// A sentence on its way through the masks.
@@ -155,18 +179,28 @@ struct Sentence<'a> {
 
 impl MaskPlan {
     pub fn new(masks: Vec<HeadMask>, layout: HeadLayout) -> Self {
-        let step = |mask: usize, draft: usize| Step { distance: masks[mask].distance(&masks[draft]), mask, draft };
+        let step = |mask: usize, draft: usize| Step {
+            distance: masks[mask].distance(&masks[draft]),
+            mask,
+            draft: Some(draft),
+        };
         let is_new = |&mask: &usize| !masks[..mask].contains(&masks[mask]);
         let mut waiting: Vec<_> = (1..masks.len()).filter(is_new).map(|mask| step(mask, 0)).collect();
+        let mut undrafted = vec![Step { distance: 0, mask: 0, draft: None }];
         let mut waves = Vec::new();
         while let Some(nearest) = waiting.iter().map(|step| step.distance).min() {
+            // A language model's passes are so dear that even a poor draft pays.
+            if nearest >= FAR_DISTANCE && waiting.len() >= FEWEST_UNDRAFTED && !layout.is_decoder_only() {
+                undrafted.extend(waiting.iter().map(|&step| Step { draft: None, ..step }));
+                break;
+            }
             let wave: Vec<_> = waiting.extract_if(.., |step| step.distance < 2 * nearest).collect();
             for best in &mut waiting {
                 *best = wave.iter().map(|done| step(best.mask, done.mask)).fold(*best, Ord::min);
             }
             waves.push(wave);
         }
-        Self { keys: masks.iter().map(|mask| short_key(mask, layout)).collect(), masks, waves }
+        Self { keys: masks.iter().map(|mask| short_key(mask, layout)).collect(), masks, undrafted, waves }
     }
 
     pub fn translate(&self, context: RunContext<'_>, pairs: &[&Pair], tokenize: Tokenize) -> Result<Vec<Outputs>> {
@@ -174,7 +208,7 @@ impl MaskPlan {
         let sentences = pairs.par_iter().map(|pair| Sentence {
             pair,
             source: source_tokens(setup, &pair.source).unwrap_or_default(),
-            known: store.get(setup, &[STORED_AS, &pair.source]).unwrap_or_default(),
+            known: Known::stored(setup, store, pair),
         });
         let mut sentences: Vec<_> = sentences.collect();
         let lacks_some = |known: &Known| self.keys.iter().any(|key| known.get(key).is_none());
@@ -198,11 +232,9 @@ impl MaskPlan {
     fn complete(&self, context: RunContext<'_>, sentences: &mut [&mut Sentence<'_>]) -> Result<()> {
         // Long sentences start first, so that no thread is left alone with one at the end.
         sentences.sort_by_key(|sentence| std::cmp::Reverse(sentence.source.len()));
-        self.run_wave(context, sentences, &[Step::default()], &[])?;
+        self.run_wave(context, sentences, &self.undrafted, &[])?;
         let network = &context.setup.model.network;
-        // Few of a language model's recordings fit at once, and small waves gain more from full batches than from those.
-        let are_small = !self.is_sweep() && self.waves.iter().all(|wave| wave.len() < LARGE_WAVE);
-        if self.waves.is_empty() || (network.layout().is_decoder_only() && are_small) {
+        if !self.gains_from_recordings(network.layout()) {
             return self.waves.iter().try_for_each(|wave| self.run_wave(context, sentences, wave, &[]));
         }
         let lengths = Vec::from_iter(sentences.iter().map(|one| one.source.len() + self.baseline_of(one).len()));
@@ -210,6 +242,15 @@ impl MaskPlan {
             self.run_waves_from_recordings(context, &mut sentences[group])?;
         }
         Ok(())
+    }
+
+    fn gains_from_recordings(&self, layout: HeadLayout) -> bool {
+        let mut sizes = self.waves.iter().map(Vec::len);
+        match layout.is_decoder_only() {
+            // Few of its recordings fit at once, and small waves gain more from full batches than from those.
+            true => self.is_sweep() || sizes.any(|size| size >= LARGE_WAVE),
+            false => sizes.sum::<usize>() >= FEWEST_FOR_RECORDING,
+        }
     }
 
     /// Whether it tries several heads one at a time, so that each mask can take much from the baseline's recording.
@@ -248,7 +289,7 @@ impl MaskPlan {
         let to_translate = |&(place, step): &(usize, &Step)| {
             ToTranslate::new(&sentences[place].source, &self.masks[step.mask])
                 .with_base(bases.get(place).and_then(Option::as_ref))
-                .with_draft(known(place, step.draft).unwrap_or_default())
+                .with_draft(step.draft.and_then(|draft| known(place, draft)).unwrap_or_default())
         };
         let translations =
             context.setup.translate(&Vec::from_iter(missing.iter().map(to_translate)), context.control)?;

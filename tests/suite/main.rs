@@ -16,6 +16,7 @@ mod commands;
 mod contrastive_sets;
 mod contributions;
 mod corpora;
+mod corpus_reuse;
 mod doubts;
 mod explain_tab;
 mod families;

@@ -33,7 +33,7 @@ impl Tables {
         let Some(full) = self.full.as_ref().filter(|_| !mask.is_empty() && !mask.lacks_means()) else { return };
         let table = match self.masked.iter().position(|table| table.mask == *mask) {
             Some(place) => self.masked.remove(place),
-            None => Arc::new(Table::masked(full, mask)),
+            None => Arc::new(Table::masked(full, mask, &self.masked)),
         };
         self.masked.push(table);
         if self.masked.len() > MASKS_KEPT {
@@ -67,7 +67,8 @@ impl State {
         if !self.tables.full.as_ref().is_some_and(is_current) {
             let chosen = self.shown_experiment().map(|experiment| experiment.tokenize).or(self.tokenize);
             let tokenize = chosen.unwrap_or_else(|| open.corpus.tokenize(setup.languages().target.as_deref()));
-            self.tables = Tables { full: Some(Table::new(setup, &open.corpus, tokenize).into()), masked: Vec::new() };
+            let full = Table::new(setup, &open.corpus, tokenize, &self.options.store);
+            self.tables = Tables { full: Some(full.into()), masked: Vec::new() };
             self.tell_features(Replaced::Translations);
         }
         self.tables.bring_forward(self.mask.get());

@@ -2,15 +2,18 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use crate::analysis::batch::{Outcome, translate_all, unknown_share};
 use crate::analysis::diff::TextDiff;
 use crate::analysis::doubts::{Sample, sampled_rows};
+use crate::analysis::mask_plan::stored_translations;
 use crate::analysis::run_context::RunContext;
+use crate::analysis::store::Store;
 use crate::analysis::suspicion::{SuspectsRequest, Suspicions};
 use crate::common::control::Control;
 use crate::data::corpus::Corpus;
@@ -52,6 +55,10 @@ pub struct Table {
     pub(super) suspects: OnceLock<Arc<Figure>>,
     /// The same for the full model, unless this is that.
     full: Option<Arc<Table>>,
+    /// That of a mask which is more like this one than the full model is, and so has better drafts.
+    nearest: Weak<Table>,
+    /// Has the rows that a sweep or a curve has translated under this mask.
+    store: Store,
     pages: Vec<OnceLock<Vec<OnceLock<Row>>>>,
     done: AtomicUsize,
     changed: AtomicUsize,
@@ -63,7 +70,7 @@ pub struct Table {
 }
 
 impl Table {
-    pub(super) fn new(setup: &Setup, corpus: &Arc<Corpus>, tokenize: Tokenize) -> Self {
+    pub(super) fn new(setup: &Setup, corpus: &Arc<Corpus>, tokenize: Tokenize, store: &Store) -> Self {
         let pages = (0..corpus.pairs.len().div_ceil(PAGE)).map(|_| OnceLock::new()).collect();
         Self {
             setup: setup.clone(),
@@ -72,6 +79,8 @@ impl Table {
             suspicions: Suspicions::default(),
             suspects: OnceLock::new(),
             full: None,
+            nearest: Weak::new(),
+            store: store.clone(),
             pages,
             done: 0.into(),
             changed: 0.into(),
@@ -83,8 +92,16 @@ impl Table {
         }
     }
 
-    pub(super) fn masked(full: &Arc<Self>, mask: &HeadMask) -> Self {
-        Self { mask: mask.clone(), full: Some(full.clone()), ..Self::new(&full.setup, &full.corpus, full.tokenize) }
+    pub(super) fn masked(full: &Arc<Self>, mask: &HeadMask, others: &[Arc<Self>]) -> Self {
+        let nearest = others
+            .iter()
+            .fold(full, |best, other| std::cmp::min_by_key(best, other, |table| table.mask.distance(mask)));
+        Self {
+            mask: mask.clone(),
+            full: Some(full.clone()),
+            nearest: Arc::downgrade(nearest),
+            ..Self::new(&full.setup, &full.corpus, full.tokenize, &full.store)
+        }
     }
 
     pub fn full(&self) -> &Self {
@@ -150,22 +167,39 @@ impl Table {
         if let Some(full) = &self.full {
             full.fill(indices, control)?;
         }
-        let missing: Vec<_> = indices.iter().copied().filter(|&index| self.row(index).is_none()).collect();
-        let unmasked = |index| self.full.as_ref().and_then(|full| full.row(index));
+        self.fill_from_store(&self.missing(indices));
+        let missing = self.missing(indices);
+        let nearest = self.nearest.upgrade();
+        let draft = |index| nearest.as_ref().and_then(|table| table.row(index)).or(self.unmasked(index));
         let sentences: Vec<_> = missing
             .iter()
-            .map(|&index| (&*self.corpus.pairs[index].source, unmasked(index).map_or(&[][..], Row::tokens)))
+            .map(|&index| (&*self.corpus.pairs[index].source, draft(index).map_or(&[][..], Row::tokens)))
             .collect();
-        for (&index, outcome) in missing.iter().zip(translate_all(&self.setup, &sentences, &self.mask, control)?) {
-            self.insert(index, outcome, unmasked(index));
-        }
+        let outcomes = translate_all(&self.setup, &sentences, &self.mask, control)?;
+        missing.into_par_iter().zip(outcomes).for_each(|(index, outcome)| self.insert(index, outcome));
         Ok(())
     }
 
-    fn insert(&self, index: usize, outcome: Outcome, unmasked: Option<&Row>) {
+    fn fill_from_store(&self, indices: &[usize]) {
+        let pairs = Vec::from_iter(indices.iter().map(|&index| &self.corpus.pairs[index]));
+        let stored = stored_translations(&self.setup, &self.store, &pairs, &self.mask);
+        let found = indices.par_iter().zip(stored).filter_map(|(&index, tokens)| Some((index, tokens?)));
+        found.for_each(|(index, tokens)| self.insert(index, Ok(tokens)));
+    }
+
+    fn missing(&self, indices: &[usize]) -> Vec<usize> {
+        indices.iter().copied().filter(|&index| self.row(index).is_none()).collect()
+    }
+
+    /// The full model's row, unless this is its table.
+    fn unmasked(&self, index: usize) -> Option<&Row> {
+        self.full.as_ref()?.row(index)
+    }
+
+    fn insert(&self, index: usize, outcome: Outcome) {
         let tokens = outcome.as_deref().unwrap_or_default();
         let text = self.setup.model.tokenizer.decode(tokens).text;
-        let full_text = unmasked.map_or(&text, |full| &full.text);
+        let full_text = self.unmasked(index).map_or(&text, |full| &full.text);
         let TextDiff { added: new_words, share: change, .. } = TextDiff::new(full_text, &text);
         let references = &self.corpus.pairs[index].references;
         let is_scored = !tokens.is_empty() && !references.is_empty();
