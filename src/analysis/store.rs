@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::common::files::{hash_of, write_whole};
+use crate::common::files::{hash_of, write_unsynced};
 use crate::engine::decode::Setup;
 use crate::engine::heads::{Edit, HeadMask};
 
@@ -37,7 +37,8 @@ impl Store {
     pub fn put(&self, setup: &Setup, key: &[&str], value: &impl Serialize) -> Result<()> {
         let Some(path) = self.path(setup, key) else { return Ok(()) };
         let json = serde_json::to_string(value)?;
-        write_whole(&path, |out| Ok(write!(out, "{}\n{json}", hash_of(&json))?))
+        // Waiting for the disk would take longer than some results do, and the checksum finds what a power cut damages.
+        write_unsynced(&path, |out| Ok(write!(out, "{}\n{json}", hash_of(&json))?))
             .context("cannot store results (what is stored so far is kept; HEADSCOPE_CACHE names another folder)")
     }
 

@@ -1,5 +1,6 @@
 //! Naming files in messages, and writing them so that they are whole or untouched.
 
+use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
@@ -20,21 +21,30 @@ pub fn folder_of(file: &Path) -> &Path {
 
 /// Makes the folder if needed, writes beside `path`, and renames once `write` has succeeded.
 pub fn write_whole(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    write_and_rename(path, write, File::sync_data)
+}
+
+/// As [`write_whole`], but does not wait for the disk. A power cut may damage the file, so its reader must check it.
+pub fn write_unsynced(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    write_and_rename(path, write, |_| Ok(()))
+}
+
+fn write_and_rename(
+    path: &Path,
+    write: impl FnOnce(&mut dyn Write) -> Result<()>,
+    sync: fn(&File) -> std::io::Result<()>,
+) -> Result<()> {
     let failed = || format!("cannot write {}", path.display());
     let folder = folder_of(path);
     std::fs::create_dir_all(folder).with_context(failed)?;
     // Opened by hand, because a temporary file would keep its owner-only permissions.
-    let draft =
-        tempfile::Builder::new().prefix(".headscope-").make_in(folder, |draft| std::fs::File::create_new(draft));
+    let draft = tempfile::Builder::new().prefix(".headscope-").make_in(folder, |draft| File::create_new(draft));
     let draft = draft.with_context(failed)?;
     let mut out = BufWriter::new(draft.as_file());
     write(&mut out).map_err(|error| {
         if error.chain().count() == 1 && error.is::<std::io::Error>() { error.context(failed()) } else { error }
     })?;
-    out.into_inner()
-        .map_err(std::io::IntoInnerError::into_error)
-        .and_then(|file| file.sync_data())
-        .with_context(failed)?;
+    out.into_inner().map_err(std::io::IntoInnerError::into_error).and_then(sync).with_context(failed)?;
     draft.persist(path).map_err(|error| error.error).with_context(failed)?;
     Ok(())
 }
