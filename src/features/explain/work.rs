@@ -13,6 +13,7 @@ use crate::analysis::run_context::RunContext;
 use crate::analysis::trace::Trace;
 use crate::app::{SoFar, Work};
 use crate::common::by_address::ByAddress;
+use crate::common::control::Control;
 use crate::engine::decode::Setup;
 use crate::engine::text::Word;
 use crate::features::attention::figures::Traces;
@@ -99,6 +100,12 @@ impl<T> SideBySide<T> {
     }
 }
 
+impl SideBySide<Depths> {
+    pub fn of_depths(traces: &Traces, earlier: &[Arc<Self>], control: &dyn Control) -> Result<Self> {
+        Self::of(traces, earlier, |trace, known| Depths::of(trace, known, control), depth::figure)
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub struct LayersWork(pub Traces);
 
@@ -128,8 +135,7 @@ impl Work for DepthsWork {
     }
 
     fn carry_out(&self, context: RunContext<'_>, so_far: &mut SoFar<'_, Self::Findings>) -> Result<Self::Findings> {
-        let measure = |trace: &Trace, known: &[&Depths]| Depths::of(trace, known, context.control);
-        SideBySide::of(&self.0, so_far.earlier, measure, depth::figure)
+        SideBySide::of_depths(&self.0, so_far.earlier, context.control)
     }
 }
 

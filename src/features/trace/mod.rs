@@ -4,7 +4,6 @@ mod extras;
 mod line;
 
 use std::io::{BufWriter, Write};
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -17,12 +16,11 @@ use crate::app::Toggles;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::{Subcommand, UsedEdits, output, rows};
-use crate::common::by_address::ByAddress;
 use crate::common::control::Uninterrupted;
 use crate::common::output::OutputFolder;
 use crate::data::corpus::Pair;
 use crate::engine::checkpoint::Library;
-use crate::engine::heads::{Edit, HeadId, HeadMask};
+use crate::engine::heads::{Edit, HeadId};
 use crate::engine::text::TokenId;
 use crate::features::attention::figures::Traces;
 use crate::features::attention::{AttentionRequest, AttentionView, Side};
@@ -132,7 +130,7 @@ impl Flags {
                 serde_json::to_writer(&mut out, &Line::new(&trace, extras)?)?;
                 if let Some(folder) = &inputs.folder {
                     let own = if self.on_reference { own_trace(opened, pair, tokens)? } else { trace };
-                    let traces = with_full_model(own, corpus.row_name(row))?;
+                    let traces = Traces::with_full_model(own, corpus.row_name(row), &Uninterrupted)?;
                     self.write(
                         &traces,
                         head,
@@ -189,11 +187,15 @@ impl Flags {
             figures.push(traces.attention(request(form), &Uninterrupted)?);
         }
         figures.extend(Extras(&self.with).figures(traces, self.words)?);
-        output::replace(extras::FIGURE_NAMES, &figures, paper, Some(folder))?;
 
         // This one has no CSV, which would take a gigabyte for one long sentence.
         let all = traces.attention(request(MapsForm::AllHeads), &Uninterrupted)?;
-        export::save_as(&all.name, &Format::OF_PICTURE, &all, paper, folder)?;
+        // It takes the longest to draw, so it starts first and the others go beside it.
+        let (all_saved, others_saved) = rayon::join(
+            || export::save_as(&all.name, &Format::OF_PICTURE, &all, paper, folder),
+            || output::replace(extras::FIGURE_NAMES, &figures, paper, Some(folder)),
+        );
+        others_saved.and(all_saved)?;
         folder.remove_stale(&Format::Csv.file_name(&all.name))?;
         match all.picture().filter(|_| self.all_heads) {
             Some(maps) => folder.write(ALL_HEADS_FILE, |out| write_tensors(maps, &all.provenance, out)),
@@ -224,13 +226,4 @@ impl Flags {
 
 fn own_trace(Opened { setup, mask, .. }: &Opened, pair: &Pair, tokens: &[TokenId]) -> Result<Trace> {
     Trace::new(setup, setup.source(&pair.source)?, tokens, mask, &Uninterrupted)
-}
-
-fn with_full_model(masked: Trace, origin: String) -> Result<Traces> {
-    let masked = Arc::new(masked);
-    let full = match masked.mask().is_empty() {
-        true => masked.clone(),
-        false => Trace::translating(&masked.setup, &masked.source.text, HeadMask::NONE, &Uninterrupted)?.into(),
-    };
-    Ok(Traces { full: ByAddress(full), masked: ByAddress(masked), origin })
 }

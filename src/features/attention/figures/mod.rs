@@ -27,6 +27,16 @@ pub struct Traces {
 }
 
 impl Traces {
+    /// `masked` is of the model's own translation.
+    pub fn with_full_model(masked: Trace, origin: String, control: &dyn Control) -> Result<Self> {
+        let masked = Arc::new(masked);
+        let full = match masked.mask().is_empty() {
+            true => masked.clone(),
+            false => Trace::translating(&masked.setup, &masked.source.text, HeadMask::NONE, control)?.into(),
+        };
+        Ok(Self { full: ByAddress(full), masked: ByAddress(masked), origin })
+    }
+
     pub fn provenance(&self, trace: &Trace) -> Provenance {
         provenance::of_setup(&trace.setup, &self.origin, trace.mask())
     }

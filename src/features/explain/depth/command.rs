@@ -1,9 +1,11 @@
 //! `headscope depth`
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 use clap::Parser;
 
-use super::figures::{BLEU, TRANSLATIONS, figure};
+use super::figures::{BLEU, TRANSLATIONS};
 use super::{COMMAND, DepthRequest, Depths};
 use crate::analysis::trace::Trace;
 use crate::cli::inputs::{Inputs, Opened};
@@ -11,7 +13,8 @@ use crate::cli::{Subcommand, UsedEdits, output, progress};
 use crate::common::control::Uninterrupted;
 use crate::common::wording::counted;
 use crate::engine::checkpoint::Library;
-use crate::engine::heads::HeadMask;
+use crate::features::attention::figures::Traces;
+use crate::features::explain::work::SideBySide;
 use crate::plot::Figure;
 
 /// Decode from each depth of the encoder: the corpus's BLEU, or the translations of one --sentence
@@ -33,22 +36,19 @@ impl Subcommand for Flags {
         inputs.open(library)?.run(|opened| {
             let figure = match &inputs.sentence {
                 Some(sentence) => translations(opened, sentence)?,
-                None => bleu(opened, inputs)?,
+                None => bleu(opened, inputs)?.into(),
             };
-            output::replace([name], &[figure], inputs.paper(), folder)
+            output::replace([name], std::slice::from_ref(&*figure), inputs.paper(), folder)
         })
     }
 }
 
-fn translations(Opened { setup, corpus, mask, .. }: &Opened, sentence: &str) -> Result<Figure> {
+fn translations(Opened { setup, corpus, mask, .. }: &Opened, sentence: &str) -> Result<Arc<Figure>> {
     ensure!(!sentence.trim().is_empty(), "--sentence is blank");
     Depths::check(setup)?;
-    let under = |mask: &HeadMask, earlier: &[&Depths]| {
-        Depths::of(&Trace::translating(setup, sentence, mask, &Uninterrupted)?, earlier, &Uninterrupted)
-    };
-    let full = under(HeadMask::NONE, &[])?;
-    let masked = (!mask.is_empty()).then(|| under(mask, &[&full])).transpose()?;
-    Ok(figure(&full, masked.as_ref().unwrap_or(&full), &corpus.name))
+    let masked = Trace::translating(setup, sentence, mask, &Uninterrupted)?;
+    let traces = Traces::with_full_model(masked, corpus.name.clone(), &Uninterrupted)?;
+    Ok(SideBySide::of_depths(&traces, &[], &Uninterrupted)?.figure)
 }
 
 fn bleu(opened: &Opened, inputs: &Inputs) -> Result<Figure> {
