@@ -1,5 +1,6 @@
 //! The public interface: a model that translates under a mask, and the program as a whole.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -74,10 +75,14 @@ impl Model {
 
 /// The whole program: runs the command in this process's arguments or, without one, opens the window.
 pub fn run(models: &'static [BundledModel], annotators: &'static [BundledModel]) -> ExitCode {
+    run_words(&Vec::from_iter(std::env::args_os()), Library { annotators, ..Library::new(models) })
+}
+
+pub(crate) fn run_words(words: &[OsString], library: Library) -> ExitCode {
     let registry = crate::features::registry();
     #[cfg(feature = "gui")]
     let open_window = Some(&(|options, actions| crate::gui::open_window(options, &registry.pages, actions)) as _);
     #[cfg(not(feature = "gui"))]
     let open_window = None;
-    crate::cli::run(Library { annotators, ..Library::new(models) }, registry.program, open_window)
+    crate::cli::run(words, library, registry.program, open_window)
 }

@@ -17,6 +17,10 @@
 // Much of the state is there for the window.
 #![cfg_attr(not(feature = "gui"), allow(dead_code, unused_imports))]
 
+// `host` is also part of the binary, which knows the library by this name.
+#[cfg(feature = "python")]
+extern crate self as headscope;
+
 #[macro_use]
 mod common;
 
@@ -29,7 +33,11 @@ mod engine;
 mod features;
 #[cfg(feature = "gui")]
 mod gui;
+#[cfg(feature = "python")]
+mod host;
 mod plot;
+#[cfg(feature = "python")]
+mod python;
 mod train;
 
 pub use api::{Model, run};

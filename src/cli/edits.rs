@@ -150,7 +150,7 @@ impl Opened {
     /// On this one's device, if means were asked for.
     pub(super) fn measuring_means(&self) -> Result<Self> {
         let Some(store) = &self.means_store else { return Ok(self.clone()) };
-        let means = progress::with_store(&self.setup, store, |context, _| match &self.mean_rows {
+        let means = progress::with_store(self, store, |context, _| match &self.mean_rows {
             MeanRows::Read(source, corpus) => means::of_own_corpus(context, corpus, source),
             _ => means::of_open_corpus(context, &self.corpus, self.source.as_ref()),
         })?;

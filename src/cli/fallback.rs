@@ -54,6 +54,7 @@ mod tests {
             tokenize: None,
             device: DeviceChoice::Auto,
             rows_printed: Default::default(),
+            console: Default::default(),
         };
         let written = RefCell::new(Vec::new());
         let outcome = opened.run(|opened| {

@@ -9,7 +9,9 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use clap::builder::RangedU64ValueParser;
 
+use super::console::Console;
 use super::edits::{EditFlags, MeanRows, UsedEdits};
+use super::output::Output;
 use super::progress;
 use crate::analysis::basis::Basis;
 use crate::analysis::batch::{MANY_UNKNOWN, unknown_share};
@@ -18,7 +20,6 @@ use crate::analysis::experiment::Experiment;
 use crate::analysis::store::Store;
 use crate::app::{Action, ModelSource, NewFeature, Paths, PromptChoice, sort_paths};
 use crate::common::by_address::ByAddress;
-use crate::common::control::Uninterrupted;
 use crate::common::language::{self, Languages};
 use crate::common::output::{InputFiles, OutputFolder};
 use crate::common::wording::{counted, percent, shortened};
@@ -121,6 +122,17 @@ pub struct Inputs {
     /// Neither read nor write stored results
     #[arg(long, global = true)]
     pub no_cache: bool,
+    /// A contrastive set, to open in the window's Pairs tab
+    #[arg(long, value_name = "FILE")]
+    pub pairs: Option<PathBuf>,
+    #[arg(skip)]
+    pub console: Console,
+    /// The model that these flags name, where a caller has it open already.
+    #[arg(skip)]
+    pub loaded: Option<Setup>,
+    /// A caller's text, in place of `--corpus`.
+    #[arg(skip)]
+    pub pasted: Option<Arc<str>>,
 }
 
 fn penalty(text: &str) -> Result<f32> {
@@ -148,12 +160,13 @@ pub struct Opened {
     /// For any other model that the command opens.
     pub device: DeviceChoice,
     pub rows_printed: Arc<AtomicUsize>,
+    pub console: Console,
 }
 
 impl Opened {
     /// Another model on the same corpus, unmasked, with no means yet, and with the same search. A language model takes this one's languages and prompt.
     pub fn beside(&self, name: &str, library: &Library) -> Result<Self> {
-        let other = open_model(library, &as_typed(name), self.device)?;
+        let other = open_model(library, &as_typed(name), self.device, &self.console)?;
         let mut source = ModelSource::named(name);
         if other.model.is_language_model() {
             let same = |prompt| PromptChoice::repeating(prompt, self.setup.shots_file.clone());
@@ -178,8 +191,8 @@ impl Opened {
     }
 }
 
-fn open_model(library: &Library, name: &str, device: DeviceChoice) -> Result<Setup> {
-    let downloads = progress::Downloads::default();
+fn open_model(library: &Library, name: &str, device: DeviceChoice, console: &Console) -> Result<Setup> {
+    let downloads = progress::Downloads::new(console);
     Ok(Setup::new(Translator::open(&library.find(name, &|download| downloads.show(download))?, device)?))
 }
 
@@ -214,19 +227,26 @@ impl Inputs {
 
     /// The model with its decoding, for [`Inputs::complete`].
     pub fn open_setup(&self, library: &Library) -> Result<Setup> {
-        let setup = open_model(library, &self.model_name(), self.device)?;
-        let model = &setup.model;
-        let source = self.model_source()?;
-        source.ensure_languages_chosen(model)?;
-        ensure!(!self.preset || model.generation.preset.is_some(), "this model names no beam of its own");
-        source.applied_to(setup)
+        let setup = self.load(library)?;
+        self.model_source()?.ensure_languages_chosen(&setup.model)?;
+        Ok(setup)
+    }
+
+    /// As [`Self::open_setup`], but its languages may be chosen later.
+    pub fn load(&self, library: &Library) -> Result<Setup> {
+        let setup = match self.loaded.clone() {
+            Some(loaded) => loaded,
+            None => open_model(library, &self.model_name(), self.device, &self.console)?,
+        };
+        ensure!(!self.preset || setup.model.generation.preset.is_some(), "this model names no beam of its own");
+        self.model_source()?.applied_to(setup)
     }
 
     /// For a command that scores translations. It warns of a doubtful baseline before the long run starts.
     pub fn open_to_score(&self, library: &Library) -> Result<Opened> {
         let opened = self.open(library)?;
         let sample =
-            Sample::translated(&opened.setup, &opened.corpus.pairs, opened.experiment().tokenize, &Uninterrupted)?;
+            Sample::translated(&opened.setup, &opened.corpus.pairs, opened.experiment().tokenize, &self.console)?;
         warn_of(&sample);
         Ok(opened)
     }
@@ -291,6 +311,7 @@ impl Inputs {
             tokenize: self.tokenize,
             device: self.device,
             rows_printed: Arc::default(),
+            console: self.console.clone(),
         };
         if self.used_edits.need_means(&opened) {
             return opened.with_means(&self.store());
@@ -335,6 +356,15 @@ impl Inputs {
         Paper { width: self.figure_width, is_bare: self.bare }
     }
 
+    pub fn output(&self) -> Output {
+        Output {
+            console: self.console.clone(),
+            paper: self.paper(),
+            folder: self.folder.clone(),
+            prefix: String::new(),
+        }
+    }
+
     pub fn store(&self) -> Store {
         if self.no_cache { Store::default() } else { Store::from_environment() }
     }
@@ -343,7 +373,7 @@ impl Inputs {
         let (references, columns) = (self.reference.clone(), self.columns.clone());
         CorpusSource {
             file: self.corpus.clone(),
-            pasted: None,
+            pasted: self.pasted.clone(),
             references,
             columns,
             limit: self.limit.map(usize::from),

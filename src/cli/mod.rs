@@ -1,15 +1,18 @@
 //! The frame of the command line: the flags that all commands share, their output and their progress.
 //! The commands themselves belong to the features.
 
+pub mod console;
 mod edits;
 mod fallback;
 pub mod grid_flags;
 pub mod inputs;
 pub mod output;
 pub mod progress;
+pub mod record;
 pub mod rows;
 mod subcommand;
 
+use std::ffi::OsString;
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -18,7 +21,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::app::{Action, NewFeature, Options, Session};
+use crate::app::{Action, NewFeature, Options, Session, Tab};
 use crate::engine::checkpoint::Library;
 use crate::engine::heads::Ablation;
 pub use edits::UsedEdits;
@@ -27,7 +30,7 @@ pub use subcommand::{CommandEntry, Subcommand};
 
 /// Opens the window, which starts by carrying out the actions.
 pub type OpenWindow<'a> = &'a dyn Fn(Options, Vec<Action>) -> Result<()>;
-pub type StartAction = fn(&Inputs) -> Result<Action>;
+pub type StartAction = fn(&Inputs) -> Result<Option<Action>>;
 
 /// What the features have registered.
 #[derive(Default)]
@@ -35,6 +38,20 @@ pub struct Program {
     pub features: Vec<NewFeature>,
     pub commands: Vec<CommandEntry>,
     pub start_actions: Vec<StartAction>,
+}
+
+impl Program {
+    /// The shared flags, under which these commands go.
+    pub fn definition<'a>(commands: impl IntoIterator<Item = &'a CommandEntry>) -> clap::Command {
+        Arguments::command().subcommands(commands.into_iter().map(|entry| &entry.definition))
+    }
+
+    fn tab_named(&self, name: &str) -> Result<Tab> {
+        let tabs = Vec::from_iter(self.features.iter().filter_map(|new| new().tab()));
+        let names = Vec::from_iter(tabs.iter().map(|Tab(name)| name.to_lowercase()));
+        let found = tabs.into_iter().find(|Tab(known)| known.eq_ignore_ascii_case(name));
+        found.with_context(|| format!("there is no --tab {name}: choose among {}", names.join(", ")))
+    }
 }
 
 /// Look inside translation models: mask attention heads and watch the translation change.
@@ -45,12 +62,19 @@ pub struct Program {
 struct Arguments {
     /// A saved workspace, a model folder, a result folder, a corpus, or a file of sources and one of references, to open in the window
     paths: Vec<PathBuf>,
+    /// The tab that the window opens on, such as characters
+    #[arg(long, value_name = "NAME")]
+    tab: Option<String>,
+    /// Print the script that completes these commands and flags in a shell
+    #[arg(long, value_name = "SHELL", exclusive = true)]
+    completions: Option<clap_complete::Shell>,
     #[command(flatten)]
     inputs: Inputs,
 }
 
-pub fn run(library: Library, program: Program, open_window: Option<OpenWindow<'_>>) -> ExitCode {
-    match execute(library, program, open_window) {
+/// `words` are those of the command line, with the program's name first.
+pub fn run(words: &[OsString], library: Library, program: Program, open_window: Option<OpenWindow<'_>>) -> ExitCode {
+    match execute(words, library, program, open_window) {
         Err(error) if !error.chain().any(is_closed_pipe) => {
             say!("error: {error:#}");
             ExitCode::FAILURE
@@ -69,15 +93,24 @@ fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
     kind.or_else(in_json) == Some(ErrorKind::BrokenPipe)
 }
 
-fn execute(library: Library, program: Program, open_window: Option<OpenWindow<'_>>) -> Result<()> {
-    let Program { features, commands, start_actions } = program;
-    let matches = Arguments::command().subcommands(commands.iter().map(|entry| &entry.definition)).get_matches();
-    let Arguments { paths, mut inputs } = Arguments::from_arg_matches(&matches)?;
-    inputs.features = features;
+fn execute(words: &[OsString], library: Library, program: Program, open_window: Option<OpenWindow<'_>>) -> Result<()> {
+    let matches = Program::definition(&program.commands).get_matches_from(words);
+    let Arguments { paths, tab, completions, mut inputs } = Arguments::from_arg_matches(&matches)?;
+    if let Some(shell) = completions {
+        // clap_complete panics if it cannot write, as on a closed pipe.
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut Program::definition(&program.commands), "headscope", &mut script);
+        return Ok(std::io::stdout().write_all(&script)?);
+    }
+    inputs.features.clone_from(&program.features);
     rayon::ThreadPoolBuilder::new().num_threads(inputs.threads.map_or(0, usize::from)).build_global()?;
-    for entry in commands {
+    for entry in &program.commands {
         if let Some(flags) = matches.subcommand_matches(entry.definition.get_name()) {
-            ensure!(paths.is_empty(), "a command takes its files through --model and --corpus");
+            ensure!(
+                paths.is_empty() && inputs.pairs.is_none(),
+                "a command takes its files through --model and --corpus"
+            );
+            ensure!(tab.is_none(), "--tab is for the window, which opens without a command");
             return (entry.run)(flags, inputs, &library);
         }
     }
@@ -86,25 +119,21 @@ fn execute(library: Library, program: Program, open_window: Option<OpenWindow<'_
     let mut actions = inputs.opening_actions(&paths)?;
     // Without the flag, a workspace keeps its own.
     actions.extend((inputs.edits.ablation != Ablation::Zero).then_some(Action::SetAblation(inputs.edits.ablation)));
-    let session = begin_session(&mut actions);
-    for start_action in start_actions {
-        actions.push(start_action(&inputs)?);
+    actions.extend(tab.map(|name| program.tab_named(&name)).transpose()?.map(Action::ShowTab));
+    let session = begin_session(&mut actions, words.len() == 1);
+    for start_action in &program.start_actions {
+        actions.extend(start_action(&inputs)?);
     }
     let options = Options { mean_corpus: inputs.edits.mean_source(), ..Options::new(library, inputs.features.clone()) };
     open_window(Options { store: inputs.store(), session, tokenize: inputs.tokenize, ..options }, actions)
 }
 
 /// After a crash, that window's workspace is opened or, if the user has asked for something else, offered.
-fn begin_session(actions: &mut Vec<Action>) -> Option<Arc<Session>> {
+fn begin_session(actions: &mut Vec<Action>, has_no_arguments: bool) -> Option<Arc<Session>> {
     let session = Session::begin(&Session::folder()?).inspect_err(|error| say!("note: {error:#}")).ok()?;
     match session.recover() {
-        Some(crashed) if std::env::args_os().len() == 1 => *actions = vec![Action::OpenWorkspace(crashed)],
+        Some(crashed) if has_no_arguments => *actions = vec![Action::OpenWorkspace(crashed)],
         crashed => actions.push(Action::OfferRecovered(crashed)),
     }
     Some(Arc::new(session))
-}
-
-/// Unlike `println!`, this does not panic on a closed pipe.
-pub fn print(text: String) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{text}")?)
 }

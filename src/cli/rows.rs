@@ -7,23 +7,25 @@ use anyhow::{Result, ensure};
 use super::inputs::Opened;
 use super::progress;
 use crate::analysis::batch::translate_all;
-use crate::common::control::Uninterrupted;
 use crate::common::wording::counted;
 use crate::engine::text::TokenId;
 
 /// Enough to keep every thread's batch full, and few enough for the bar to move.
-const ROWS_PER_THREAD: usize = 256;
+pub fn at_once() -> usize {
+    const ROWS_PER_THREAD: usize = 256;
+    ROWS_PER_THREAD * rayon::current_num_threads()
+}
 
 /// Calls `write` for every row in order. A refused row has no tokens, and is counted.
 pub fn for_each_translation(opened: &Opened, mut write: impl FnMut(usize, &[TokenId]) -> Result<()>) -> Result<()> {
-    let Opened { setup, corpus, mask, rows_printed, .. } = opened;
-    let bar = progress::bar("Translating", corpus.pairs.len());
+    let Opened { setup, corpus, mask, rows_printed, console, .. } = opened;
+    let bar = progress::bar(console, "Translating", corpus.pairs.len());
     let mut row = rows_printed.load(Ordering::Relaxed);
     let mut refused = 0;
     bar.set_position(row as u64);
-    for pairs in corpus.pairs[row..].chunks(ROWS_PER_THREAD * rayon::current_num_threads()) {
+    for pairs in corpus.pairs[row..].chunks(at_once()) {
         let sentences: Vec<_> = pairs.iter().map(|pair| (pair.source.as_str(), &[][..])).collect();
-        let outcomes = translate_all(setup, &sentences, mask, &Uninterrupted)?;
+        let outcomes = translate_all(setup, &sentences, mask, console)?;
         bar.suspend(|| {
             outcomes.iter().try_for_each(|outcome| {
                 row += 1;

@@ -31,8 +31,8 @@ pub trait Subcommand: Parser {
 
 /// A [`Subcommand`] without its type, so that all fit in one list.
 pub struct CommandEntry {
-    pub(super) definition: clap::Command,
-    pub(super) run: fn(&ArgMatches, Inputs, &Library) -> Result<()>,
+    pub definition: clap::Command,
+    pub run: fn(&ArgMatches, Inputs, &Library) -> Result<()>,
 }
 
 impl CommandEntry {

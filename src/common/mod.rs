@@ -1,7 +1,7 @@
 //! What every layer needs: files, wording, languages, and the control of work that is under way.
 
 #[macro_use]
-mod say;
+pub mod say;
 
 pub mod by_address;
 pub mod checksummed;

@@ -42,6 +42,7 @@ const SIDE_MARGINS: f32 = 26.0;
 pub fn open_window(options: Options, pages: &[NewPage], first_actions: Vec<Action>) -> Result<()> {
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("headscope")
+        .with_icon(eframe::icon_data::from_png_bytes(include_bytes!("../../assets/desktop/headscope.png"))?)
         .with_inner_size([1360.0, 860.0])
         .with_min_inner_size(0.75 * SMALLEST_WINDOW)
         .with_drag_and_drop(true);

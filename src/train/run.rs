@@ -15,7 +15,7 @@ use super::folder::{Best, Folder, Reached};
 use super::optimiser::Optimiser;
 use super::parameters::{Parameters, is_embedding};
 use super::start::{Start, Started};
-use crate::common::control::Uninterrupted;
+use crate::common::control::{Control, Uninterrupted};
 use crate::engine::checkpoint::Config;
 use crate::engine::decode::word_ends;
 use crate::engine::heads::HeadMask;
@@ -77,6 +77,7 @@ pub fn train(
     plan: &Plan,
     device: DeviceChoice,
     out: &Path,
+    control: &dyn Control,
     report: &dyn Fn(Report),
 ) -> Result<Trained> {
     let Started { files, config, tokenizer, stored, mask, described } = start.prepare(training)?;
@@ -117,6 +118,7 @@ pub fn train(
         report(Report::Validated(0, validate(0, &mut best)?));
     }
     for (step, batch) in (1..=plan.steps).zip(batches(&pairs, plan.batch_tokens, plan.seed)).skip(first) {
+        control.proceed()?;
         let share = (step as f32 - 0.5) / plan.steps as f32;
         let dropout = Dropout { rate: plan.dropout, seed: plan.seed.rotate_left(32) ^ step as u64 };
         let gradients = with_autorelease_pool(|| trainer.gradients(&batch, dropout));

@@ -8,7 +8,7 @@ use regex::Regex;
 use crate::support::in_repository;
 
 /// Each layer, with those that it may import.
-const LAYERS: [(&str, &[&str]); 10] = [
+const LAYERS: [(&str, &[&str]); 11] = [
     ("common", &[]),
     ("engine", &["common"]),
     ("data", &["common", "engine"]),
@@ -19,6 +19,7 @@ const LAYERS: [(&str, &[&str]); 10] = [
     ("gui", &["common", "engine", "data", "plot", "analysis", "app"]),
     ("cli", &["common", "engine", "data", "plot", "analysis", "app"]),
     ("features", &["common", "engine", "data", "plot", "train", "analysis", "app", "gui", "cli"]),
+    ("python", &["common", "engine", "plot", "cli", "features", "api", "host"]),
 ];
 
 /// A path from the crate's root.

@@ -173,7 +173,7 @@ impl Subcommand for Flags {
         let folder = inputs.folder.as_ref();
         output::reserve(folder, [""; 0], ["lengths"])?;
         let request = Request { basis: inputs.open(library)?.basis(), in_words: self.words };
-        output::deliver(&[request.run(&Uninterrupted)?], inputs.paper(), folder)
+        inputs.output().deliver([request.run(&inputs.console)?])
     }
 }
 

@@ -19,6 +19,7 @@ use crate::common::files::write_whole;
 pub use inputs::InputFiles;
 use manifest::{Hashing, Manifest};
 
+#[derive(Clone)]
 pub struct OutputFolder {
     path: PathBuf,
     inputs: InputFiles,

@@ -112,14 +112,17 @@ impl Setup {
     pub fn with_prompt(&self, prompt: Prompt) -> Result<Self> {
         let has_same_shots = self.prompt().is_some_and(|old| old.shots == prompt.shots);
         let shots_file = self.shots_file.clone().filter(|_| has_same_shots);
-        let prompter = Prompter::new(prompt, &self.model.tokenizer)?;
+        let prompter = match self.prompter.clone().filter(|prompter| prompter.prompt == prompt) {
+            Some(same) => same,
+            None => Arc::new(Prompter::new(prompt, &self.model.tokenizer)?),
+        };
         // A prompt that leaves no room for a sentence is refused once, and not for each.
         let (count, most) = (prompter.source("")?.tokens.len(), self.model.network.max_positions());
         ensure!(
             count < most,
             "the prompt has {count} tokens, which leaves no room for a sentence: this model takes {most}"
         );
-        Ok(Self { prompter: Some(Arc::new(prompter)), shots_file, ..self.clone() })
+        Ok(Self { prompter: Some(prompter), shots_file, ..self.clone() })
     }
 
     #[must_use]

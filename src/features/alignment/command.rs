@@ -16,9 +16,8 @@ use crate::analysis::attention::RowLabel;
 use crate::analysis::scope::Scope;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::{self, Subcommand, UsedEdits, output, progress};
+use crate::cli::{Subcommand, UsedEdits, console, output, progress};
 use crate::common::by_address::ByAddress;
-use crate::common::control::Uninterrupted;
 use crate::common::wording::{counted, decimal};
 use crate::data::corpus::Corpus;
 use crate::data::links::{Gold, GoldSource, Lengths, LinkFile, Order, as_line};
@@ -130,10 +129,10 @@ impl Flags {
                  --print words shows them, and --pretokenized splits at spaces only"
             );
         }
-        let bar = progress::bar("Aligning", opened.corpus.pairs.len());
+        let bar = progress::bar(&inputs.console, "Aligning", opened.corpus.pairs.len());
         let mut links_text = String::new();
         let mut words_text = String::new();
-        let scores = request.run(&Uninterrupted, |rows, _| {
+        let scores = request.run(&inputs.console, |rows, _| {
             bar.suspend(|| rows.iter().try_for_each(|row| print_row(row, printed, opened)))?;
             bar.inc(rows.len() as u64);
             for row in rows.iter().filter(|_| inputs.folder.is_some()) {
@@ -154,7 +153,7 @@ impl Flags {
             figures.push(figures::table(request, &scores));
             figures.push(figures::grid(request, Some(&scores), self.grid.options()));
         }
-        deliver(&[figures::TABLE, figures::GRID], &figures, printed, inputs)
+        deliver(&[figures::TABLE, figures::GRID], figures, printed, inputs)
     }
 
     fn score_file(&self, path: &Path, inputs: &Inputs) -> Result<()> {
@@ -186,7 +185,7 @@ impl Flags {
         say!("gold links: {}", gold.description());
         say!("{}, {convention}: {}", file.name, figures::worded(agreement));
         let table = figures::table_of_file(&file.name, agreement, &gold);
-        deliver(&[figures::TABLE_OF_FILE], &[table], Printed::Scores, inputs)
+        deliver(&[figures::TABLE_OF_FILE], vec![table], Printed::Scores, inputs)
     }
 }
 
@@ -196,7 +195,8 @@ fn limit(inputs: &Inputs) -> Option<usize> {
 
 /// The demo corpus does not stand in here.
 fn given_corpus(inputs: &Inputs) -> Result<Option<Corpus>> {
-    let corpus = inputs.corpus.as_ref().map(|_| inputs.corpus_source().load(&inputs.languages())).transpose()?;
+    let source = inputs.corpus_source();
+    let corpus = (!source.is_demo()).then(|| source.load(&inputs.languages())).transpose()?;
     corpus.iter().flat_map(Corpus::report).for_each(|line| say!("{line}"));
     Ok(corpus)
 }
@@ -209,12 +209,13 @@ fn print_row(row: &AlignedRow, printed: Printed, opened: &Opened) -> Result<()> 
     if let Some(cause) = &row.refusal {
         say!("warning: row {}: {cause}", row.number + 1);
     }
-    match printed {
-        Printed::Links => cli::print(as_line(&row.links)),
-        Printed::Words if row.source.is_empty() => cli::print(String::new()),
-        Printed::Words => cli::print(format!("{} ||| {}", words_line(row), as_line(&row.links))),
-        Printed::Scores => Ok(()),
-    }
+    let line = match printed {
+        Printed::Links => as_line(&row.links),
+        Printed::Words if row.source.is_empty() => String::new(),
+        Printed::Words => format!("{} ||| {}", words_line(row), as_line(&row.links)),
+        Printed::Scores => return Ok(()),
+    };
+    opened.console.print(console::Printed::Line(line))
 }
 
 /// As other aligners read a row: `source ||| target`.
@@ -238,10 +239,10 @@ fn report(scores: &Scores) {
 }
 
 /// The first figure is the table of scores. `names` are those of the figures that the folder may have from an earlier run.
-fn deliver(names: &[&str], figures: &[Figure], printed: Printed, inputs: &Inputs) -> Result<()> {
-    if printed == Printed::Scores {
-        output::deliver(figures, inputs.paper(), None)?;
+fn deliver(names: &[&str], figures: Vec<Figure>, printed: Printed, inputs: &Inputs) -> Result<()> {
+    let output = inputs.output();
+    if let Some(table) = figures.first().filter(|_| printed == Printed::Scores) {
+        output.print_table(table)?;
     }
-    let Some(folder) = &inputs.folder else { return Ok(()) };
-    output::replace(names.iter().copied(), figures, inputs.paper(), Some(folder))
+    if output.takes_everything() { output.replace(names, figures) } else { Ok(()) }
 }

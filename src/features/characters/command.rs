@@ -12,12 +12,12 @@ use super::request::{ChartsRequest, Choices, PictureRequest, TallyRequest};
 use super::{Class, Group, Place, Scope, Tally};
 use crate::analysis::basis::Basis;
 use crate::analysis::figures::provenance;
+use crate::cli::console::Console;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
+use crate::cli::output::Output;
 use crate::cli::{Subcommand, UsedEdits, output, progress};
 use crate::common::by_address::ByAddress;
-use crate::common::control::Uninterrupted;
-use crate::common::output::OutputFolder;
 use crate::engine::checkpoint::Library;
 use crate::engine::heads::Edit;
 use crate::features::importance::{Pass, Results, Studied, Sweep, SweepRequest};
@@ -58,10 +58,10 @@ pub struct Flags {
     #[arg(long, value_name = "N")]
     row: Option<usize>,
     /// Also sweep the full model's heads, and chart their attention on separators against their importance
-    #[arg(long, requires = "out", conflicts_with = "short_only")]
+    #[arg(long, conflicts_with = "short_only")]
     against_importance: bool,
     /// Do the same for a second model, unmasked and over all its heads, in the subfolder "beside"
-    #[arg(long, value_name = "MODEL", requires = "out")]
+    #[arg(long, value_name = "MODEL")]
     beside: Option<String>,
     #[command(flatten)]
     grid: GridFlags,
@@ -75,22 +75,25 @@ impl Subcommand for Flags {
     }
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
+        let output = inputs.output();
+        output.ensure_room_for("--against-importance", self.against_importance)?;
+        output.ensure_room_for("--beside", self.beside.is_some())?;
         inputs.open_to_score(library)?.run(|opened| {
             let beside = self.beside.as_ref().map(|name| opened.beside(name, library)).transpose()?;
-            let folder = inputs.folder.as_ref();
-            let subfolder = folder.filter(|_| beside.is_some()).map(|folder| folder.subfolder("beside")).transpose()?;
-            for folder in folder.into_iter().chain(&subfolder) {
+            let beside = beside.map(|other| anyhow::Ok((other, output.within("beside")?))).transpose()?;
+            let subfolder = beside.as_ref().and_then(|(_, output)| output.folder.as_ref());
+            for folder in output.folder.iter().chain(subfolder) {
                 folder.reserve([SUMMARY_FILE])?;
                 output::reserve(Some(folder), None::<&str>, USUAL_FIGURES)?;
             }
             let choices = Choices { is_norm_weighted: self.norm_weighted, short_only: self.short_only };
             let request = TallyRequest { basis: Basis { ablation: Edit::Zero, ..opened.basis() }, choices };
-            self.write(opened, &request, self.heads, inputs, folder)?;
-            let Some(mut other) = beside else { return Ok(()) };
+            self.write(opened, &request, self.heads, inputs, &output)?;
+            let Some((mut other, output)) = beside else { return Ok(()) };
             if self.against_importance && other.ablation == Edit::Mean(None) {
                 other = other.with_means(&inputs.store())?;
             }
-            self.write(&other, &request.beside(other.setup.clone()), Scope::All, inputs, subfolder.as_ref())
+            self.write(&other, &request.beside(other.setup.clone()), Scope::All, inputs, &output)
         })
     }
 }
@@ -102,11 +105,11 @@ impl Flags {
         request: &TallyRequest,
         scope: Scope,
         inputs: &Inputs,
-        folder: Option<&OutputFolder>,
+        output: &Output,
     ) -> Result<()> {
         let basis = &request.basis;
         self.check(basis, scope)?;
-        let tally = ByAddress(Arc::new(tally_with_bar(request)?));
+        let tally = ByAddress(Arc::new(tally_with_bar(request, &opened.console)?));
         let character = self.character.as_deref().map(|typed| Group::Class(Class::typed(typed)));
         let group = self.position.map(Group::Place).or(character);
         let has_distribution = group.is_some() || tally.has_separators;
@@ -118,17 +121,16 @@ impl Flags {
         let mut shown = vec![Ok(charts.totals.map_err(Error::msg)?), charts.means, charts.top_shares, charts.places];
         shown.extend(has_distribution.then_some(charts.distribution));
         shown.extend(self.against_importance.then_some(charts.against_importance));
-        if let Some(folder) = folder {
+        if output.takes_everything() {
             for reason in shown.iter().filter_map(|chart| chart.as_ref().err()).collect::<BTreeSet<_>>() {
                 say!("note: {reason}");
             }
-            shown.extend(self.picture(basis, scope)?);
-            folder.write(SUMMARY_FILE, |out| Ok(writeln!(out, "{:#}", summary(&tally, scope))?))?;
+            shown.extend(self.picture(basis, scope, &opened.console)?);
+            output.deliver_summary(SUMMARY_FILE, &summary(&tally, scope))?;
         }
-        // Only the window shares its figures, so each can be taken out of its `Arc`.
-        let mut figures: Vec<_> = shown.into_iter().flatten().filter_map(Arc::into_inner).collect();
-        figures.extend(tally.has_separators.then(|| separator_grid(request, Some(&tally), self.grid.options())));
-        output::replace(OTHER_FIGURES, &figures, inputs.paper(), folder)
+        let mut figures: Vec<_> = shown.into_iter().flatten().collect();
+        figures.extend(tally.has_separators.then(|| separator_grid(request, Some(&tally), self.grid.options()).into()));
+        output.replace(OTHER_FIGURES, figures)
     }
 
     fn check(&self, Basis { setup, corpus, .. }: &Basis, scope: Scope) -> Result<()> {
@@ -146,7 +148,7 @@ impl Flags {
     }
 
     /// `None` if no row can be translated. It fails if the row that the user named cannot.
-    fn picture(&self, basis: &Basis, scope: Scope) -> Result<Option<Shown>> {
+    fn picture(&self, basis: &Basis, scope: Scope, console: &Console) -> Result<Option<Shown>> {
         let Basis { setup, corpus, mask, .. } = basis.clone();
         let first =
             || corpus.pairs.iter().position(|pair| !pair.source.is_empty() && setup.source(&pair.source).is_ok());
@@ -155,14 +157,14 @@ impl Flags {
         setup.source(&source)?;
         let origin = corpus.row_name(row);
         let is_norm_weighted = self.norm_weighted;
-        PictureRequest { setup, mask, source, origin, scope, is_norm_weighted }.run(&Uninterrupted).map(Some)
+        PictureRequest { setup, mask, source, origin, scope, is_norm_weighted }.run(console).map(Some)
     }
 }
 
-fn tally_with_bar(request: &TallyRequest) -> Result<Tally> {
+fn tally_with_bar(request: &TallyRequest, console: &Console) -> Result<Tally> {
     let corpus = &request.basis.corpus;
-    let bar = progress::bar("Reading attention", corpus.pairs.len());
-    let tally = request.run(None, &Uninterrupted, move |tally| bar.set_position(tally.rows_done as u64))?;
+    let bar = progress::bar(console, "Reading attention", corpus.pairs.len());
+    let tally = request.run(None, console, move |tally| bar.set_position(tally.rows_done as u64))?;
     if let Some(note) = length_note(&tally) {
         say!("note: {note}");
     }

@@ -21,7 +21,7 @@ pub fn register(registry: &mut Registry) {
     registry.state::<Linguistics>();
     #[cfg(feature = "gui")]
     registry.page::<view::LinguisticsPanel>();
-    registry.at_start(|inputs| Ok(choose_annotator(inputs.annotator()?)));
+    registry.at_start(|inputs| Ok(Some(choose_annotator(inputs.annotator()?))));
     registry.command::<command::Flags>();
     registry.command::<command::annotate::Flags>();
     registry.command::<command::train_annotator::Flags>();

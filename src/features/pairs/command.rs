@@ -14,7 +14,7 @@ use crate::analysis::basis::Basis;
 use crate::analysis::run_context::RunContext;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::output::{replace, reserve};
+use crate::cli::output::reserve;
 use crate::cli::progress::with_context;
 use crate::cli::{Subcommand, UsedEdits};
 use crate::common::by_address::ByAddress;
@@ -174,7 +174,7 @@ struct Run<'a> {
 impl Run<'_> {
     fn all(mut self) -> Result<()> {
         let Self { flags, inputs, .. } = self;
-        let folder = inputs.folder.as_ref();
+        let output = inputs.output();
         // Before the long work, since it reads a file that may be wrong.
         let fewest = flags.measures.contains(&Analysis::Fewest).then(|| self.fewest_request()).transpose()?;
         if let Some(shard) = flags.shard
@@ -190,9 +190,9 @@ impl Run<'_> {
                 Analysis::Positions => self.positions()?,
                 Analysis::Fewest => self.fewest(fewest.as_ref().context("no search was asked for")?)?,
             };
-            if folder.is_some() || place == 0 {
+            if output.takes_everything() || place == 0 {
                 let (tables, drawn) = file_names(analysis);
-                replace([tables, drawn].concat(), &figures, inputs.paper(), folder)?;
+                output.replace([tables, drawn].concat(), figures)?;
             }
         }
         Ok(())

@@ -21,6 +21,7 @@ pub use state::*;
 
 use super::Registry;
 use crate::app::Tab;
+use crate::data::corpus::CorpusSource;
 
 pub const TAB: Tab = Tab("Pairs");
 
@@ -28,5 +29,6 @@ pub fn register(registry: &mut Registry) {
     registry.state::<Pairs>();
     #[cfg(feature = "gui")]
     registry.page::<view::PairsPanel>();
+    registry.at_start(|inputs| Ok(inputs.pairs.clone().map(|file| state::open_set(CorpusSource::files(&[file])))));
     registry.command::<command::Flags>();
 }

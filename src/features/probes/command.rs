@@ -15,11 +15,11 @@ use super::request::ProbeRequest;
 use super::words::{LeftOut, MOST_WORDS, ProbeData, Tagged, Words, is_sense, senses};
 use crate::analysis::run_context::RunContext;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::output::{deliver, earlier_files, replace, reserve};
+use crate::cli::output::{earlier_files, reserve};
 use crate::cli::progress::with_context;
 use crate::cli::{Subcommand, UsedEdits};
 use crate::common::by_address::ByAddress;
-use crate::common::control::Uninterrupted;
+use crate::common::control::Control;
 use crate::common::files::write_whole;
 use crate::engine::checkpoint::Library;
 
@@ -44,10 +44,10 @@ pub struct Flags {
     #[arg(long, value_name = "FILE", conflicts_with = "beside")]
     export_inputs: Option<PathBuf>,
     /// Under --mask, probe the full model too, and compare
-    #[arg(long, requires = "out")]
+    #[arg(long)]
     with_full: bool,
     /// Other models to probe, unmasked, and compare
-    #[arg(long, value_delimiter = ',', value_name = "MODEL,MODEL", requires = "out")]
+    #[arg(long, value_delimiter = ',', value_name = "MODEL,MODEL")]
     beside: Vec<String>,
 }
 
@@ -63,6 +63,8 @@ impl Subcommand for Flags {
     }
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
+        inputs.output().ensure_room_for("--with-full", self.with_full)?;
+        inputs.output().ensure_room_for("--beside", !self.beside.is_empty())?;
         let mut opened = inputs.open(library)?;
         // The decoder's heads are left out, so their means are of no use.
         if probed_heads(&opened.setup, &opened.mask).lacks_means() {
@@ -74,7 +76,7 @@ impl Subcommand for Flags {
                 Some(path) => inputs.files(self.own_inputs()).ensure_can_write(path)?,
                 None => reserve(inputs.folder.as_ref(), ["probes", "accuracy-by-composition"], None::<&str>)?,
             }
-            let data = chosen_data(&request, library)?;
+            let data = chosen_data(&request, library, &inputs.console)?;
             if let Some(path) = &self.export_inputs {
                 return with_context(opened, inputs, |context| export_inputs(context, &request, &data, path));
             }
@@ -114,9 +116,13 @@ impl Flags {
 }
 
 /// Only the chosen tasks, so that no other's sentences are encoded.
-fn chosen_data(ProbeRequest { words, choice, .. }: &ProbeRequest, library: &Library) -> Result<ProbeData> {
+fn chosen_data(
+    ProbeRequest { words, choice, .. }: &ProbeRequest,
+    library: &Library,
+    control: &dyn Control,
+) -> Result<ProbeData> {
     let advise = |error: Error| error.context("the corpus cannot be tagged, and no --treebank is given");
-    let mut data = words.read(library, &Uninterrupted, advise)?;
+    let mut data = words.read(library, control, advise)?;
     for task in &choice.tasks {
         let is_known = data.task(task).is_some() || data.left_out.iter().any(|left| left.task == *task);
         let advice = if is_sense(task) { ": word sense needs --mucow" } else { "" };
@@ -137,8 +143,7 @@ fn write_figures(request: &ProbeRequest, data: &ProbeData, full_first: &[Arc<Pro
     let folder = inputs.folder.as_ref();
     for (place, side) in masked_first.iter().enumerate().skip(1) {
         let name = format!("beside-{place}-{}", side.run.model.replace('/', "-"));
-        let subfolder = folder.map(|folder| folder.subfolder(&name)).transpose()?;
-        deliver(&[sides.only(place).list()], inputs.paper(), subfolder.as_ref())?;
+        inputs.output().within(&name)?.deliver([sides.only(place).list()])?;
     }
     let mut figures = vec![sides.only(0).list(), sides.by_pooling()];
     for comparison in request.choice.comparisons() {
@@ -148,7 +153,7 @@ fn write_figures(request: &ProbeRequest, data: &ProbeData, full_first: &[Arc<Pro
     figures.extend(sides.last_layers());
     figures.extend(data.tasks.iter().filter_map(|task| sides.only(0).confusion(task)));
     let charts = ["by-layer", "by-composition", "by-separator", "by-position", "last-layers", "confusion-"];
-    replace(earlier_files(folder, &charts.map(str::to_owned)), &figures, inputs.paper(), folder)
+    inputs.output().replace(earlier_files(folder, &charts.map(str::to_owned)), figures)
 }
 
 fn export_inputs(context: RunContext<'_>, request: &ProbeRequest, data: &ProbeData, path: &Path) -> Result<()> {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use serde::Serialize;
 
 use crate::analysis::trace::Trace;
-use crate::common::control::Uninterrupted;
+use crate::cli::record::{Array, Record};
+use crate::common::control::Control;
 use crate::engine::decode::Setup;
 use crate::features::attention::figures::Traces;
 use crate::features::explain::confidence::{self, Confidence};
@@ -33,15 +33,6 @@ pub enum Extra {
 #[derive(Clone, Copy)]
 pub struct Extras<'a>(pub &'a [Extra]);
 
-/// The line's fields.
-#[derive(Default, Serialize)]
-pub struct Values {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    alti: Option<Vec<Vec<f32>>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    lens: Option<Vec<Vec<f32>>>,
-}
-
 impl Extras<'_> {
     pub fn check(self, setup: &Setup, writes_figures: bool) -> Result<()> {
         ensure!(
@@ -54,36 +45,39 @@ impl Extras<'_> {
         if self.has(Extra::Lens) { Lens::check(setup) } else { Ok(()) }
     }
 
-    /// For a row that has no translation.
-    pub fn empty_values(self) -> Values {
-        Values { alti: self.has(Extra::Alti).then(Vec::new), lens: self.has(Extra::Lens).then(Vec::new) }
-    }
-
-    pub fn values(self, trace: &Trace) -> Result<Values> {
-        let mut values = Values::default();
+    /// A row that has no trace gets empty arrays.
+    pub fn add_values(self, trace: Option<&Trace>, record: &mut Record, control: &dyn Control) -> Result<()> {
+        let alti =
+            |trace: &Trace| Array::of_tensor(&trace.setup.model.network.contributions(&trace.recording, control)?);
+        let lens = |trace: &Trace| anyhow::Ok(Array::of_rows(&Lens::of(trace, &[], control)?.log_probs()));
+        let empty = || Ok(Array::of_rows(&[]));
         if self.has(Extra::Alti) {
-            let network = &trace.setup.model.network;
-            values.alti = Some(network.contributions(&trace.recording, &Uninterrupted)?.to_vec2()?);
+            record.add_array("alti", trace.map_or_else(empty, alti)?);
         }
         if self.has(Extra::Lens) {
-            values.lens = Some(Lens::of(trace, &[], &Uninterrupted)?.log_probs());
+            record.add_array("lens", trace.map_or_else(empty, lens)?);
         }
-        Ok(values)
+        Ok(())
     }
 
-    pub fn figures(self, Traces { full, masked, origin }: &Traces, by_word: bool) -> Result<Vec<Figure>> {
+    pub fn figures(
+        self,
+        Traces { full, masked, origin }: &Traces,
+        by_word: bool,
+        control: &dyn Control,
+    ) -> Result<Vec<Arc<Figure>>> {
         let mut figures = Vec::new();
         if self.has(Extra::Alti) || self.has(Extra::Sources) {
-            let sources = SourcesRequest { by_word }.run(masked, origin, &Uninterrupted)?;
-            figures.extend([sources.heatmap].into_iter().chain(sources.shares).filter_map(Arc::into_inner));
+            let sources = SourcesRequest { by_word }.run(masked, origin, control)?;
+            figures.extend([sources.heatmap].into_iter().chain(sources.shares));
         }
         if self.has(Extra::Lens) {
-            let of_full = Lens::of(full, &[], &Uninterrupted)?;
-            let of_masked = Lens::of(masked, &[&of_full], &Uninterrupted)?;
-            figures.push(lens::figure(&of_full, &of_masked, origin));
+            let of_full = Lens::of(full, &[], control)?;
+            let of_masked = Lens::of(masked, &[&of_full], control)?;
+            figures.push(lens::figure(&of_full, &of_masked, origin).into());
         }
         if self.has(Extra::Confidence) {
-            figures.push(Confidence::of(masked, &Uninterrupted)?.figure(masked, origin));
+            figures.push(Confidence::of(masked, control)?.figure(masked, origin).into());
         }
         Ok(figures)
     }

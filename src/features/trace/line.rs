@@ -1,57 +1,52 @@
-//! The line of JSON that `trace` prints for one sentence.
-
-use std::collections::BTreeMap;
+//! What `trace` prints for one sentence.
 
 use anyhow::Result;
-use serde::Serialize;
+use candle_core::Tensor;
 
-use super::extras::{Extras, Values};
+use super::extras::Extras;
 use crate::analysis::trace::Trace;
+use crate::cli::record::{Array, Record};
+use crate::common::control::Control;
 use crate::engine::heads::HeadKind;
-use crate::engine::text::{TokenId, Tokenized};
+use crate::engine::text::Tokenized;
 
-/// Layers x heads x queries x keys.
-type Weights = Vec<Vec<Vec<Vec<f32>>>>;
+/// Without a trace, the row is blank or was refused, and all its lists are empty.
+pub fn record(source: &str, trace: Option<&Trace>, extras: Extras<'_>, control: &dyn Control) -> Result<Record> {
+    let ids = |side: Option<&Tokenized>| side.map(Tokenized::ids).unwrap_or_default();
+    let pieces = |side: Option<&Tokenized>| {
+        Vec::from_iter(side.iter().flat_map(|side| &side.tokens).map(|token| token.piece.clone()))
+    };
+    let source_side = trace.map(|trace| &trace.source);
+    let target_side = trace.map(|trace| &trace.target);
 
-#[derive(Default, Serialize)]
-pub struct Line<'a> {
-    source: &'a str,
-    source_ids: Vec<TokenId>,
-    source_tokens: Vec<&'a str>,
-    target_ids: Vec<TokenId>,
-    target_tokens: Vec<&'a str>,
-    translation: &'a str,
-    capped: bool,
-    log_probs: &'a [f32],
-    attention: BTreeMap<&'static str, Weights>,
-    #[serde(flatten)]
-    extras: Values,
+    let mut record = Record::default();
+    record.add("source", source_side.map_or(source, |side| &side.text));
+    record.add("source_ids", ids(source_side));
+    record.add("source_tokens", pieces(source_side));
+    record.add("target_ids", ids(target_side));
+    record.add("target_tokens", pieces(target_side));
+    record.add("translation", target_side.map_or("", |side| &side.text));
+    record.add("capped", trace.is_some_and(|trace| trace.setup.model.is_capped(&trace.recording.target)));
+    record.add_array("log_probs", Array::of_list(trace.map(|trace| trace.log_probs.clone()).unwrap_or_default()));
+    record.add_record("attention", trace.map(attention).transpose()?.unwrap_or_default());
+    extras.add_values(trace, &mut record, control)?;
+    Ok(record)
 }
 
-impl<'a> Line<'a> {
-    /// For a row that is blank, or was refused.
-    pub fn untranslated(source: &'a str, extras: Extras<'_>) -> Self {
-        Self { source, extras: extras.empty_values(), ..Self::default() }
+fn attention(trace: &Trace) -> Result<Record> {
+    let mut kinds = Vec::from_iter(trace.setup.model.layout().kinds());
+    kinds.sort_by_key(|kind| kind.code());
+    let mut by_kind = Record::default();
+    for kind in kinds {
+        by_kind.add_array(kind.code(), weights(trace, kind)?);
     }
+    Ok(by_kind)
+}
 
-    pub fn new(trace: &'a Trace, extras: Extras<'_>) -> Result<Self> {
-        let model = &trace.setup.model;
-        let pieces = |side: &'a Tokenized| side.tokens.iter().map(|token| token.piece.as_str()).collect();
-        let weights = |kind: HeadKind| -> Result<_> {
-            let layer = |layer| Ok(model.network.attention(&trace.recording, layer)?.transpose(0, 1)?.to_vec3()?);
-            Ok((kind.code(), model.layout().layers_of(kind).map(layer).collect::<Result<_>>()?))
-        };
-        Ok(Self {
-            source: &trace.source.text,
-            source_ids: trace.source.ids(),
-            source_tokens: pieces(&trace.source),
-            target_ids: trace.target.ids(),
-            target_tokens: pieces(&trace.target),
-            translation: &trace.target.text,
-            capped: model.is_capped(&trace.recording.target),
-            log_probs: &trace.log_probs,
-            attention: model.layout().kinds().map(weights).collect::<Result<_>>()?,
-            extras: extras.values(trace)?,
-        })
-    }
+/// Layers x heads x queries x keys.
+fn weights(trace: &Trace, kind: HeadKind) -> Result<Array> {
+    let model = &trace.setup.model;
+    let by_head = |layer| Ok(model.network.attention(&trace.recording, layer)?.transpose(0, 1)?);
+    let layers: Vec<_> = model.layout().layers_of(kind).map(by_head).collect::<Result<_>>()?;
+    Array::of_tensor(&Tensor::stack(&layers, 0)?)
 }

@@ -3,7 +3,7 @@
 mod extras;
 mod line;
 
-use std::io::{BufWriter, Write};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
@@ -13,11 +13,11 @@ use crate::analysis::attention::{Reading, RowLabel};
 use crate::analysis::figures::{MapsForm, Measure, provenance, write_tensors};
 use crate::analysis::trace::Trace;
 use crate::app::Toggles;
+use crate::cli::console::Printed;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::{Subcommand, UsedEdits, output, rows};
-use crate::common::control::Uninterrupted;
-use crate::common::output::OutputFolder;
+use crate::cli::{Subcommand, UsedEdits, rows};
+use crate::common::control::Control;
 use crate::data::corpus::Pair;
 use crate::engine::checkpoint::Library;
 use crate::engine::heads::{Edit, HeadId};
@@ -26,9 +26,8 @@ use crate::features::attention::figures::Traces;
 use crate::features::attention::{AttentionRequest, AttentionView, Side};
 use crate::features::why::measure::Rivals;
 use crate::features::why::{EffectRequest, Known, Measured};
-use crate::plot::{Format, Paper, export};
+use crate::plot::{Format, export};
 use extras::{Extra, Extras};
-use line::Line;
 
 const ALL_HEADS_FILE: &str = "attention-all.safetensors";
 
@@ -94,7 +93,7 @@ impl Subcommand for Flags {
     const WRITES_FOLDER: bool = true;
 
     fn used_edits(&self, inputs: &Inputs) -> UsedEdits {
-        UsedEdits::trying_heads_if(inputs.out.is_some())
+        UsedEdits::trying_heads_if(inputs.out.is_some() || inputs.console.keeps_products())
     }
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
@@ -104,7 +103,7 @@ impl Subcommand for Flags {
 
 impl Flags {
     fn trace_rows(&self, opened: &Opened, inputs: &Inputs) -> Result<()> {
-        let Opened { setup, corpus, mask, ablation, .. } = opened;
+        let Opened { setup, corpus, mask, console, .. } = opened;
         let head = self.head.unwrap_or(setup.model.layout().first_pinned());
         setup.model.layout().check(head)?;
         let has_prompt = setup.model.layout().is_decoder_only();
@@ -115,34 +114,26 @@ impl Flags {
             corpus.name
         );
         let extras = Extras(&self.with);
-        extras.check(setup, inputs.folder.is_some())?;
-        let mut out = BufWriter::new(std::io::stdout().lock());
+        let draws = inputs.output().takes_everything();
+        extras.check(setup, draws)?;
         rows::for_each_translation(opened, |row, tokens| {
             let pair = &corpus.pairs[row];
+            let print = |trace| console.print(Printed::Record(line::record(&pair.source, trace, extras, console)?));
             if tokens.is_empty() || !self.can_force(opened, row) {
-                serde_json::to_writer(&mut out, &Line::untranslated(&pair.source, extras))?;
-            } else {
-                let reference = pair.references.first().map_or("", String::as_str);
-                let trace = match self.on_reference {
-                    true => Trace::forcing(setup, &pair.source, reference, mask, &Uninterrupted)?,
-                    false => own_trace(opened, pair, tokens)?,
-                };
-                serde_json::to_writer(&mut out, &Line::new(&trace, extras)?)?;
-                if let Some(folder) = &inputs.folder {
-                    let own = if self.on_reference { own_trace(opened, pair, tokens)? } else { trace };
-                    let traces = Traces::with_full_model(own, corpus.row_name(row), &Uninterrupted)?;
-                    self.write(
-                        &traces,
-                        head,
-                        ablation,
-                        reference,
-                        inputs.paper(),
-                        &folder.subfolder(&format!("row-{}", row + 1))?,
-                    )?;
-                }
+                return print(None);
             }
-            writeln!(out)?;
-            Ok(out.flush()?)
+            let reference = pair.references.first().map_or("", String::as_str);
+            let trace = match self.on_reference {
+                true => Trace::forcing(setup, &pair.source, reference, mask, console)?,
+                false => own_trace(opened, pair, tokens)?,
+            };
+            print(Some(&trace))?;
+            if !draws {
+                return Ok(());
+            }
+            let own = if self.on_reference { own_trace(opened, pair, tokens)? } else { trace };
+            let traces = Traces::with_full_model(own, corpus.row_name(row), console)?;
+            self.draw(&traces, head, row, opened, inputs)
         })
     }
 
@@ -157,18 +148,12 @@ impl Flags {
         forced.inspect_err(|cause| say!("warning: row {}: {cause:#}", row + 1)).is_ok()
     }
 
-    fn write(
-        &self,
-        traces: &Traces,
-        head: HeadId,
-        ablation: &Edit,
-        reference: &str,
-        paper: Paper,
-        folder: &OutputFolder,
-    ) -> Result<()> {
+    fn draw(&self, traces: &Traces, head: HeadId, row: usize, opened: &Opened, inputs: &Inputs) -> Result<()> {
+        let Opened { corpus, ablation, console, .. } = opened;
+        let reference = corpus.pairs[row].references.first().map_or("", String::as_str);
         let layout = traces.masked.setup.model.layout();
         let mut figures = vec![traces.diff(reference)];
-        for measure in self.measures(traces, ablation)? {
+        for measure in self.measures(traces, ablation, console)? {
             let provenance = provenance::with_ablation(traces.provenance(&traces.masked), ablation);
             figures.push(measure.figure(layout, provenance, self.grid.options()));
         }
@@ -180,20 +165,25 @@ impl Flags {
             is_of_reference: self.on_reference,
             rows: self.rows,
         };
-        let forced = self.on_reference.then(|| traces.forcing(reference, &Uninterrupted)).transpose()?;
+        let forced = self.on_reference.then(|| traces.forcing(reference, console)).transpose()?;
         let traces = forced.as_ref().unwrap_or(traces);
         let request = |form| AttentionRequest { head, view: AttentionView { form, side: self.side, reading } };
         for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer] {
-            figures.push(traces.attention(request(form), &Uninterrupted)?);
+            figures.push(traces.attention(request(form), console)?);
         }
-        figures.extend(Extras(&self.with).figures(traces, self.words)?);
+        let extras = Extras(&self.with).figures(traces, self.words, console)?;
+        let figures = figures.into_iter().map(Arc::new).chain(extras);
 
-        // This one has no CSV, which would take a gigabyte for one long sentence.
-        let all = traces.attention(request(MapsForm::AllHeads), &Uninterrupted)?;
-        // It takes the longest to draw, so it starts first and the others go beside it.
-        let (all_saved, others_saved) = rayon::join(
+        let output = inputs.output().within(&format!("row-{}", row + 1))?;
+        let all = Arc::new(traces.attention(request(MapsForm::AllHeads), console)?);
+        output.keep(&all);
+        let Some(folder) = &output.folder else { return output.deliver(figures) };
+        // All heads have no CSV, which would take a gigabyte for one long sentence.
+        // They take the longest to draw, so they go beside the others.
+        let paper = inputs.paper();
+        let (others_saved, all_saved) = rayon::join(
+            || output.replace(extras::FIGURE_NAMES, figures),
             || export::save_as(&all.name, &Format::OF_PICTURE, &all, paper, folder),
-            || output::replace(extras::FIGURE_NAMES, &figures, paper, Some(folder)),
         );
         others_saved.and(all_saved)?;
         folder.remove_stale(&Format::Csv.file_name(&all.name))?;
@@ -204,16 +194,21 @@ impl Flags {
     }
 
     /// The grid of the sentence or of a word, and then that of any comparison.
-    fn measures(&self, Traces { full, masked, .. }: &Traces, ablation: &Edit) -> Result<Vec<Measure>> {
+    fn measures(
+        &self,
+        Traces { full, masked, .. }: &Traces,
+        ablation: &Edit,
+        control: &dyn Control,
+    ) -> Result<Vec<Measure>> {
         let full_text = &full.target.text;
         let of_word = self.word.clone().map(|label| EffectRequest::Word { label, occurrence: self.occurrence });
         let mut requests = vec![of_word.unwrap_or(EffectRequest::Sentence)];
-        let toggles = &Toggles::measure(masked, ablation, &Uninterrupted, |_| {})?;
+        let toggles = &Toggles::measure(masked, ablation, control, |_| {})?;
         let mut contrast = None;
         if let Some(b) = &self.compare {
             let rivals = Rivals { a: self.compare_a.clone(), b: b.trim().to_owned() };
             let known = Known { trace: Some(masked.0.clone()), effects: toggles.effects.clone() };
-            contrast = rivals.contrast(full, masked.mask(), ablation, &known, &Uninterrupted)?;
+            contrast = rivals.contrast(full, masked.mask(), ablation, &known, control)?;
             let a = rivals.a.as_ref().unwrap_or(full_text);
             ensure!(contrast.is_some(), "--compare gives translation A itself: {a}");
             requests.push(EffectRequest::Contrast { rivals, is_at_fork: self.at_first_difference });
@@ -224,6 +219,6 @@ impl Flags {
     }
 }
 
-fn own_trace(Opened { setup, mask, .. }: &Opened, pair: &Pair, tokens: &[TokenId]) -> Result<Trace> {
-    Trace::new(setup, setup.source(&pair.source)?, tokens, mask, &Uninterrupted)
+fn own_trace(Opened { setup, mask, console, .. }: &Opened, pair: &Pair, tokens: &[TokenId]) -> Result<Trace> {
+    Trace::new(setup, setup.source(&pair.source)?, tokens, mask, console)
 }

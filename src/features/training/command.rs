@@ -116,7 +116,7 @@ impl Subcommand for Flags {
 
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
         let out = inputs.out.as_deref().context("name the new model's folder with --out")?;
-        ensure!(inputs.corpus.is_some(), "name the pairs to train on with --corpus");
+        ensure!(!inputs.corpus_source().is_demo(), "name the pairs to train on with --corpus");
         ensure!(inputs.prefix.is_none(), "train adds no --prefix: write it into the corpus");
         ensure!(inputs.model_source()?.prompt.flag().is_none(), "train takes no --prompt, --shots or --chat");
         let start = self.start(inputs, library)?;
@@ -144,21 +144,23 @@ impl Subcommand for Flags {
             );
         }
 
-        let bar = progress::bar("Training", self.steps.get());
+        let bar = progress::bar(&inputs.console, "Training", self.steps.get());
         let trained =
-            train(&start, [&training, &dev], &self.plan(&start), inputs.device, out, &|report| match report {
-                Report::Step(step) => bar.set_position(step as u64),
-                Report::Note(note) => bar.suspend(|| say!("note: {note}")),
-                Report::Validated(step, loss) => bar.suspend(|| say!("Step {step}: development loss {loss:.3}")),
+            train(&start, [&training, &dev], &self.plan(&start), inputs.device, out, &inputs.console, &|report| {
+                match report {
+                    Report::Step(step) => bar.set_position(step as u64),
+                    Report::Note(note) => bar.suspend(|| say!("note: {note}")),
+                    Report::Validated(step, loss) => bar.suspend(|| say!("Step {step}: development loss {loss:.3}")),
+                }
             })?;
         bar.finish_and_clear();
-        crate::cli::print(serde_json::to_string_pretty(&trained)?)
+        inputs.console.print_report(&trained)
     }
 }
 
 impl Flags {
     fn start(&self, inputs: &Inputs, library: &Library) -> Result<Start> {
-        let downloads = progress::Downloads::default();
+        let downloads = progress::Downloads::new(&inputs.console);
         let find = |name: &str| library.find(&as_typed(name), &|download| downloads.show(download));
         if let Some(name) = &inputs.model {
             let model = find(name)?;

@@ -77,13 +77,13 @@ fn run(inputs: &Inputs, library: &Library, explains: bool) -> Result<()> {
     if explains {
         let sources = corpus.pairs.iter().map(|pair| pair.source.as_str()).filter(|source| !source.is_empty());
         let report = bench_explain::measure(&mut workspace, &setup, &Vec::from_iter(sources.take(SENTENCES)), &mask)?;
-        return crate::cli::print(serde_json::to_string_pretty(&report)?);
+        return inputs.console.print_report(&report);
     }
 
     let heads: Vec<_> = setup.model.layout().heads().collect();
     let mut random = ChaCha8Rng::seed_from_u64(0);
     let (mut firsts, mut clicks) = (Vec::new(), Vec::new());
-    let bar = progress::bar("Clicking", SENTENCES.min(corpus.pairs.len()));
+    let bar = progress::bar(&inputs.console, "Clicking", SENTENCES.min(corpus.pairs.len()));
     for (row, pair) in corpus.pairs.iter().enumerate().filter(|(_, pair)| !pair.source.is_empty()).take(SENTENCES) {
         // Clearing the source leaves no draft for the first translation.
         workspace.dispatch(Action::EditSource(String::new()));
@@ -114,7 +114,7 @@ fn run(inputs: &Inputs, library: &Library, explains: bool) -> Result<()> {
         threads: rayon::current_num_threads(),
         clicks,
     };
-    crate::cli::print(serde_json::to_string_pretty(&report)?)
+    inputs.console.print_report(&report)
 }
 
 /// The workspace has no corpus open, so it is told where the command's means came from.

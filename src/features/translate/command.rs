@@ -1,10 +1,9 @@
 //! `headscope translate`
 
-use std::io::Write;
-
 use anyhow::Result;
 use clap::Parser;
 
+use crate::cli::console::Printed;
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::rows::for_each_translation;
 use crate::cli::{Subcommand, UsedEdits};
@@ -43,8 +42,6 @@ fn note_unreached_heads(Opened { setup, mask, .. }: &Opened) {
 }
 
 fn run(opened: &Opened) -> Result<()> {
-    let mut out = std::io::stdout().lock();
-    for_each_translation(opened, |_, tokens| {
-        Ok(writeln!(out, "{}", opened.setup.model.tokenizer.decode(tokens).text.replace(['\n', '\r'], " "))?)
-    })
+    let tokenizer = &opened.setup.model.tokenizer;
+    for_each_translation(opened, |_, tokens| opened.console.print(Printed::Line(tokenizer.decode(tokens).text)))
 }

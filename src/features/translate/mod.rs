@@ -3,6 +3,7 @@
 mod bench_command;
 mod bench_explain;
 mod command;
+mod likelihood_command;
 mod score_command;
 mod suspects_command;
 mod tokenize_command;
@@ -19,6 +20,7 @@ pub fn register(registry: &mut Registry) {
     registry.state::<Translate>();
     registry.command::<command::Flags>();
     registry.command::<tokenize_command::Flags>();
+    registry.command::<likelihood_command::Flags>();
     registry.command::<score_command::Flags>();
     registry.command::<suspects_command::Flags>();
     registry.command::<bench_command::Flags>();

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Parser;
 use rayon::prelude::*;
+use serde_json::json;
 
 use crate::analysis::doubts::Sample;
 use crate::cli::Subcommand;
+use crate::cli::console::Printed;
 use crate::cli::inputs::{Inputs, warn_of};
 use crate::data::corpus::{Pair, Translations};
 use crate::data::metrics::{Counts, Scores, Tokenize, signatures};
@@ -49,10 +51,10 @@ fn run(flags: &Flags, inputs: &Inputs) -> Result<()> {
     let [signature, chrf_signature] = signatures(tokenize, rows.iter().map(|row| row.references.len()));
     let pairs: Vec<_> = rows.into_iter().map(|row| Pair { source: row.output, references: row.references }).collect();
     warn_of(&Sample::of_translations(&pairs, tokenize));
-    crate::cli::print(if flags.json {
-        serde_json::json!({"bleu": bleu, "chrf": chrf, "signature": signature, "chrf_signature": chrf_signature})
-            .to_string()
+    inputs.console.print(if flags.json {
+        let scores = json!({"bleu": bleu, "chrf": chrf, "signature": signature, "chrf_signature": chrf_signature});
+        Printed::Json(scores.to_string())
     } else {
-        format!("BLEU {bleu:.2}  {signature}\nchrF {chrf:.2}  {chrf_signature}")
+        Printed::Text(format!("BLEU {bleu:.2}  {signature}\nchrF {chrf:.2}  {chrf_signature}\n"))
     })
 }

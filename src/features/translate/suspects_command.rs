@@ -46,5 +46,5 @@ fn run(opened: &Opened, inputs: &Inputs) -> Result<()> {
         }
     }
     ensure!(unmeasured.len() < corpus.pairs.len(), "no row could be translated");
-    output::deliver(&[table], inputs.paper(), inputs.folder.as_ref())
+    inputs.output().deliver([table])
 }

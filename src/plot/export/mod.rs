@@ -74,7 +74,7 @@ impl<'a> Page<'a> {
         if self.figure.formats() == Format::OF_TABLE { None } else { self.scene.font_warning() }
     }
 
-    fn write(&self, format: Format, out: &mut dyn std::io::Write) -> Result<()> {
+    pub fn write(&self, format: Format, out: &mut dyn std::io::Write) -> Result<()> {
         match format {
             Format::Csv => self.figure.sheet().write_csv(out),
             Format::Latex => self.figure.sheet().write_latex(out),

@@ -127,6 +127,18 @@ impl<'a> Sheet<'a> {
         Ok(writeln!(out, "\\hline\n\\end{{{environment}}}")?)
     }
 
+    /// The columns' names and the rows, with the constants after the others.
+    #[cfg(feature = "python")]
+    pub fn into_rows(self) -> (Vec<String>, impl Iterator<Item = Vec<Cell<'a>>>) {
+        let Self { mut columns, rows, constants } = self;
+        columns.extend(constants.iter().map(|(name, _)| (*name).to_owned()));
+        let with_constants = move |mut row: Vec<_>| {
+            row.extend(constants.iter().map(|(_, value)| value.clone()));
+            row
+        };
+        (columns, rows.map(with_constants))
+    }
+
     pub fn write_csv(self, out: &mut dyn Write) -> Result<()> {
         let mut csv = csv::Writer::from_writer(out);
         let (names, constants): (Vec<_>, Vec<_>) = self.constants.into_iter().unzip();

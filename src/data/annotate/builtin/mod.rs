@@ -58,7 +58,12 @@ pub struct BuiltIn {
 }
 
 impl BuiltIn {
-    pub fn train(language: &str, mut treebanks: Vec<Treebank>, tags_only: bool, report: &dyn Fn(&str)) -> Result<Self> {
+    pub fn train(
+        language: &str,
+        mut treebanks: Vec<Treebank>,
+        tags_only: bool,
+        report: &dyn Fn(&str) -> Result<()>,
+    ) -> Result<Self> {
         if let Some(lacking) = treebanks.iter().find(|treebank| treebank.words().all(|word| word.xpos.is_empty())) {
             report(&format!("no XPOS tags, since {} has none", lacking.name));
             let sentences = treebanks.iter_mut().flat_map(|treebank| &mut treebank.sentences);

@@ -24,12 +24,12 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// Each stage learns from the sentences that have what it needs. `report` is told each one's name.
-    pub fn train<'a>(sentences: &[&'a Sentence], tags_only: bool, report: &dyn Fn(&str)) -> Result<Self> {
+    /// Each stage learns from the sentences that have what it needs. `report` is told each one's name, and may refuse to go on.
+    pub fn train<'a>(sentences: &[&'a Sentence], tags_only: bool, report: &dyn Fn(&str) -> Result<()>) -> Result<Self> {
         let mut tagged = sentences.to_vec();
         tagged.retain(|sentence| sentence.words.iter().all(|word| !word.upos.is_empty()));
         ensure!(!tagged.is_empty(), "no sentence has a UPOS tag on every word: training needs a CoNLL-U treebank");
-        report("words and tags");
+        report("words and tags")?;
         let (tokenizer, tagger) = rayon::join(|| Tokenizer::train(&tagged), || Tagger::train(&tagged));
         let (tagger, guessed) = tagger?;
         let mut pipeline = Self { tokenizer: tokenizer?, tagger, dependencies: None, phrases: None };
@@ -40,7 +40,7 @@ impl Pipeline {
             return Ok(pipeline);
         }
 
-        report("dependencies");
+        report("dependencies")?;
         let (finder, namer) = rayon::join(|| HeadFinder::train(&trees), || RelationNamer::train(&trees));
         let namer = namer?;
 
@@ -58,7 +58,7 @@ impl Pipeline {
         };
         let examples: Vec<_> = sentences.par_iter().filter_map(as_parsed).collect();
         if !examples.is_empty() {
-            report("phrases");
+            report("phrases")?;
             pipeline.phrases = Some(PhraseBuilder::train(&examples)?);
         }
         Ok(Self { dependencies: Some((finder, namer)), ..pipeline })

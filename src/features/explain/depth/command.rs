@@ -10,7 +10,6 @@ use super::{COMMAND, DepthRequest, Depths};
 use crate::analysis::trace::Trace;
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::{Subcommand, UsedEdits, output, progress};
-use crate::common::control::Uninterrupted;
 use crate::common::wording::counted;
 use crate::engine::checkpoint::Library;
 use crate::features::attention::figures::Traces;
@@ -38,17 +37,17 @@ impl Subcommand for Flags {
                 Some(sentence) => translations(opened, sentence)?,
                 None => bleu(opened, inputs)?.into(),
             };
-            output::replace([name], std::slice::from_ref(&*figure), inputs.paper(), folder)
+            inputs.output().replace([name], [figure])
         })
     }
 }
 
-fn translations(Opened { setup, corpus, mask, .. }: &Opened, sentence: &str) -> Result<Arc<Figure>> {
+fn translations(Opened { setup, corpus, mask, console, .. }: &Opened, sentence: &str) -> Result<Arc<Figure>> {
     ensure!(!sentence.trim().is_empty(), "--sentence is blank");
     Depths::check(setup)?;
-    let masked = Trace::translating(setup, sentence, mask, &Uninterrupted)?;
-    let traces = Traces::with_full_model(masked, corpus.name.clone(), &Uninterrupted)?;
-    Ok(SideBySide::of_depths(&traces, &[], &Uninterrupted)?.figure)
+    let masked = Trace::translating(setup, sentence, mask, console)?;
+    let traces = Traces::with_full_model(masked, corpus.name.clone(), console)?;
+    Ok(SideBySide::of_depths(&traces, &[], console)?.figure)
 }
 
 fn bleu(opened: &Opened, inputs: &Inputs) -> Result<Figure> {

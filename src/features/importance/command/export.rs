@@ -5,7 +5,6 @@ use clap::Parser;
 
 use crate::cli::inputs::{Inputs, Opened};
 use crate::cli::{Subcommand, UsedEdits};
-use crate::common::control::Uninterrupted;
 use crate::engine::checkpoint::Library;
 use crate::features::importance::pruned_model;
 
@@ -28,8 +27,8 @@ impl Subcommand for Flags {
     fn run(&self, inputs: &Inputs, library: &Library) -> Result<()> {
         inputs.open(library)?.run(|Opened { setup, corpus, mask, .. }| {
             let folder = inputs.out.as_deref().context("name the new model's folder with --out")?;
-            let report = pruned_model::export(setup, corpus, mask, self.remove, folder, &Uninterrupted)?;
-            crate::cli::print(serde_json::to_string_pretty(&report)?)
+            let report = pruned_model::export(setup, corpus, mask, self.remove, folder, &inputs.console)?;
+            inputs.console.print_report(&report)
         })
     }
 }

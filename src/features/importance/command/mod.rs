@@ -4,6 +4,8 @@ pub(super) mod export;
 pub(super) mod prune;
 pub(super) mod sweep;
 
+use anyhow::Result;
+
 use super::{Results, Sweep};
 use crate::analysis::basis::Basis;
 use crate::analysis::result_files;
@@ -18,6 +20,12 @@ pub fn earlier_results(basis: &Basis, inputs: &Inputs) -> Results {
         take_up(&mut results, folder);
     }
     results
+}
+
+/// `name` is the file's, without its ending.
+pub fn deliver_results(results: &Results, name: &'static str, inputs: &Inputs) -> Result<()> {
+    let results = results.clone();
+    inputs.output().deliver_results(move |folder| results.write(folder, name))
 }
 
 /// Takes in what the folder has of this run, warns of damaged files, and names those of other runs.

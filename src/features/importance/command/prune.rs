@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Parser;
 
-use super::earlier_results;
+use super::{deliver_results, earlier_results};
 use crate::cli::Subcommand;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::output::{replace, reserve};
+use crate::cli::output::reserve;
 use crate::cli::progress::with_context_and_bar;
 use crate::data::corpus::CorpusSource;
 use crate::engine::checkpoint::Library;
@@ -75,9 +75,7 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
         }
     })?;
 
-    if let Some(folder) = folder {
-        results.write(folder.path(), "prune")?;
-    }
+    deliver_results(&results, "prune", inputs)?;
     let experiment = &results.sweep.experiment;
     let figure = match flags.budget {
         Some(_) => results.search.as_ref().map(|search| pruning::search(experiment, search)),
@@ -86,5 +84,5 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
     let figure = figure.expect("the request has run");
     say!("{}", figure.note);
     let stale = [results.curves.is_none().then_some("curves"), results.search.is_none().then_some("budget")];
-    replace(stale.into_iter().flatten(), &[figure], inputs.paper(), folder)
+    inputs.output().replace(stale.into_iter().flatten(), [figure])
 }

@@ -5,11 +5,11 @@ use std::num::NonZeroUsize;
 use anyhow::{Result, bail, ensure};
 use clap::Parser;
 
-use super::{earlier_results, take_up};
+use super::{deliver_results, earlier_results, take_up};
 use crate::cli::Subcommand;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::output::{replace, reserve};
+use crate::cli::output::reserve;
 use crate::cli::progress::with_context;
 use crate::common::output::OutputFolder;
 use crate::common::wording::grouped;
@@ -74,14 +74,12 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
     for Run { request, results, .. } in &mut runs {
         with_context(opened, inputs, |context| request.run(context, &mut results.sweep, |_| {}))?;
     }
-    if let Some(folder) = folder {
-        if let Some(shard) = flags.shard
-            && !join_shards(&mut runs, shard, folder)?
-        {
-            return Ok(());
-        }
-        runs.iter().try_for_each(|run| run.results.write(folder.path(), run.file_name))?;
+    if let Some((shard, folder)) = flags.shard.zip(folder)
+        && !join_shards(&mut runs, shard, folder)?
+    {
+        return Ok(());
     }
+    runs.iter().try_for_each(|run| deliver_results(&run.results, run.file_name, inputs))?;
 
     let findings = Findings { sweep: &main.results.sweep, summary: &Summary::of(&main.results.sweep, RESAMPLES) };
     let Some(headline) = findings.summary.columns().next() else {
@@ -99,7 +97,7 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
         // The first figure's table is the one that is printed.
         figures.splice(..0, compared);
     }
-    replace(figure_names(|_| true, true), &figures, inputs.paper(), folder)
+    inputs.output().replace(figure_names(|_| true, true), figures)
 }
 
 /// A sweep under one ablation.

@@ -1,15 +1,15 @@
 //! `headscope annotate`
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
 use rayon::prelude::*;
 
+use crate::cli::console::Printed;
 use crate::cli::inputs::Inputs;
 use crate::cli::{Subcommand, progress};
-use crate::common::control::Uninterrupted;
+use crate::common::control::Control;
 use crate::data::annotate::{Annotator, AnnotatorChoice, Sentence};
 use crate::data::corpus::read_lines;
 use crate::engine::checkpoint::Library;
@@ -42,18 +42,19 @@ impl Subcommand for Flags {
         // CoNLL-U has no empty sentence, so each one's id is its line.
         let filled = (1..).zip(&lines).filter(|(_, text)| !text.is_empty());
         let numbered: Vec<_> = filled.take(inputs.limit.map_or(usize::MAX, usize::from)).collect();
-        let bar = progress::bar("Annotating", numbered.len());
+        let bar = progress::bar(&inputs.console, "Annotating", numbered.len());
         for block in numbered.chunks(BLOCK) {
             let (ids, texts): (Vec<_>, Vec<_>) = block.iter().map(|&(id, text)| (id, text.as_str())).unzip();
             let sentences = match for_given_words {
                 Some(built_in) => {
                     texts.par_iter().map(|text| built_in.annotate_words(Sentence::pretokenized(text))).collect()
                 }
-                None => annotator.annotate(&texts, &Uninterrupted)?,
+                None => annotator.annotate(&texts, &inputs.console)?,
             };
             let written: String = sentences.par_iter().zip(ids).map(|(sentence, id)| sentence.to_conllu(id)).collect();
-            bar.suspend(|| std::io::stdout().write_all(written.as_bytes()))?;
+            bar.suspend(|| inputs.console.print(Printed::Text(written)))?;
             bar.inc(block.len() as u64);
+            inputs.console.proceed()?;
         }
         Ok(())
     }

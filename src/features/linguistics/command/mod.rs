@@ -16,16 +16,16 @@ use crate::analysis::batch::translate_all;
 use crate::app::Question;
 use crate::cli::grid_flags::GridFlags;
 use crate::cli::inputs::{Inputs, Opened};
-use crate::cli::output::{deliver, earlier_files, replace, reserve};
+use crate::cli::output::{earlier_files, reserve};
 use crate::cli::progress::with_context;
 use crate::cli::{Subcommand, UsedEdits};
-use crate::common::control::Uninterrupted;
+use crate::common::control::Control;
 use crate::common::files::write_lines;
 use crate::common::wording::counted;
 use crate::data::annotate::{Annotator, Category, Level};
 use crate::engine::checkpoint::Library;
 use crate::engine::heads::HeadMask;
-use crate::features::importance::command::earlier_results;
+use crate::features::importance::command::{deliver_results, earlier_results};
 use crate::features::importance::{CurvesRequest, Purpose, RankedOn, Results};
 
 /// Count the parts of speech, dependencies and tree paths that masking loses
@@ -100,10 +100,8 @@ impl Flags {
         let grids = categories.iter().map(|category| format!("heads-{}", slug(category)));
         reserve(folder, ["accuracy", "category-counts", "correlation", "examples"], grids)?;
         let results = self.translate(opened, inputs)?;
-        if let Some(folder) = folder {
-            results.write(folder.path(), "linguistics")?;
-        }
-        let found = Counted::new(linguist.into(), results, &Uninterrupted)?;
+        deliver_results(&results, "linguistics", inputs)?;
+        let found = Counted::new(linguist.into(), results, &inputs.console)?;
         for category in categories.iter().filter(|category| found.baseline(category).total == 0) {
             say!("note: the references have no {}", category.described());
         }
@@ -116,7 +114,7 @@ impl Flags {
         let prefixes = Level::ALL.map(|level| charts.map(|chart| format!("{chart}-{}", level.code())));
         let losses = Level::ALL.into_iter().flat_map(|level| LossMeasure::ALL.map(|(loss, ..)| loss.table_name(level)));
         let own_names = losses.chain(earlier_files(folder, prefixes.as_flattened())).chain(["examples".to_owned()]);
-        replace(own_names, &figures, inputs.paper(), folder)
+        inputs.output().replace(own_names, figures)
     }
 }
 
@@ -130,7 +128,7 @@ fn open_linguist(selection: &Selection, opened: &Opened, library: &Library) -> R
         say!("note: {lack}");
     }
     let first_reference = opened.corpus.pairs.iter().find_map(|pair| Some(pair.references.first()?.as_str()));
-    annotator.annotate(first_reference.as_slice(), &Uninterrupted)?;
+    annotator.annotate(first_reference.as_slice(), &opened.console)?;
     Ok(Linguist::new(annotator))
 }
 
@@ -138,7 +136,7 @@ fn open_linguist(selection: &Selection, opened: &Opened, library: &Library) -> R
 fn under_mask(request: &MaskRequest, linguist: &Linguist, inputs: &Inputs) -> Result<()> {
     reserve(inputs.folder.as_ref(), ["categories-under-mask"], None::<&str>)?;
     let Basis { setup, corpus, mask, .. } = request.basis.clone();
-    let [full, masked] = translate_before_and_after(&request.basis)?;
+    let [full, masked] = translate_before_and_after(&request.basis, &inputs.console)?;
     let compare = |row: usize| {
         let reference = corpus.pairs[row].references.first().map_or("", String::as_str);
         Some(Comparison { row, reference, before: full[row].as_ref()?, after: masked[row].as_ref()? })
@@ -149,20 +147,23 @@ fn under_mask(request: &MaskRequest, linguist: &Linguist, inputs: &Inputs) -> Re
     let annotator = request.selection.annotator.clone();
     let parse =
         ParseRequest { question, reference: first.reference.into(), origin: corpus.row_name(first.row), annotator };
-    let mut figures = parse.run(&linguist.annotator, first.before, first.after, &Uninterrupted)?;
+    let mut figures = parse.run(&linguist.annotator, first.before, first.after, &inputs.console)?;
     rows.retain(|row| !row.reference.is_empty());
     if !rows.is_empty() {
-        let (table, _) = request.run(linguist, &rows, &Uninterrupted)?;
+        let (table, _) = request.run(linguist, &rows, &inputs.console)?;
         figures.insert(0, table);
     }
-    deliver(&figures, inputs.paper(), inputs.folder.as_ref())
+    inputs.output().deliver(figures)
 }
 
 /// Each row's text by the full model and under the mask, or `None` where it has none.
-fn translate_before_and_after(Basis { setup, corpus, mask, .. }: &Basis) -> Result<[Vec<Option<String>>; 2]> {
+fn translate_before_and_after(
+    Basis { setup, corpus, mask, .. }: &Basis,
+    control: &dyn Control,
+) -> Result<[Vec<Option<String>>; 2]> {
     let translate = |mask, drafts: &[Vec<_>]| -> Result<Vec<_>> {
         let sentences = corpus.pairs.iter().zip(drafts).map(|(pair, draft)| (pair.source.as_str(), &draft[..]));
-        let outcomes = translate_all(setup, &Vec::from_iter(sentences), mask, &Uninterrupted)?;
+        let outcomes = translate_all(setup, &Vec::from_iter(sentences), mask, control)?;
         Ok(outcomes.into_iter().map(Result::unwrap_or_default).collect())
     };
     let full = translate(HeadMask::NONE, &vec![Vec::new(); corpus.pairs.len()])?;

@@ -9,6 +9,7 @@ use serde_json::json;
 
 use crate::cli::Subcommand;
 use crate::cli::inputs::Inputs;
+use crate::common::control::Control;
 use crate::common::language;
 use crate::common::wording::counted;
 use crate::data::annotate::{BuiltIn, CARD_FILE, Treebank, WEIGHTS_FILE};
@@ -51,7 +52,7 @@ impl Subcommand for Flags {
             let overlap = format!("{} of it are in the training data", counted(repeated, "sentence"));
             ensure!(2 * repeated < sentences.len(), "{name} cannot be a test: {overlap}");
         }
-        let report = |stage: &str| say!("Training: {stage}");
+        let report = |stage: &str| inputs.console.proceed().map(|()| say!("Training: {stage}"));
         let mut annotator = BuiltIn::train(&language::plain_code(&self.language), treebanks, self.tags_only, &report)?;
         let mut scores = BTreeMap::new();
         for treebank in &tests {
@@ -59,7 +60,8 @@ impl Subcommand for Flags {
             scores
                 .insert(&treebank.name, json!({"gold_tokens": test.with_gold_tokens, "raw_text": test.from_raw_text}));
         }
+        inputs.console.proceed()?;
         annotator.write(folder)?;
-        crate::cli::print(serde_json::to_string_pretty(&scores)?)
+        inputs.console.print_report(&scores)
     }
 }
