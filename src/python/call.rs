@@ -69,7 +69,7 @@ pub fn run<'py>(
 
     let caller = Arc::new(Caller { keeps_products, ..Caller::default() });
     caller.wait_for(inputs, watcher, move |inputs| (entry.run)(&own_flags, inputs, &library()))?;
-    let Collected { printed, products, .. } = std::mem::take(&mut caller.collected());
+    let Collected { printed, products, .. } = std::mem::take(&mut *caller.collected());
     let py = watcher.py();
     let printed = printed.into_iter().map(|printed| values::of_printed(py, printed));
     printed.chain(products.into_iter().map(|product| values::of_product(py, product, paper))).collect()

@@ -38,7 +38,7 @@ fn main(py: Python<'_>, words: Vec<OsString>) -> u8 {
 }
 
 #[pymodule(name = "_native")]
-fn module(module: &Bound<'_, PyModule>) -> PyResult<()> {
+fn define_module(module: &Bound<'_, PyModule>) -> PyResult<()> {
     // SAFETY: none of our threads exists yet, and Python changes its environment under the lock that an import holds.
     unsafe { host::configure() };
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;

@@ -13,7 +13,7 @@ use headscope::internals::analysis::figures::provenance;
 use headscope::internals::app::*;
 use headscope::internals::cli::inputs::Inputs;
 use headscope::internals::cli::{Subcommand, output};
-use headscope::internals::common::control::{Control, Uninterrupted};
+use headscope::internals::common::control::Control;
 use headscope::internals::engine::checkpoint::Library;
 use headscope::internals::features::Registry;
 use headscope::internals::gui::{self, Page, View};

@@ -65,7 +65,7 @@ impl BuiltIn {
         report: &dyn Fn(&str) -> Result<()>,
     ) -> Result<Self> {
         if let Some(lacking) = treebanks.iter().find(|treebank| treebank.words().all(|word| word.xpos.is_empty())) {
-            report(&format!("no XPOS tags, since {} has none", lacking.name));
+            report(&format!("no XPOS tags, since {} has none", lacking.name))?;
             let sentences = treebanks.iter_mut().flat_map(|treebank| &mut treebank.sentences);
             for word in sentences.flat_map(|sentence| &mut sentence.words) {
                 word.xpos.clear();
