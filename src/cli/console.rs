@@ -23,6 +23,7 @@ pub enum Printed {
 }
 
 /// What a command writes into `--out`, for a caller that has no need of files. A name may start with a subfolder.
+#[cfg_attr(not(feature = "python"), allow(dead_code, reason = "only Python keeps products"))]
 pub enum Product {
     Figure {
         name: String,

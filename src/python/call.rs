@@ -148,7 +148,9 @@ impl Caller {
         let caller = Arc::downgrade(self);
         threads.spawn(move || {
             say::redirect(move |message| {
-                drop(caller.upgrade().map(|caller| caller.collected().messages.push(message)))
+                if let Some(caller) = caller.upgrade() {
+                    caller.collected().messages.push(message);
+                }
             });
             drop(sender.send(catch_unwind(AssertUnwindSafe(|| work(inputs)))));
         });

@@ -48,6 +48,27 @@ fn translate_keeps_blank_lines_and_applies_the_mask() {
 }
 
 #[test]
+fn likelihood_gives_pytorchs_log_probabilities_and_keeps_a_refused_row() {
+    let case = case(10);
+    let [source, text, mask] = ["source", "text", "mask"].map(|name| case[name].as_str().unwrap());
+    let input = format!("source\treference\n{source}\t\n{source}\t{text}\n");
+    let output = run(&format!("likelihood --corpus - --mask {mask}"), &input).unwrap();
+    let rows: Vec<Value> = output.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let log_probs = |row: &Value| serde_json::from_value::<Vec<f64>>(row["log_probs"].clone()).unwrap();
+    assert!(rows[0]["log_prob"].is_null());
+    assert_near(&log_probs(&rows[1]), &log_probs(&case), 1e-3);
+    assert_near(&[rows[1]["log_prob"].as_f64().unwrap()], &[log_probs(&case).iter().sum::<f64>()], 1e-2);
+}
+
+#[test]
+fn completions_know_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish", "powershell"] {
+        let script = run(&format!("--completions {shell}"), "").unwrap();
+        assert!(script.contains("export-model") && script.contains("against-zeroing"), "{shell}");
+    }
+}
+
+#[test]
 fn trace_prints_json_and_writes_figures() {
     let folder = tempfile::tempdir().unwrap();
     let line: Value = serde_json::from_str(
@@ -83,6 +104,8 @@ fn bench_reports_the_translations_that_it_timed() {
 fn bad_arguments_fail_with_the_cause() {
     let cases = [
         ("translate --mask enc.6.0", "there is no head enc.6.0"),
+        ("--tab nowhere", "there is no --tab nowhere: choose among"),
+        ("likelihood --columns 1", "has no references"),
         ("translate --mask encoder", "is not a head"),
         ("translate --model missing", "there is no model missing"),
         ("translate --corpus missing.tsv", "cannot read missing.tsv"),
