@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::opening::with_languages;
 use super::{
-    Colouring, Export, Feature, Filter, MaskAction, ModelSource, PromptChoice, Sentence, State, Tab, WantedResults,
+    Colouring, Export, Feature, Filter, MaskAction, ModelSource, PromptChoice, Sentence, State, Tab, TourStep,
+    WantedResults,
 };
 use crate::analysis::figures::GridOptions;
 use crate::common::language::Languages;
@@ -55,6 +56,8 @@ pub enum Action {
     /// The places of the corpus list that are in view.
     ShowRows(Range<usize>),
     DismissNotice,
+    /// Goes to a step of the tour, or ends it.
+    Tour(Option<TourStep>),
     /// A feature's own action: see [`Action::on`] and [`Action::new`].
     OfFeature(Box<dyn FnOnce(&mut State) + Send>),
 }
@@ -137,6 +140,7 @@ impl State {
             Action::SetFilter(filter) => self.list.filter = filter,
             Action::ShowRows(places) => self.list.visible = places,
             Action::DismissNotice => self.notice = None,
+            Action::Tour(step) => self.go_to_tour_step(step),
             Action::OfFeature(change) => change(self),
         }
     }

@@ -23,6 +23,8 @@ impl Schedule {
         // The mask is bound to its means before anything runs under it.
         state.follow_means(jobs);
         state.follow_sentence(jobs);
+        state.follow_glosses(jobs);
+        state.follow_tour();
         self.corpus.follow(state, jobs);
         self.export.follow(state, jobs);
         if state.options.works_ahead {

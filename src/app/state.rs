@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use super::corpus::{List, Tables};
 use super::export::Image;
+use super::gloss::GlossSlot;
 use super::history::History;
 use super::means::MeansResults;
 use super::opening::{Undecided, Wanted};
 use super::saving::{Missing, RecentModels};
 use super::sentence::SentenceResults;
-use super::{Colouring, Export, Feature, ModelSource, Options, Sentence, Tab};
+use super::{Colouring, Export, Feature, ModelSource, Options, Sentence, Tab, TourStep};
 use crate::analysis::basis::Basis;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::experiment::Experiment;
@@ -60,10 +61,12 @@ pub struct State {
 
     pub sentence: Sentence,
     pub results: SentenceResults,
+    pub(super) glosses: GlossSlot,
     pub(super) tables: Tables,
     pub list: List,
 
     pub tab: Tab,
+    pub tour: Option<TourStep>,
     pub grid_options: GridOptions,
     pub chosen_colouring: Arc<dyn Colouring>,
     pub(super) default_colouring: Arc<dyn Colouring>,
@@ -128,9 +131,11 @@ impl State {
             preview: None,
             sentence: Sentence::default(),
             results: SentenceResults::default(),
+            glosses: GlossSlot::default(),
             tables: Tables::default(),
             list: List::default(),
             tab: features.iter().find_map(|feature| feature.tab()).expect("a feature has a tab"),
+            tour: None,
             grid_options: GridOptions::default(),
             chosen_colouring: colouring.clone(),
             default_colouring: colouring,

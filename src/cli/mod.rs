@@ -21,7 +21,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::app::{Action, NewFeature, Options, Session, Tab};
+use crate::app::{Action, NewFeature, Options, Session, Tab, TourStep};
 use crate::engine::checkpoint::Library;
 use crate::engine::heads::Ablation;
 pub use edits::UsedEdits;
@@ -129,10 +129,12 @@ fn execute(words: &[OsString], library: Library, program: Program, open_window: 
 }
 
 /// After a crash, that window's workspace is opened or, if the user has asked for something else, offered.
+/// The first plain start has the tour.
 fn begin_session(actions: &mut Vec<Action>, has_no_arguments: bool) -> Option<Arc<Session>> {
     let session = Session::begin(&Session::folder()?).inspect_err(|error| say!("note: {error:#}")).ok()?;
     match session.recover() {
         Some(crashed) if has_no_arguments => *actions = vec![Action::OpenWorkspace(crashed)],
+        None if has_no_arguments && session.claim_tour() => actions.push(Action::Tour(Some(TourStep::Heads))),
         crashed => actions.push(Action::OfferRecovered(crashed)),
     }
     Some(Arc::new(session))

@@ -9,4 +9,5 @@ pub mod control;
 pub mod files;
 pub mod language;
 pub mod output;
+pub mod terms;
 pub mod wording;

@@ -10,6 +10,7 @@ use egui::{
     Ui, Vec2, WidgetInfo, vec2,
 };
 
+use super::explaining;
 use super::theme::{figure_style, font};
 use crate::common::by_address::ByAddress;
 use crate::plot::{Figure, Label, Mark, Scene};
@@ -36,6 +37,7 @@ impl<K: PartialEq> Canvas<K> {
     pub fn show(&mut self, ui: &Ui, room: Rect, key: K, draw: impl FnOnce(&K, &mut Scene, Rect) -> Rect) -> &Drawn {
         let drawn = self.lay_out(ui, room, key, draw);
         paint(&ui.painter_at(room.expand(2.0)), &drawn.scene, &drawn.textures, drawn.shift);
+        explaining::scene(ui, &drawn.scene, drawn.shift);
         drawn
     }
 
@@ -70,6 +72,7 @@ impl ScrollingFigure {
             response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Picture: {}", figure.title)));
             drawn.shift = place.min.to_vec2().round();
             paint(ui.painter(), &drawn.scene, &drawn.textures, drawn.shift);
+            explaining::scene(ui, &drawn.scene, drawn.shift);
             point(ui, drawn, response)
         };
         ScrollArea::vertical().id_salt(&figure.name).auto_shrink(false).show(ui, contents).inner

@@ -4,6 +4,7 @@ use egui::{CursorIcon, Label, Pos2, Role, Stroke, Ui, UiBuilder, Vec2, WidgetInf
 use egui_plot::{Bar, BarChart, FilledArea, Line, Plot, PlotBounds, PlotUi};
 
 use super::canvas::paint;
+use super::explaining;
 use super::theme::figure_style;
 use super::widgets::{faint, note_chart, title_row};
 use crate::plot::{Chart, Datum, Figure, Scene, Series, SeriesKind, Style, Target, draw_legend};
@@ -20,6 +21,7 @@ pub fn show(ui: &mut Ui, figure: &Figure) -> Option<Target> {
     let mut axes = Scene::new(style);
     let layout = chart.draw_axes(&mut axes, room);
     paint(ui.painter(), &axes, &[], Vec2::ZERO);
+    explaining::scene(ui, &axes, Vec2::ZERO);
 
     let area = layout.plot.expand(REACH);
     let bounds = PlotBounds::from_min_max(layout.values_at(area.left_bottom()), layout.values_at(area.right_top()));
@@ -89,6 +91,7 @@ fn heading(ui: &mut Ui, figure: &Figure, chart: &Chart) {
         if is_here && height > 0.0 {
             let (_, rect) = ui.allocate_space(size);
             paint(ui.painter(), &legend, &[], rect.min.to_vec2().round());
+            explaining::scene(ui, &legend, rect.min.to_vec2().round());
         }
     };
     ui.spacing_mut().item_spacing.y = 3.0;

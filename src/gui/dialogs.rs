@@ -8,9 +8,10 @@ use egui::{Id, Modal, ScrollArea, TextEdit, Ui};
 use rfd::FileDialog;
 
 use super::export_dialog::ExportDialog;
+use super::help::Help;
 use super::path_field::{Entry, PathField};
 use super::widgets::{from_right, primary_button};
-use super::{View, columns, help};
+use super::{View, columns};
 use crate::app::{Action, EXTENSION, Export, Exportable, ModelSource, Paths, State, sort_paths};
 use crate::data::corpus::CorpusSource;
 use crate::engine::checkpoint::as_typed;
@@ -39,6 +40,15 @@ pub trait FeatureDialog {
 impl Dialog {
     pub fn of<D: FeatureDialog + Default + 'static>() -> Self {
         Self::OfFeature(TypeId::of::<D>(), || Box::new(D::default()))
+    }
+
+    /// Unless the window is narrower.
+    fn width(&self) -> f32 {
+        match self {
+            Self::Export(_) => ExportDialog::WIDTH,
+            Self::Columns | Self::Help => 860.0,
+            _ => 540.0,
+        }
     }
 }
 
@@ -71,6 +81,7 @@ pub struct Dialogs {
     embeds_corpus: bool,
     columns: Vec<usize>,
     export: ExportDialog,
+    help: Help,
     of_features: HashMap<TypeId, Box<dyn FeatureDialog>>,
 }
 
@@ -87,27 +98,33 @@ impl Dialogs {
         let is_new = view.dialog.is_some() || std::mem::take(&mut self.is_replaced);
         let Some(dialog) = view.dialog.take().or(self.open.take()) else { return };
         let frame = egui::Frame::window(ui.style()).inner_margin(18);
+        let room = ui.ctx().content_rect().size() - egui::Vec2::splat(56.0);
         let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ui.ctx(), |ui| {
-            ui.set_width(if matches!(dialog, Dialog::Columns) { 800.0 } else { 540.0 });
-            match &dialog {
-                Dialog::OpenModel => view.actions.extend(self.model.ask(ui, view.state, is_new).map(Action::OpenModel)),
-                Dialog::OpenCorpus => self.open_corpus(ui, view, is_new),
-                Dialog::Export(figures) => self.export.figure(ui, view, figures, is_new),
-                Dialog::ExportAll => self.export.all(ui, view, is_new),
-                Dialog::OpenResults => self.open_results(ui, view, is_new),
-                Dialog::Paste => self.paste(ui, view, is_new),
-                Dialog::Columns => columns::show(ui, view, &mut self.columns, is_new),
-                Dialog::OpenWorkspace => self.open_workspace(ui, view, is_new),
-                Dialog::SaveWorkspace => self.save_workspace(ui, view, is_new),
-                Dialog::Help => help::show(ui),
-                Dialog::OfFeature(id, new) => self.of_features.entry(*id).or_insert_with(new).show(ui, view, is_new),
-            }
+            ui.set_width(dialog.width().min(room.x));
+            let area = ScrollArea::vertical().max_height(room.y).min_scrolled_height(room.y);
+            area.show(ui, |ui| self.contents(ui, view, &dialog, is_new));
         });
         if matches!(dialog, Dialog::Columns) && modal.should_close() {
             view.act(Action::DismissColumns);
         }
         self.is_replaced = view.dialog.is_some();
         self.open = view.dialog.take().or(Some(dialog).filter(|_| !modal.should_close()));
+    }
+
+    fn contents(&mut self, ui: &mut Ui, view: &mut View<'_>, dialog: &Dialog, is_new: bool) {
+        match dialog {
+            Dialog::OpenModel => view.actions.extend(self.model.ask(ui, view.state, is_new).map(Action::OpenModel)),
+            Dialog::OpenCorpus => self.open_corpus(ui, view, is_new),
+            Dialog::Export(figures) => self.export.figure(ui, view, figures, is_new),
+            Dialog::ExportAll => self.export.all(ui, view, is_new),
+            Dialog::OpenResults => self.open_results(ui, view, is_new),
+            Dialog::Paste => self.paste(ui, view, is_new),
+            Dialog::Columns => columns::show(ui, view, &mut self.columns, is_new),
+            Dialog::OpenWorkspace => self.open_workspace(ui, view, is_new),
+            Dialog::SaveWorkspace => self.save_workspace(ui, view, is_new),
+            Dialog::Help => self.help.show(ui, view),
+            Dialog::OfFeature(id, new) => self.of_features.entry(*id).or_insert_with(new).show(ui, view, is_new),
+        }
     }
 
     fn open_corpus(&mut self, ui: &mut Ui, view: &mut View<'_>, is_new: bool) {

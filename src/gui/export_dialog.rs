@@ -35,6 +35,8 @@ pub struct ExportDialog {
 }
 
 impl ExportDialog {
+    pub const WIDTH: f32 = 540.0;
+
     pub fn figure(&mut self, ui: &mut Ui, view: &mut View<'_>, found: &[Exportable], is_new: bool) {
         ui.heading("Export a figure");
         let before = self.figure;

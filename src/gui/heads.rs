@@ -10,6 +10,7 @@ use egui::{
 
 use super::View;
 use super::canvas::Canvas;
+use super::landmarks::Landmark;
 use super::mask_bar::MaskBar;
 use super::theme::{Palette, figure_style};
 use super::widgets::{centred_note, faint, from_right, lasting_menu, strong};
@@ -18,6 +19,9 @@ use crate::app::{Action, MaskAction, MeasuredOn, State};
 use crate::common::wording::{decimal, signed};
 use crate::data::metrics::bootstrap::Estimate;
 use crate::engine::heads::{Ablation, Edit, HeadId, HeadLayout};
+
+/// Left and right of a panel's contents, together, with its edge.
+const SIDE_MARGINS: f32 = 26.0;
 
 #[derive(Default)]
 pub struct HeadsPanel {
@@ -46,12 +50,14 @@ struct EarlierColours {
 }
 
 impl HeadsPanel {
-    /// The width in which the last grid would not have to scroll sideways.
-    pub fn least_width(&self) -> f32 {
-        self.least_width
+    /// The panel's share of a window of this `size`. A wide grid takes what the tab can spare.
+    pub fn width(&self, _state: &State, size: Vec2) -> f32 {
+        let usual = (0.26 * size.x).clamp(290.0, 560.0);
+        let spare = (size.x - super::SMALLEST_DESK.x - SIDE_MARGINS).min(0.45 * size.x);
+        usual.max(spare.min(self.least_width + SIDE_MARGINS))
     }
 
-    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, hint: &str) {
         let Some(mut grid) = view.state.grid().and_then(|grid| grid.figure.into_picture::<Grid>()) else {
             let note = if view.state.opening.is_some() { "Opening the model…" } else { "No model is open" };
             return centred_note(ui, note);
@@ -61,6 +67,7 @@ impl HeadsPanel {
             grid.mask = setup.model.with_removed(view.state.mask.get());
         }
         colouring_row(ui, view, &grid);
+        ui.label(faint(hint));
         Panel::bottom("mask")
             .frame(egui::Frame::NONE)
             .show_separator_line(false)
@@ -120,6 +127,7 @@ impl HeadsPanel {
         let key = CanvasKey { grid: grid.clone(), in_view };
         let drawn = self.canvas.show(ui, room, key, |key, scene, room| key.grid.draw_in_view(scene, room, key.in_view));
         let palette = Palette::of(ui);
+        Landmark::Grid.note(ui, drawn.spots::<GridSpot>().map(|(rect, _)| rect).fold(Rect::NOTHING, Rect::union));
         let mut hovered = None;
         for (rect, spot) in drawn.spots() {
             let (name, heads): (_, Vec<_>) = match spot {
@@ -145,6 +153,7 @@ impl HeadsPanel {
             }
         }
         if let Some(rect) = view.state.pinned.and_then(|head| drawn.place_of(GridSpot::Head(head))) {
+            Landmark::PinnedHead.note(ui, rect);
             ui.painter().rect_stroke(rect, 3.0, Stroke::new(2.0, palette.accent), StrokeKind::Outside);
         }
         if std::mem::replace(&mut self.hovered, hovered) != hovered {

@@ -7,7 +7,6 @@ use egui::{Align2, Color32, Rect, Response, Role, Sense, Stroke, TextFormat, Ui,
 
 use super::theme::{Palette, figure_style, font};
 use crate::data::corpus::Corpus;
-use crate::plot::Scale;
 
 const LINE: f32 = 18.0;
 
@@ -37,7 +36,7 @@ impl ListRow<'_> {
             last_number: self.corpus.pairs.len(),
             source: &self.corpus.pairs[self.index].source,
             badge: self.badge,
-            badge_colour: Palette::of(ui).warning,
+            badge_colour: Palette::of(ui).faint_ink,
             is_selected: self.is_selected,
         };
         numbered.show(ui, name, first_line, self.lines)
@@ -102,11 +101,10 @@ pub fn pointing_at(ui: &Ui, text: &str, span: Option<Range<usize>>, colour: Colo
 /// With the words at `spans` struck through if they are lost, and else underlined.
 pub fn marked(ui: &Ui, text: &str, spans: &[Range<usize>], are_lost: bool) -> LayoutJob {
     let palette = Palette::of(ui);
-    let tint = |strength: f32| Scale::colour_at(if are_lost { -strength } else { strength }, &figure_style(ui));
     let kept = TextFormat::simple(font(13.5, false), palette.faint_ink);
-    let mut changed = TextFormat { color: palette.ink, background: tint(0.22), ..kept.clone() };
+    let mut changed = TextFormat { color: palette.ink, background: figure_style(ui).highlight(), ..kept.clone() };
     let line = if are_lost { &mut changed.strikethrough } else { &mut changed.underline };
-    *line = Stroke::new(1.0, tint(0.8));
+    *line = Stroke::new(1.0, palette.ink);
     let mut job = LayoutJob::default();
     let mut written = 0;
     for span in spans {

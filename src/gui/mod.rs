@@ -8,9 +8,12 @@ mod columns;
 pub mod corpus_list;
 pub mod dialogs;
 mod edit_controls;
+pub mod explaining;
 pub mod export_dialog;
+pub mod folding;
 pub mod heads;
 mod help;
+pub mod landmarks;
 mod list_order;
 pub mod list_row;
 mod mask_bar;
@@ -20,8 +23,10 @@ mod shortcuts;
 pub mod status_bar;
 mod stray_typing;
 pub mod table;
+mod tabs;
 pub mod theme;
 pub mod top_bar;
+mod tour;
 pub mod widgets;
 
 use anyhow::{Result, anyhow};
@@ -29,21 +34,20 @@ use egui::{CentralPanel, Frame, Margin, Panel, Ui, vec2};
 
 use crate::app::{Action, Options, State, Tab, Workspace};
 use dialogs::Dialog;
+use folding::Side;
 use theme::Palette;
 
 pub const SMALLEST_WINDOW: egui::Vec2 = vec2(1100.0, 700.0);
 
-/// With less room than this, as when the text is enlarged, a tab scrolls.
-const SMALLEST_DESK: egui::Vec2 = vec2(740.0, 590.0);
-
-/// Left and right of a panel's contents, together, with its edge.
-const SIDE_MARGINS: f32 = 26.0;
+/// Every page fits into this, which is what 1280x720 leaves at 150%. With less room, a tab scrolls.
+pub const SMALLEST_DESK: egui::Vec2 = vec2(520.0, 370.0);
 
 pub fn open_window(options: Options, pages: &[NewPage], first_actions: Vec<Action>) -> Result<()> {
     let viewport = egui::ViewportBuilder::default()
         .with_app_id("headscope")
         .with_icon(eframe::icon_data::from_png_bytes(include_bytes!("../../assets/desktop/headscope.png"))?)
         .with_inner_size([1360.0, 860.0])
+        .with_clamp_size_to_monitor_size(true)
         .with_min_inner_size(0.75 * SMALLEST_WINDOW)
         .with_drag_and_drop(true);
     // The model loads while the graphics driver starts.
@@ -58,7 +62,10 @@ pub fn open_window(options: Options, pages: &[NewPage], first_actions: Vec<Actio
 pub trait Page {
     fn tab(&self) -> Tab;
 
-    /// A few words beside the row of tabs.
+    /// The question that it answers, for its tab's tooltip.
+    fn purpose(&self) -> &'static str;
+
+    /// What to try next. It stands beside the grid.
     fn hint(&self, state: &State) -> &'static str;
 
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>);
@@ -92,6 +99,7 @@ pub struct App {
     pages: Vec<Box<dyn Page>>,
     dialogs: dialogs::Dialogs,
     is_enlarged: bool,
+    are_heads_folded: bool,
 }
 
 impl App {
@@ -103,7 +111,14 @@ impl App {
             workspace.dispatch(action);
         }
         let pages = pages.iter().map(|new| new()).collect();
-        Self { workspace, pages, heads: Default::default(), dialogs: Default::default(), is_enlarged: false }
+        Self {
+            workspace,
+            pages,
+            heads: Default::default(),
+            dialogs: Default::default(),
+            is_enlarged: false,
+            are_heads_folded: false,
+        }
     }
 
     #[cfg(feature = "internals")]
@@ -118,27 +133,50 @@ impl App {
             shortcuts::handle(ui, &mut view);
         }
         let palette = Palette::of(ui);
-        let bar = |height| Frame::new().fill(palette.card).inner_margin(Margin::symmetric(12, height));
+        let is_low = widgets::is_low(ui);
+        if is_low {
+            ui.spacing_mut().item_spacing.y = 5.0;
+        }
+        let bar = |height: i8| {
+            Frame::new()
+                .fill(palette.card)
+                .inner_margin(Margin::symmetric(12, if is_low { height / 2 } else { height }))
+        };
         Panel::top("top").frame(bar(6)).show(ui, |ui| top_bar::show(ui, &mut view));
         Panel::bottom("status").frame(bar(4)).show(ui, |ui| status_bar::show(ui, &mut view, &self.pages));
-        let width = (0.26 * ui.available_width()).clamp(310.0, 560.0);
-        // A wide grid takes what the tab can spare.
-        let spare = (ui.available_width() - SMALLEST_DESK.x - SIDE_MARGINS).min(0.45 * ui.available_width());
-        let width = width.max(spare.min(self.heads.least_width() + SIDE_MARGINS));
-        let side = Panel::left("heads").resizable(false).exact_size(width).frame(bar(10));
-        side.show(ui, |ui| self.heads.show(ui, &mut view));
+        let hint = self.pages.iter().find(|page| page.tab() == state.tab).map_or("", |page| page.hint(state));
+        heads_side(ui, &mut view, &mut self.heads, hint, &mut self.are_heads_folded);
         let desk = |ui: &mut Ui| {
+            tabs::show(ui, &mut view, &self.pages);
             let Some(page) = self.pages.iter_mut().find(|page| page.tab() == state.tab) else { return };
-            top_bar::tabs(ui, &mut view, page.hint(state));
             status_bar::notices(ui, &mut view);
             page.show(ui, &mut view);
         };
         let centre = CentralPanel::default().frame(bar(10).fill(palette.desk));
         centre.show(ui, |ui| widgets::at_least(ui, SMALLEST_DESK, desk));
+        tour::show(ui, &mut view);
         self.dialogs.show(ui, &mut view);
         self.is_enlarged = view.is_enlarged;
         view.actions
     }
+}
+
+fn heads_side(ui: &mut Ui, view: &mut View<'_>, heads: &mut heads::HeadsPanel, hint: &str, is_folded: &mut bool) {
+    const NAME: &str = "Heads";
+    let palette = Palette::of(ui);
+    let side = Panel::left("heads").resizable(false).show_separator_line(!*is_folded);
+    if *is_folded {
+        let frame = Frame::new().fill(palette.desk).inner_margin(Margin { left: 8, right: 0, top: 10, bottom: 10 });
+        side.exact_size(folding::STRIP_WIDTH + 8.0).frame(frame).show(ui, |ui| {
+            *is_folded = !folding::strip(ui, ui.max_rect(), Side::Left, NAME);
+        });
+        return;
+    }
+    let frame =
+        Frame::new().fill(palette.card).inner_margin(Margin::symmetric(12, if widgets::is_low(ui) { 5 } else { 10 }));
+    let width = heads.width(view.state, ui.available_size());
+    let shown = side.exact_size(width).frame(frame).show(ui, |ui| heads.show(ui, view, hint));
+    *is_folded = folding::handle(ui, shown.response.rect.right_center() + vec2(6.0, 0.0), Side::Left, NAME);
 }
 
 impl eframe::App for App {

@@ -23,7 +23,7 @@ pub struct Palette {
     pub accent: Color32,
     pub selection: Color32,
     pub warning: Color32,
-    /// Of an unlikely word. Blue and orange mean new and lost.
+    /// Of an unlikely word.
     pub doubt: Color32,
 }
 
@@ -43,7 +43,7 @@ impl Palette {
             rule: pick(0xD9DDE3, 0x353A44),
             accent: pick(0x1F5FAD, 0x8CC2F5),
             selection: pick(0xD9E8F8, 0x244064),
-            warning: pick(0xB4440E, 0xF5A564),
+            warning: pick(0xC0203A, 0xFF8A96),
             doubt: pick(0xB021C4, 0xE879F9),
         }
     }

@@ -1,13 +1,12 @@
-//! The menus that choose the model, the corpus and the decoding, and the row of tabs.
+//! The menus that choose the model, the corpus and the decoding.
 
 use std::collections::HashSet;
 
-use egui::{Button, RichText, Sides, TextStyle, TextWrapMode, Theme, Ui, WidgetText};
+use egui::{Button, Response, RichText, Theme, Ui};
 
 use super::View;
 use super::dialogs::Dialog;
 use super::prompt_dialog::PromptDialog;
-use super::widgets::strong;
 use crate::app::Action;
 use crate::common::language::{self, Languages};
 use crate::common::wording::{duration, grouped, shortened};
@@ -15,67 +14,59 @@ use crate::data::corpus::CorpusSource;
 use crate::engine::decode::{Decoding, Prompter, Setup};
 use crate::engine::kernels::DeviceChoice;
 
-const SUGGESTED_MODELS: [(&str, &str); 4] = [
+const SUGGESTED_MODELS: [(&str, &str); 5] = [
     ("Helsinki-NLP/opus-mt-zh-en", "Chinese to English; about 310 MB"),
     ("Helsinki-NLP/opus-mt-fi-en", "Finnish to English; about 300 MB"),
     ("google-t5/t5-small", "English to German, French or Romanian; 242 MB"),
-    ("HuggingFaceTB/SmolLM2-360M-Instruct", "a language model, German to English; 724 MB"),
+    ("HuggingFaceTB/SmolLM2-135M-Instruct", "a small language model; 269 MB"),
+    ("HuggingFaceTB/SmolLM2-360M-Instruct", "a language model that translates better; 724 MB"),
 ];
 /// Of a longer prompt, a tooltip shows the end.
 const MOST_PROMPT_LINES: usize = 16;
-/// What the bar takes on one row, with a language model's menus and long names.
-const WIDTH_WITH_PROMPT: f32 = 1320.0;
+/// What Export, the colours and Help take.
+const RIGHT_END: f32 = 215.0;
 const BEAMS: [usize; 6] = [1, 2, 4, 5, 8, 12];
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
-    let has_prompt = view.state.setup().is_some_and(|setup| setup.prompt().is_some());
-    let needs_second_row = has_prompt && ui.available_width() < WIDTH_WITH_PROMPT;
+    // How wide the decoding's menus are is known from the last frame.
+    let memory = egui::Id::unique("width of the decoding menus");
+    let width: f32 = ui.data(|data| data.get_temp(memory)).unwrap_or_default();
+    let show_decoding = |ui: &mut Ui, view: &mut View<'_>| {
+        let measured = ui.scope(|ui| decoding_menus(ui, view)).response.rect.width();
+        if (measured - width).abs() > 0.5 {
+            ui.data_mut(|data| data.insert_temp(memory, measured));
+            ui.ctx().request_repaint();
+        }
+    };
+    let mut needs_second_row = false;
     ui.horizontal(|ui| {
         file_menu(ui, view);
         model_menu(ui, view);
         corpus_menu(ui, view);
+        needs_second_row = ui.available_width() < width + RIGHT_END;
         if !needs_second_row {
-            decoding_menus(ui, view);
+            show_decoding(ui, view);
         }
         ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            if ui.button("Help").clicked() {
+            if ui.button("Help").on_hover_text("The concepts, the keys, the manual and a short tour").clicked() {
                 view.dialog = Some(Dialog::Help);
             }
             let (name, other) = if ui.visuals().dark_mode { ("Light", Theme::Light) } else { ("Dark", Theme::Dark) };
             if ui.button(name).on_hover_text("Switch the colours").clicked() {
                 ui.ctx().set_theme(other);
             }
-            if ui.add_enabled(view.state.layout().is_some(), Button::new("Export…")).clicked() {
+            let export = ui.add_enabled(view.state.layout().is_some(), Button::new("Export…"));
+            if export.on_hover_text("Save a figure of this tab, or its numbers").clicked() {
                 view.dialog = Some(Dialog::Export(view.state.exportable()));
             }
         });
     });
     if needs_second_row {
-        ui.horizontal(|ui| decoding_menus(ui, view));
+        ui.horizontal(|ui| show_decoding(ui, view));
     }
 }
 
-pub fn tabs(ui: &mut Ui, view: &mut View<'_>, hint: &str) {
-    let buttons = |ui: &mut Ui| {
-        ui.spacing_mut().item_spacing.x = 1.0;
-        ui.spacing_mut().button_padding.x = 8.0;
-        for tab in view.state.tabs() {
-            if ui.add(Button::selectable(tab == view.state.tab, strong(tab.0))).clicked() {
-                view.act(Action::ShowTab(tab));
-            }
-        }
-    };
-    Sides::new().shrink_right().show(ui, buttons, |ui| {
-        let hint = WidgetText::from(RichText::new(hint).weak());
-        let hint = hint.into_galley(ui, Some(TextWrapMode::Extend), f32::INFINITY, TextStyle::Body);
-        // Half a hint is no help.
-        if hint.size().x <= ui.available_width() {
-            ui.label(hint);
-        }
-    });
-}
-
-pub fn menu(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) {
+pub fn menu(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) -> Response {
     let menu = egui::ComboBox::from_id_salt(ui.next_auto_id())
         .selected_text(title)
         .width(0.0)
@@ -84,7 +75,7 @@ pub fn menu(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) {
         ui.spacing_mut().item_spacing.y = 2.0;
         contents(ui);
     };
-    menu.show_ui(ui, contents).response.accessible_name(title);
+    menu.show_ui(ui, contents).response.accessible_name(title)
 }
 
 /// An item of a menu that opens a dialog.
@@ -102,7 +93,7 @@ fn model_menu(ui: &mut Ui, view: &mut View<'_>) {
         let recent = state.recent_models.recent.iter().map(|name| (name.as_str(), "recent"));
         let cached = state.recent_models.cached.iter().map(|name| (name.as_str(), "downloaded"));
         let mut listed = HashSet::new();
-        for group in [bundled.collect(), recent.chain(cached).collect(), SUGGESTED_MODELS.to_vec()] {
+        for group in [bundled.collect(), SUGGESTED_MODELS.to_vec(), recent.chain(cached).collect()] {
             let is_first = listed.is_empty();
             let group: Vec<_> = group.into_iter().filter(|&(name, _)| listed.insert(name)).collect();
             if !is_first && !group.is_empty() {
@@ -110,14 +101,20 @@ fn model_menu(ui: &mut Ui, view: &mut View<'_>) {
             }
             for (name, description) in group {
                 let item = Button::selectable(open == Some(name), name).right_text(RichText::new(description).weak());
-                if ui.add(item).accessible_name(name).clicked() {
+                let mut item = ui.add(item).accessible_name(name);
+                let is_suggested = SUGGESTED_MODELS.iter().any(|(suggested, _)| *suggested == name);
+                if is_suggested && !state.recent_models.cached.iter().any(|cached| cached == name) {
+                    item = item.on_hover_text("It is downloaded from the Hugging Face hub, once");
+                }
+                if item.clicked() {
                     view.act(Action::OpenModel(state.model_named(name)));
                 }
             }
         }
         ui.separator();
         dialog_item(ui, view, "Open a folder or a hub id…", Dialog::OpenModel);
-    });
+    })
+    .on_hover_text("The model to look into");
 }
 
 fn corpus_menu(ui: &mut Ui, view: &mut View<'_>) {
@@ -135,7 +132,8 @@ fn corpus_menu(ui: &mut Ui, view: &mut View<'_>) {
         if view.state.corpus_source().is_some() {
             dialog_item(ui, view, "Choose or swap columns…", Dialog::Columns);
         }
-    });
+    })
+    .on_hover_text("The sentences that are translated and scored together, with their number");
 }
 
 fn file_menu(ui: &mut Ui, view: &mut View<'_>) {
@@ -220,7 +218,8 @@ fn task_menu(ui: &mut Ui, view: &mut View<'_>, setup: &Setup) {
                 view.act(Action::SetPrefix(prefix.to_owned()));
             }
         }
-    });
+    })
+    .on_hover_text("The task that is written before each sentence, which tells the model the languages");
 }
 
 fn decoding_menus(ui: &mut Ui, view: &mut View<'_>) {
@@ -251,12 +250,16 @@ fn decoding_menus(ui: &mut Ui, view: &mut View<'_>) {
             ui.separator();
             ui.weak(format!("Its settings that are not applied:\n{}", generation.unapplied.join("\n")));
         }
-    });
+    })
+    .on_hover_text(
+        "How the model chooses its words. Greedy takes the likeliest at each step, and a beam keeps several beginnings",
+    );
     menu(ui, setup.model.backend.name(), |ui| {
         for device in DeviceChoice::available() {
             if ui.selectable_label(device == model.source.device, device.name()).clicked() {
                 view.act(Action::OpenModel(model.moved_to(device, state.mask.get())));
             }
         }
-    });
+    })
+    .on_hover_text("The processor that does the computing");
 }

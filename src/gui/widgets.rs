@@ -9,18 +9,26 @@ use egui::{
 };
 
 use super::View;
+use super::explaining::with_terms;
 use super::theme::{Palette, font};
 use crate::analysis::run_context::Progress;
 use crate::common::wording::{as_sentence, out_of};
 
 /// What is on screen for a moment after it has ceased to be current has this opacity.
 pub const STALE: f32 = 0.35;
+const LOW_WINDOW: f32 = 600.0;
 const NARROW_COLUMN: f32 = 460.0;
+
+/// Whether the window is as low as a projector's at 150%, where a page keeps only what it needs most.
+pub fn is_low(ui: &Ui) -> bool {
+    ui.ctx().content_rect().height() < LOW_WINDOW
+}
 
 pub fn card(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
     let palette = Palette::of(ui);
+    let margin = if is_low(ui) { 7 } else { 12 };
     let frame =
-        Frame::new().fill(palette.card).stroke(Stroke::new(1.0, palette.rule)).corner_radius(8).inner_margin(12);
+        Frame::new().fill(palette.card).stroke(Stroke::new(1.0, palette.rule)).corner_radius(8).inner_margin(margin);
     frame.show(ui, |ui| {
         ui.set_width(ui.available_width());
         contents(ui);
@@ -33,16 +41,6 @@ pub fn filling_card(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
         contents(&mut ui.new_child(UiBuilder::new().max_rect(room)));
         ui.advance_cursor_after_rect(room);
     });
-}
-
-/// Fills what room is left with two cards, and tells `contents` whether it is in the left one.
-pub fn two_cards(ui: &mut Ui, left_share: f32, mut contents: impl FnMut(&mut Ui, bool)) {
-    let room = ui.available_rect_before_wrap();
-    let (left, right) = room.split_left_right_at_x((room.left() + left_share * room.width()).round());
-    for (rect, is_left) in [(left.with_max_x(left.right() - 4.0), true), (right.with_min_x(right.left() + 4.0), false)]
-    {
-        filling_card(&mut ui.new_child(UiBuilder::new().id_salt(is_left).max_rect(rect)), |ui| contents(ui, is_left));
-    }
 }
 
 pub fn strong(text: impl Into<String>) -> RichText {
@@ -60,7 +58,8 @@ pub fn from_right<R>(ui: &mut Ui, contents: impl FnOnce(&mut Ui) -> R) -> R {
 
 /// A title that gives way to the controls on its right, which are added from right to left.
 pub fn title_row(ui: &mut Ui, title: &str, controls: impl FnOnce(&mut Ui)) {
-    Sides::new().shrink_left().truncate().show(ui, |ui| ui.add(Label::new(strong(title)).truncate()), controls);
+    let title = |ui: &mut Ui| with_terms(ui.add(Label::new(strong(title)).truncate()), title);
+    Sides::new().shrink_left().truncate().show(ui, title, controls);
 }
 
 /// One button for each value, with its name and its explanation. True if the choice changed.
@@ -102,7 +101,7 @@ pub fn named_row<R>(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui) -> R
     ui.horizontal_top(|ui| {
         ui.allocate_ui_with_layout(vec2(76.0, 26.0), Layout::left_to_right(Align::Center), |ui| {
             ui.set_min_size(vec2(76.0, 26.0));
-            ui.weak(name);
+            with_terms(ui.weak(name), name);
         });
         contents(ui)
     })

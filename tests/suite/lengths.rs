@@ -138,6 +138,10 @@ impl Page for LengthsPage {
         TAB
     }
 
+    fn purpose(&self) -> &'static str {
+        "How long are the translations?"
+    }
+
     fn hint(&self, _: &State) -> &'static str {
         "How long the translations are."
     }

@@ -20,7 +20,12 @@ pub struct Window(pub Harness<'static, App>);
 
 impl Window {
     pub fn open(theme: Theme, rows: usize) -> Self {
-        let builder = Harness::builder().with_size(SMALLEST_WINDOW).with_theme(theme);
+        Self::of_size(SMALLEST_WINDOW, theme, rows)
+    }
+
+    /// The size is in points, so 1280x720 at 150% is 853x480.
+    pub fn of_size(size: egui::Vec2, theme: Theme, rows: usize) -> Self {
+        let builder = Harness::builder().with_size(size).with_theme(theme);
         let mut window = Self(builder.build_eframe(|creation| {
             App::new(
                 &creation.egui_ctx,

@@ -3,6 +3,7 @@
 //! For any recording, `WordAttention::of_recording(..)?.links(Method::Vote)` gives links between the
 //! words that the window shows. A sentence's links depend on no other sentence.
 
+mod gloss;
 mod vote;
 mod words;
 
@@ -15,6 +16,7 @@ use crate::engine::decode::Translator;
 use crate::engine::heads::HeadMask;
 use crate::engine::model::Recording;
 use crate::engine::text::Tokenized;
+pub use gloss::{Gloss, glosses};
 pub use words::{LinkedWord, Splitting};
 
 /// Whose attention decides the links.

@@ -71,6 +71,11 @@ impl Session {
         begin().with_context(|| format!("the workspace cannot be kept in {}", folder.display()))
     }
 
+    /// True once for each user.
+    pub fn claim_tour(&self) -> bool {
+        File::create_new(self.folder.join("tour-shown")).is_ok()
+    }
+
     /// The workspaces that were closed, replaced or cut short by a crash, newest first.
     pub fn earlier(&self) -> Vec<KeptCopy> {
         copies::list(&self.folder).into_iter().filter(|copy| !is_of_window(copy)).collect()

@@ -6,7 +6,8 @@ use super::TAB;
 use crate::app::{MeasuredOn, State, Tab};
 use crate::features::attention::view::{AttentionPanel, sentence};
 use crate::gui::corpus_list::CorpusList;
-use crate::gui::widgets::{card, two_cards};
+use crate::gui::folding::two_cards;
+use crate::gui::widgets::card;
 use crate::gui::{Page, View};
 
 #[derive(Default)]
@@ -20,6 +21,10 @@ impl Page for TranslatePanel {
         TAB
     }
 
+    fn purpose(&self) -> &'static str {
+        "What does masking a head do to this sentence?"
+    }
+
     fn hint(&self, state: &State) -> &'static str {
         let has_dots = state.colouring().measured_on() == MeasuredOn::Sentence;
         if has_dots { "Click a dotted head to change the text." } else { "Click a head to mask it." }
@@ -27,10 +32,8 @@ impl Page for TranslatePanel {
 
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         card(ui, |ui| sentence::show(ui, view));
-        two_cards(
-            ui,
-            0.52,
-            |ui, is_left| if is_left { self.attention.show_brief(ui, view) } else { self.corpus.show(ui, view) },
-        );
+        two_cards(ui, 0.52, ["Attention", "Corpus"], |ui, is_left| {
+            if is_left { self.attention.show_brief(ui, view) } else { self.corpus.show(ui, view) }
+        });
     }
 }

@@ -17,7 +17,7 @@ pub fn draw(scene: &mut Scene, corner: Pos2, width: f32, scale: &Scale, unit: &s
     let bar = Rect::from_min_size(corner, vec2(width, 0.7 * style.text));
     let strengths = scale.strength(if scale.is_diverging { -scale.limit } else { 0.0 })..=scale.strength(scale.limit);
     let colours =
-        (0..SHADES).map(|step| Scale::colour_at(lerp(strengths.clone(), step as f32 / (SHADES - 1) as f32), &style));
+        (0..SHADES).map(|step| scale.shade(lerp(strengths.clone(), step as f32 / (SHADES - 1) as f32), &style));
     scene.marks.push(Mark::Cells(bar, colours.collect(), SHADES));
     scene.outline(bar, style.rule, style.hairline());
 
@@ -36,6 +36,8 @@ pub fn draw(scene: &mut Scene, corner: Pos2, width: f32, scale: &Scale, unit: &s
         scene.text(pos2(x, bar.bottom() + 0.65 * style.line_height()), Label { anchor, ..label(value) });
     }
     let at = pos2(bar.center().x, bar.bottom() + 1.65 * style.line_height());
+    let unit = if scale.is_square_root { &format!("{unit} (square-root scale)") } else { unit };
+    scene.explain(bar.with_max_y(corner.y + height(&style)), scale.explanation());
     scene.text(at, style.label(unit).sized(0.9).fitted(width).centred());
     corner.y + height(&style)
 }

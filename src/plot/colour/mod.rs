@@ -1,4 +1,6 @@
-//! From numbers to colours. Both palettes are safe for colour-blind readers.
+//! From numbers to colours. Orange and blue are for a change, worse or better, and green is for an amount.
+//!
+//! No picture has to be read by telling green from either, so all are safe for colour-blind readers.
 
 pub mod bar;
 
@@ -12,6 +14,8 @@ type Ramp = [[u8; 3]; 5];
 // Each ramp starts near the paper's colour and moves steadily away from it in lightness.
 const BLUE_ON_LIGHT: Ramp = [[246, 247, 249], [190, 215, 238], [107, 165, 214], [41, 106, 176], [12, 48, 108]];
 const ORANGE_ON_LIGHT: Ramp = [[246, 247, 249], [253, 214, 172], [246, 153, 82], [208, 86, 24], [127, 39, 8]];
+const GREEN_ON_LIGHT: Ramp = [[246, 247, 249], [184, 228, 212], [88, 184, 158], [20, 126, 112], [4, 64, 62]];
+const GREEN_ON_DARK: Ramp = [[40, 44, 53], [26, 86, 82], [24, 136, 118], [88, 198, 160], [208, 248, 222]];
 const BLUE_ON_DARK: Ramp = [[40, 44, 53], [37, 72, 116], [48, 116, 183], [104, 173, 232], [205, 233, 255]];
 const ORANGE_ON_DARK: Ramp = [[40, 44, 53], [110, 62, 38], [184, 95, 35], [240, 148, 66], [255, 219, 170]];
 
@@ -53,10 +57,16 @@ impl Scale {
     }
 
     pub fn colour(&self, value: f64, style: &Style) -> Color32 {
-        Self::colour_at(self.strength(value), style)
+        self.shade(self.strength(value), style)
     }
 
-    /// Negative is orange, and positive blue.
+    /// The colour of a [`Self::strength`].
+    pub fn shade(&self, strength: f32, style: &Style) -> Color32 {
+        let is_amount = !self.is_diverging && !self.is_reversed;
+        if is_amount { Self::amount_at(strength, style) } else { Self::colour_at(strength, style) }
+    }
+
+    /// Of a change: negative is orange, and positive blue.
     pub fn colour_at(strength: f32, style: &Style) -> Color32 {
         let ramp = match (strength < 0.0, style.is_dark) {
             (false, false) => &BLUE_ON_LIGHT,
@@ -64,12 +74,27 @@ impl Scale {
             (false, true) => &BLUE_ON_DARK,
             (true, true) => &ORANGE_ON_DARK,
         };
-        let place = strength.abs() * 4.0;
-        let stop = (place as usize).min(3);
-        let channel = |index: usize| {
-            emath::lerp(f32::from(ramp[stop][index])..=f32::from(ramp[stop + 1][index]), place - stop as f32) as u8
+        along(ramp, strength.abs())
+    }
+
+    /// Of an amount from 0 to 1.
+    pub fn amount_at(strength: f32, style: &Style) -> Color32 {
+        along(if style.is_dark { &GREEN_ON_DARK } else { &GREEN_ON_LIGHT }, strength.max(0.0))
+    }
+
+    /// How to read it, in plain words.
+    fn explanation(&self) -> String {
+        let colours = match (self.is_diverging, self.is_reversed) {
+            (true, false) => "Orange is below 0 and blue above. The stronger the colour, the further from 0.",
+            (true, true) => {
+                "Orange is above 0, which is worse, and blue below. The stronger the colour, the further from 0."
+            }
+            (false, false) => "The stronger the green, the more.",
+            (false, true) => "The stronger the orange, the more, which is worse.",
         };
-        Color32::from_rgb(channel(0), channel(1), channel(2))
+        let bend =
+            " The scale is not linear: colour follows the square root, so that small values show beside large ones.";
+        format!("{colours}{}", if self.is_square_root { bend } else { "" })
     }
 
     /// Evenly spaced along the colour bar.
@@ -83,6 +108,15 @@ impl Scale {
     pub fn places(&self) -> usize {
         (2.0 - self.limit.log10().ceil()).clamp(1.0, 5.0) as usize
     }
+}
+
+fn along(ramp: &Ramp, share: f32) -> Color32 {
+    let place = share * 4.0;
+    let stop = (place as usize).min(3);
+    let channel = |index: usize| {
+        emath::lerp(f32::from(ramp[stop][index])..=f32::from(ramp[stop + 1][index]), place - stop as f32) as u8
+    };
+    Color32::from_rgb(channel(0), channel(1), channel(2))
 }
 
 /// With no trailing zeros.

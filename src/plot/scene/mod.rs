@@ -44,11 +44,12 @@ pub struct Scene {
     pub style: Style,
     pub marks: Vec<Mark>,
     spots: Vec<(Rect, Box<dyn Any + Send + Sync>)>,
+    explanations: Vec<(Rect, String)>,
 }
 
 impl Scene {
     pub fn new(style: Style) -> Self {
-        Self { style, marks: Vec::new(), spots: Vec::new() }
+        Self { style, marks: Vec::new(), spots: Vec::new(), explanations: Vec::new() }
     }
 
     /// Records what lies in `rect`, in the picture's own terms, for a view that lets it be pointed at.
@@ -59,6 +60,15 @@ impl Scene {
     /// Those of type `S`.
     pub fn spots<S: Any + Copy>(&self) -> impl Iterator<Item = (Rect, S)> {
         self.spots.iter().filter_map(|(rect, spot)| Some((*rect, *spot.downcast_ref()?)))
+    }
+
+    /// What the window says when `rect` is pointed at. The terms in a label are explained without this.
+    pub fn explain(&mut self, rect: Rect, text: impl Into<String>) {
+        self.explanations.push((rect, text.into()));
+    }
+
+    pub fn explanations(&self) -> impl Iterator<Item = (Rect, &str)> {
+        self.explanations.iter().map(|(rect, text)| (*rect, text.as_str()))
     }
 
     pub fn text(&mut self, at: Pos2, label: Label) {

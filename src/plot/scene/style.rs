@@ -59,6 +59,11 @@ impl Style {
         self.text / 14.0
     }
 
+    /// Behind words that differ.
+    pub fn highlight(&self) -> Color32 {
+        if self.is_dark { Color32::from_rgb(92, 80, 22) } else { Color32::from_rgb(255, 238, 150) }
+    }
+
     /// Black or white, whichever reads on `background`.
     pub fn ink_on(background: Color32) -> Color32 {
         if background.intensity() > 0.52 { Color32::from_gray(20) } else { Color32::WHITE }

@@ -67,7 +67,7 @@ impl Grid {
         let scale = self.scale();
         let rect = spot.shrink(style.hairline().max(style.pixel));
         let value = self.values.get(&head).copied();
-        let fade = |&strength| Scale::colour_at(strength, &style).lerp_to_gamma(style.paper, 0.55);
+        let fade = |&strength| scale.shade(strength, &style).lerp_to_gamma(style.paper, 0.55);
         let faded = self.earlier.get(&head).map_or(style.paper, fade);
         let approximation = self.approximations.get(&head).copied();
         let colour = value.or(approximation).map_or(faded, |value| scale.colour(value, &style));

@@ -4,7 +4,7 @@ use emath::{Rect, pos2, vec2};
 
 use super::heatmap::Edges;
 use super::{MapSpot, Maps, Viewport, grey, parts};
-use crate::plot::{Anchor, Scale, Scene};
+use crate::plot::{Anchor, Scene};
 
 /// More lines than this only hide each other, so the weakest go.
 const MOST_LINES: usize = 1500;
@@ -47,7 +47,7 @@ pub(super) fn draw(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewpo
         let width = (style.text * 0.3).min(query_pitch).min(key_pitch) * (0.3 + 0.7 * strength.abs());
         match is_grey {
             true => scene.line(from, to, grey(&style), 0.4 * width),
-            false => scene.line(from, to, Scale::colour_at(strength, &style), width),
+            false => scene.line(from, to, maps.scale.shade(strength, &style), width),
         }
     }
     parts::mark_lines(scene, span, map, viewport);

@@ -173,7 +173,7 @@ impl Maps {
         let (rows, columns) = viewport.cells(values);
         let pixels = [rect.height(), rect.width()].map(|length| (length / style.pixel) as usize);
         let pooled = values.pooled(rows, columns, pixels);
-        let shades: Vec<_> = (-127..=127i8).map(|shade| Scale::colour_at(f32::from(shade) / 127.0, &style)).collect();
+        let shades: Vec<_> = (-127..=127i8).map(|shade| self.scale.shade(f32::from(shade) / 127.0, &style)).collect();
         let shade = |value: f32| shades[(self.scale.strength(value.into()) * 127.0 + 127.5) as usize];
         let grey = grey(&style);
         let colours = pooled.cells().iter().enumerate().map(|(at, &value)| {

@@ -5,7 +5,7 @@ use unicode_bidi::ParagraphBidiInfo;
 
 use crate::analysis::diff::WordDiff;
 use crate::engine::text::Word;
-use crate::plot::{Cell, Format, Label, Picture, Scale, Scene, Sheet, Style};
+use crate::plot::{Cell, Format, Label, Picture, Scene, Sheet, Style};
 
 pub struct Diff {
     pub source: String,
@@ -106,12 +106,10 @@ impl ShownWord {
     fn draw(&self, scene: &mut Scene, rect: Rect, is_lost: bool) {
         let style = scene.style;
         if self.is_changed {
-            let sign = if is_lost { -1.0 } else { 1.0 };
-            scene.fill(rect, Scale::colour_at(0.2 * sign, &style));
+            scene.fill(rect, style.highlight());
             // Struck through or underlined, so that grey print tells them apart.
             let level = if is_lost { rect.center().y } else { rect.bottom() - style.hairline() };
-            let colour = Scale::colour_at(0.8 * sign, &style);
-            scene.line(pos2(rect.left(), level), pos2(rect.right(), level), colour, style.hairline());
+            scene.line(pos2(rect.left(), level), pos2(rect.right(), level), style.ink, style.hairline());
         }
         scene.text(rect.center(), self.label.clone().centred());
     }

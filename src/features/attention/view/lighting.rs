@@ -70,5 +70,5 @@ impl Lighting for Links {
 
 /// The colour behind a word that is lit this much. Text stays readable on the strongest.
 pub fn glow(strength: f32, style: &Style) -> Color32 {
-    Scale::colour_at(0.55, style).gamma_multiply(strength.clamp(0.0, 1.0).powf(0.7))
+    Scale::amount_at(0.55, style).gamma_multiply(strength.clamp(0.0, 1.0).powf(0.7))
 }

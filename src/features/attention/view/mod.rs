@@ -1,5 +1,6 @@
 //! The Attention tab: the open sentence, and the picture with its controls.
 
+mod gloss;
 mod lighting;
 mod look;
 mod picture;
@@ -61,6 +62,10 @@ pub struct AttentionPanel {
 impl Page for AttentionPanel {
     fn tab(&self) -> Tab {
         TAB
+    }
+
+    fn purpose(&self) -> &'static str {
+        "What does a head look at?"
     }
 
     fn hint(&self, _: &State) -> &'static str {

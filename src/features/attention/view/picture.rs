@@ -13,6 +13,7 @@ use crate::common::wording::decimal;
 use crate::features::attention::Attention;
 use crate::gui::View;
 use crate::gui::canvas::{Canvas, Drawn};
+use crate::gui::landmarks::Landmark;
 use crate::gui::theme::Palette;
 use crate::gui::widgets::{faint, strong};
 use crate::plot::Figure;
@@ -58,6 +59,7 @@ impl Picture {
         let size = ui.available_size().max(Vec2::splat(120.0));
         let (room, response) = ui.allocate_exact_size(size, Sense::CLICK | Sense::DRAG);
         response.widget_info(|| WidgetInfo::labeled(Role::Image, true, format!("Picture: {}", figure.title)));
+        Landmark::AttentionPicture.note(ui, room);
         let key = CanvasKey { figure: ByAddress::of(figure), viewport: self.viewport.clone() };
         let drawn = self.canvas.show(ui, room, key, |key, scene, room| maps.draw_in_view(scene, room, &key.viewport));
         let Some(map) = maps.single() else {

@@ -12,8 +12,9 @@ use crate::features::attention::Attention;
 use crate::features::pairs;
 use crate::features::why::{self, Why};
 use crate::gui::View;
+use crate::gui::landmarks::Landmark;
 use crate::gui::theme::Palette;
-use crate::gui::widgets::named_row;
+use crate::gui::widgets::{is_low, named_row};
 use crate::plot::fonts;
 
 /// How a tab wants the card.
@@ -48,9 +49,10 @@ fn by_attention(state: &State) -> Lightings<'_> {
 }
 
 impl<'a> Card<'a> {
+    /// In a low window it goes without the reference, and without Compare until a word is picked.
     /// Returns the word under the pointer, if it is of the source or of the translation under the mask.
     pub fn show(&self, ui: &mut Ui, view: &mut View<'_>) -> Option<WordAt> {
-        let area = ScrollArea::vertical().max_height(0.45 * ui.available_height()).auto_shrink([false, true]);
+        let area = ScrollArea::vertical().max_height(0.5 * ui.available_height()).auto_shrink([false, true]);
         area.show(ui, |ui| self.rows(ui, view)).inner
     }
 
@@ -59,16 +61,20 @@ impl<'a> Card<'a> {
         let links = state.feature::<Attention>().links(state);
         let used = state.feature::<Attention>().contributions(state).map(AsRef::as_ref);
         let look = Look::new(&state.sentence.source, self.tooltip_corner);
-        ui.spacing_mut().item_spacing.y = 4.0;
+        let is_low = is_low(ui);
+        ui.spacing_mut().item_spacing.y = if is_low { 1.0 } else { 4.0 };
         let source = named_row(ui, "Source", |ui| SourceField::show(ui, view, look));
-        let in_source = links.and_then(|links| source.hovered(&links.masked, used, self.lightings.masked));
-        if !(self.is_brief && look.is_long) {
+        let in_source =
+            links.and_then(|links| source.hovered(&links.masked, used, state.glosses(), self.lightings.masked));
+        if !(is_low || self.is_brief && look.is_long) {
             named_row(ui, "Reference", |ui| reference_field(ui, view, look));
         }
         let elsewhere = in_source.or(self.pointed_in_picture);
-        let in_translation = self.translations(ui, view, look, elsewhere);
+        let translations = ui.scope(|ui| self.translations(ui, view, look, elsewhere));
+        Landmark::Translations.note(ui, translations.response.rect.shrink2(vec2(0.0, 2.0)));
+        let in_translation = translations.inner;
         let why = state.feature::<Why>();
-        if !self.is_brief || why.picked_word(state).is_some() || !why.compared.b.is_empty() {
+        if !(self.is_brief || is_low) || why.picked_word(state).is_some() || !why.compared.b.is_empty() {
             why::view::show(ui, view, pairs::view::add_button);
         }
         missing_fonts(ui, view);

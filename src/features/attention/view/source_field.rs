@@ -1,4 +1,4 @@
-//! The field in which the source is typed, with a bar under each word for how much the translation uses it.
+//! The field in which the source is typed, with a gloss under each word, and a bar for how much the translation uses it.
 
 use std::ops::Range;
 
@@ -6,10 +6,12 @@ use egui::epaint::RectShape;
 use egui::layers::ShapeIdx;
 use egui::text::CCursor;
 use egui::text_edit::TextEditOutput;
-use egui::{Frame, Margin, Rect, RichText, Shape, Stroke, StrokeKind, TextEdit, Tooltip, Ui, vec2};
+use egui::{Frame, Margin, Rect, RichText, Shape, Stroke, StrokeKind, TextBuffer, TextEdit, Tooltip, Ui, vec2};
 
+use super::gloss;
 use super::lighting::{Lighting, WordAt, glow};
 use super::look::Look;
+use crate::analysis::alignment::Gloss;
 use crate::analysis::contributions::{Contributions, Method};
 use crate::app::Action;
 use crate::common::wording::percent;
@@ -38,15 +40,30 @@ impl SourceField {
         let background = ui.painter().add(Shape::Noop);
         let behind_text = ui.painter().add(Shape::Noop);
         let mut text = view.state.sentence.source.clone();
-        let margin = Margin { left: 6, right: 6, top: 3, bottom: 6 };
-        let output = sentence_field(&mut text, "Type a sentence", look, margin).id_salt("source").show(ui);
+        let margin = Margin { left: 6, right: 6, top: 3, bottom: if look.is_long { 6 } else { 2 } };
+        let glosses = if look.is_long { &[] } else { view.state.glosses() };
+        let mut spread = |ui: &Ui, text: &dyn TextBuffer, width| gloss::spread(ui, text.as_str(), glosses, look, width);
+        let field = sentence_field(&mut text, "Type a sentence", look, margin).id_salt("source");
+        let output = if look.is_long { field } else { field.layouter(&mut spread) }.show(ui);
         let response = (*output.response).clone().accessible_name("Source");
         let stroke = Stroke::new(1.0, if response.has_focus() { palette.accent } else { palette.rule });
         ui.painter().set(background, RectShape::new(response.rect, 5.0, palette.field, stroke, StrokeKind::Inside));
         if response.changed() {
             view.act(Action::EditSource(text));
         }
-        Self { output, behind_text, look }
+        let field = Self { output, behind_text, look };
+        field.write_glosses(ui, glosses);
+        field
+    }
+
+    fn write_glosses(&self, ui: &Ui, glosses: &[Gloss]) {
+        let left_edge = self.output.response.rect.left() + 4.0;
+        for gloss in glosses {
+            let lettering = gloss::lettering(ui, gloss);
+            let mut corner = self.place_of(&gloss.span).center_bottom() + vec2(-lettering.size().x / 2.0, 3.0);
+            corner.x = corner.x.max(left_edge);
+            ui.painter().galley(corner, lettering, Palette::of(ui).faint_ink);
+        }
     }
 
     /// The word under the pointer, which gets its tooltip.
@@ -54,12 +71,18 @@ impl SourceField {
         &self,
         links: &Links,
         used: Option<&Contributions>,
+        glosses: &[Gloss],
         lighting: Option<&dyn Lighting>,
     ) -> Option<WordAt> {
         let response = &*self.output.response;
         let at = response.hover_pos().filter(|_| !response.changed())?;
-        let (index, _) = self.places(&links.source).into_iter().find(|(_, rect)| rect.expand(1.0).contains(at))?;
+        let below = if self.look.is_long { 1.0 } else { gloss::HEIGHT };
+        let with_gloss = |word: Rect| word.expand(1.0).with_max_y(word.bottom() + below);
+        let (index, _) = self.places(&links.source).into_iter().find(|(_, rect)| with_gloss(*rect).contains(at))?;
         self.look.show_tooltip(Tooltip::for_enabled(response).at_pointer().gap(12.0), |ui| {
+            if let Some(gloss) = glosses.iter().find(|gloss| gloss.span == links.source[index].span) {
+                ui.label(format!("By the model's own attention, it becomes “{}”.", gloss.text));
+            }
             describe(ui, links, used, index);
             if let Some(lighting) = lighting {
                 lighting.describe(ui, WordAt::Source(index));
@@ -85,7 +108,7 @@ impl SourceField {
             if let Some(share) = use_of(index) {
                 let bar =
                     Rect::from_min_size(rect.left_bottom(), vec2(rect.width(), bar_height)).shrink2(vec2(1.0, 0.0));
-                shapes.push(Shape::rect_filled(bar, 1.0, Scale::colour_at(0.1 + 0.7 * share / most, &style)));
+                shapes.push(Shape::rect_filled(bar, 1.0, Scale::amount_at(0.1 + 0.7 * share / most, &style)));
             }
             if links.source[index].role == Role::Unknown {
                 shapes.push(Shape::rect_stroke(rect, 3.0, Stroke::new(1.5, palette.warning), StrokeKind::Middle));
@@ -110,9 +133,16 @@ impl SourceField {
             galley.pos_from_cursor(CCursor { prefer_next_row, ..CCursor::new(characters) })
         };
         let start = edge(span.start, true);
-        let end = edge(span.end, false);
+        // The edge after a word is the start of the next, which may lie beyond the room made for a gloss.
+        let last = galley.text().floor_char_boundary(span.end.saturating_sub(1)).max(span.start);
+        let before_last = edge(last, true);
+        let row = galley.rows.iter().find(|row| row.rect().y_range().contains(before_last.center().y));
+        let glyph =
+            row.and_then(|row| row.glyphs.iter().find(|glyph| row.pos.x + glyph.max_x() > before_last.left() + 1.0));
+        let end = before_last.with_max_x(before_last.left() + glyph.map_or(0.0, |glyph| glyph.advance_width));
         let left = if start.top() == end.top() { start.left() } else { 0.0 };
-        end.with_min_x(left).translate(self.output.galley_pos.to_vec2())
+        let bottom = if self.look.is_long { end.bottom() } else { end.top() + gloss::text_height(self.look) };
+        end.with_min_x(left).with_max_y(bottom).translate(self.output.galley_pos.to_vec2())
     }
 }
 

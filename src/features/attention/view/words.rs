@@ -14,7 +14,6 @@ use crate::features::why::{compare, pick_word};
 use crate::gui::View;
 use crate::gui::theme::{Palette, figure_style, font};
 use crate::gui::widgets::{STALE, faint, strong};
-use crate::plot::Scale;
 
 const INDENT: f32 = 6.0;
 /// In units of the text's size.
@@ -130,10 +129,9 @@ impl Line<'_> {
         let style = figure_style(ui);
         let padded = rect.expand2(vec2(2.0, 0.0));
         if self.is_changed(index) {
-            let sign = if self.lost_in.is_some() { -1.0 } else { 1.0 };
             let level = if self.lost_in.is_some() { rect.center().y + 1.0 } else { rect.bottom() - 2.0 };
-            ui.painter().rect_filled(padded, 4.0, Scale::colour_at(0.22 * sign, &style));
-            ui.painter().hline(rect.x_range(), level, Stroke::new(1.2, Scale::colour_at(0.8 * sign, &style)));
+            ui.painter().rect_filled(padded, 4.0, style.highlight());
+            ui.painter().hline(rect.x_range(), level, Stroke::new(1.2, palette.ink));
         }
         if let Some(strength) = lit {
             ui.painter().rect_filled(padded, 4.0, glow(strength, &style));

@@ -13,6 +13,7 @@ use crate::app::{Action, Latest, State, Tab};
 use crate::common::wording::{decimal, out_of};
 use crate::features::attention::view::Picture;
 use crate::features::importance::{Importance, Pass, Study, start};
+use crate::gui::folding::two_cards;
 use crate::gui::list_row::{ListRow, marked};
 use crate::gui::widgets::{STALE, card, centred_note, faint, filling_card, strong};
 use crate::gui::{self, View, chart, list_row, status_bar, widgets};
@@ -39,6 +40,10 @@ pub struct CharactersPanel {
 impl gui::Page for CharactersPanel {
     fn tab(&self) -> Tab {
         TAB
+    }
+
+    fn purpose(&self) -> &'static str {
+        "How does a model attend to single characters, and to the spaces between words?"
     }
 
     fn hint(&self, _: &State) -> &'static str {
@@ -72,7 +77,9 @@ impl gui::Page for CharactersPanel {
             _ => self.charts_page(ui, view, pane),
         };
         if has_two_panes {
-            widgets::two_cards(ui, 0.5, |ui, is_left| show_pane(ui, if is_left { Pane::Open } else { Pane::Beside }));
+            two_cards(ui, 0.5, ["Open model", "Second model"], |ui, is_left| {
+                show_pane(ui, if is_left { Pane::Open } else { Pane::Beside })
+            });
         } else {
             filling_card(ui, |ui| show_pane(ui, Pane::Open));
         }

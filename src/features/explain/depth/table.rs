@@ -3,7 +3,7 @@
 use emath::{Rect, pos2};
 
 use crate::common::wording::shortened;
-use crate::plot::{Cell, Label, Mark, Picture, Scale, Scene, Sheet, Style};
+use crate::plot::{Cell, Label, Mark, Picture, Scene, Sheet, Style};
 
 /// In characters. An output that ran to the length cap is nearly always a loop, whose start says enough.
 const LONGEST_CAPPED: usize = 90;
@@ -77,7 +77,7 @@ impl Picture for DepthTable {
             if self.masked.as_ref().is_some_and(|masked| masked[layers] != *full) {
                 // Its height is known only now, but it lies under the text.
                 let cell = Rect::from_min_max(pos2(left_of(1), top), pos2(right, bottom));
-                scene.marks.insert(first_mark, Mark::Fill(cell, Scale::colour_at(-0.15, &style)));
+                scene.marks.insert(first_mark, Mark::Fill(cell, style.highlight()));
             }
             top = bottom;
         }

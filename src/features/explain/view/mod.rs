@@ -14,8 +14,9 @@ use crate::app::{Stage, State, Tab};
 use crate::features::attention::view::sentence::Card;
 use crate::features::attention::view::{Lighting, Lightings, WordAt};
 use crate::gui::corpus_list::CorpusList;
+use crate::gui::folding::two_cards;
 use crate::gui::status_bar::long_run;
-use crate::gui::widgets::{card, choice, enlarge_button, filling_card, two_cards};
+use crate::gui::widgets::{card, choice, enlarge_button, filling_card};
 use crate::gui::{Page, View, chart};
 
 const PAGES: [(ExplainPage, &str, &str); 5] = [
@@ -57,6 +58,10 @@ impl Page for ExplainPanel {
         TAB
     }
 
+    fn purpose(&self) -> &'static str {
+        "Where did each word of the translation come from?"
+    }
+
     fn hint(&self, _: &State) -> &'static str {
         "Point at a word."
     }
@@ -82,7 +87,7 @@ impl Page for ExplainPanel {
         if view.is_enlarged {
             filling_card(ui, |ui| in_picture = self.page(ui, view, in_card));
         } else {
-            two_cards(ui, PAGE_SHARE, |ui, is_left| match is_left {
+            two_cards(ui, PAGE_SHARE, ["Explanation", "Corpus"], |ui, is_left| match is_left {
                 true => in_picture = self.page(ui, view, in_card),
                 false => self.corpus.show(ui, view),
             });

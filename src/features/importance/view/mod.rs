@@ -12,9 +12,10 @@ use super::{Column, Importance, Order, Pass, Studied, Study, Verdict, cancel_stu
 use crate::app::{Action, Colouring, MaskAction, State, Tab};
 use crate::gui::corpus_list::CorpusList;
 use crate::gui::dialogs::Dialog;
+use crate::gui::folding::two_cards;
 use crate::gui::status_bar::long_run;
 use crate::gui::theme::Palette;
-use crate::gui::widgets::{card, centred_note, choice, filling_card, from_right, primary_button, strong, two_cards};
+use crate::gui::widgets::{card, centred_note, choice, filling_card, from_right, primary_button, strong};
 use crate::gui::{View, chart};
 use crate::plot::Figure;
 
@@ -72,6 +73,10 @@ impl crate::gui::Page for ImportancePanel {
         super::TAB
     }
 
+    fn purpose(&self) -> &'static str {
+        "Which heads matter over the whole corpus, and which can go?"
+    }
+
     fn hint(&self, _: &State) -> &'static str {
         "Which heads matter, and which can go."
     }
@@ -87,7 +92,7 @@ impl crate::gui::Page for ImportancePanel {
         let studied = view.state.feature::<Importance>().studied(view.state).map(Arc::as_ref);
         card(ui, |ui| self.header(ui, view, studied));
         match self.page {
-            Page::Sentences => two_cards(ui, 0.52, |ui, is_left| match is_left {
+            Page::Sentences => two_cards(ui, 0.52, ["Changes", "Corpus"], |ui, is_left| match is_left {
                 true => changes::show(ui, view),
                 false => self.corpus.show(ui, view),
             }),

@@ -12,8 +12,9 @@ use super::{CategoryView, Linguistics, view_categories};
 use crate::app::{Latest, State, Tab};
 use crate::data::annotate::Category;
 use crate::gui::View;
+use crate::gui::folding::two_cards;
 use crate::gui::table::Shown;
-use crate::gui::widgets::{card, centred_note, fade_unless, filling_card, two_cards};
+use crate::gui::widgets::{card, centred_note, fade_unless, filling_card};
 use crate::plot::{Cell, Figure, Scale, Table};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -40,6 +41,10 @@ impl crate::gui::Page for LinguisticsPanel {
         super::TAB
     }
 
+    fn purpose(&self) -> &'static str {
+        "Which kinds of word and construction do the heads carry?"
+    }
+
     fn hint(&self, _: &State) -> &'static str {
         "Which words the heads carry."
     }
@@ -62,10 +67,16 @@ impl crate::gui::Page for LinguisticsPanel {
             _ if !state.has_references() => note(ui, "This needs a corpus with references"),
             Page::Mask if state.model.is_none() => note(ui, "This needs a model"),
             Page::Mask => match linguistics.under_mask(state) {
-                Some(Latest { value: Ok(found), is_current, .. }) => two_cards(ui, 0.5, |ui, is_left| {
-                    fade_unless(ui, is_current);
-                    if is_left { mask::categories(ui, view, found) } else { self.lost_in_sentences(ui, view, found) }
-                }),
+                Some(Latest { value: Ok(found), is_current, .. }) => {
+                    two_cards(ui, 0.5, ["Categories", "Sentences"], |ui, is_left| {
+                        fade_unless(ui, is_current);
+                        if is_left {
+                            mask::categories(ui, view, found)
+                        } else {
+                            self.lost_in_sentences(ui, view, found)
+                        }
+                    })
+                }
                 Some(Latest { value: Err(reason), .. }) => note(ui, reason),
                 None => note(ui, "Annotating the corpus…"),
             },

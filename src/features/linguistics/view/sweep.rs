@@ -11,9 +11,10 @@ use crate::features::linguistics::figures::{CategoryMask, LossMeasure};
 use crate::features::linguistics::jobs::Charts;
 use crate::features::linguistics::measure::Counted;
 use crate::features::linguistics::view_categories;
+use crate::gui::folding::two_cards;
 use crate::gui::list_row::{ListRow, marked};
 use crate::gui::table::Shown;
-use crate::gui::widgets::{centred_note, choice, faint, strong, two_cards};
+use crate::gui::widgets::{centred_note, choice, faint, strong};
 use crate::gui::{View, chart, table};
 use crate::plot::{Figure, Scale};
 
@@ -26,13 +27,13 @@ impl LinguisticsPanel {
     pub(super) fn sweep_page(&mut self, ui: &mut Ui, view: &mut View<'_>, charts: &Charts) {
         let Charts { counted, curve, important, scatter, .. } = charts;
         match self.page {
-            Page::Curves => two_cards(ui, 0.5, |ui, is_left| {
+            Page::Curves => two_cards(ui, 0.5, ["This category", "All categories"], |ui, is_left| {
                 self.chart(ui, view, counted, if is_left { curve } else { important }.as_deref())
             }),
-            Page::Losses => two_cards(ui, 0.58, |ui, is_left| {
+            Page::Losses => two_cards(ui, 0.58, ["Losses", "Examples"], |ui, is_left| {
                 if is_left { self.losses(ui, view, charts) } else { self.examples(ui, view, counted) }
             }),
-            _ => two_cards(ui, 0.48, |ui, is_left| {
+            _ => two_cards(ui, 0.48, ["Correlations", "Scatter"], |ui, is_left| {
                 if is_left { correlations(ui, view, charts) } else { self.chart(ui, view, counted, scatter.as_deref()) }
             }),
         }

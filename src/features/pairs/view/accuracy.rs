@@ -9,8 +9,9 @@ use crate::common::wording::{counted, decimal, grouped, out_of, signed};
 use crate::features::pairs::state::{Pairs, PairsPage, Scored};
 use crate::features::pairs::{Group, PairsBasis, Tally};
 use crate::gui::View;
+use crate::gui::folding::two_cards;
 use crate::gui::theme::{Palette, figure_style, font};
-use crate::gui::widgets::{choice, fade_unless, faint, filling_card, long_list, title_row, two_cards};
+use crate::gui::widgets::{choice, fade_unless, faint, filling_card, long_list, title_row};
 use crate::plot::Ink;
 
 const ORDERS: [(bool, &str, &str); 2] =
@@ -41,7 +42,7 @@ impl AccuracyPage {
         if scored.preferences.rows.is_finished() && scored.groups.iter().all(|group| group.category != self.category) {
             self.category = None;
         }
-        two_cards(ui, 0.48, |ui, is_left| {
+        two_cards(ui, 0.48, ["Categories", "Pairs"], |ui, is_left| {
             fade_unless(ui, seen.findings.is_some());
             if is_left { self.categories(ui, scored) } else { self.pairs(ui, view, basis, scored) }
         });

@@ -11,9 +11,10 @@ use crate::engine::heads::{Edit, HeadId};
 use crate::features::pairs::state::{PairsPage, Shown};
 use crate::features::pairs::{FirstLook, HeadFindings, PairsBasis};
 use crate::gui::View;
+use crate::gui::folding::two_cards;
 use crate::gui::heads::{interval_text, significance_text};
 use crate::gui::theme::{Palette, figure_style, font};
-use crate::gui::widgets::{centred_note, faint, filling_card, long_list, title_row, two_cards};
+use crate::gui::widgets::{centred_note, faint, filling_card, long_list, title_row};
 use crate::plot::Ink;
 
 const LINE_HEIGHT: f32 = 26.0;
@@ -40,11 +41,11 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, basis: &PairsBasis, shown: &Shown<
     let measured = shown.heads.findings.map(|swept| &swept.heads).filter(|heads| !heads.effects.is_empty());
     let first_look = shown.first_look.findings.filter(|_| !matches!(stage, Stage::Failed(_)));
     match (measured, first_look) {
-        (Some(findings), _) => two_cards(ui, 0.48, |ui, is_left| match is_left {
+        (Some(findings), _) => two_cards(ui, 0.48, ["Heads", "Pairs moved"], |ui, is_left| match is_left {
             true => show_measured(ui, view, findings),
             false => moved_pairs(ui, view, basis, findings),
         }),
-        (None, Some(look)) => two_cards(ui, 0.48, |ui, is_left| match is_left {
+        (None, Some(look)) => two_cards(ui, 0.48, ["Heads", "Pairs moved"], |ui, is_left| match is_left {
             true => show_estimated(ui, view, look),
             false => waiting::for_findings(ui, view, PairsPage::Heads, stage),
         }),

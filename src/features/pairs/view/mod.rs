@@ -30,6 +30,10 @@ impl Page for PairsPanel {
         TAB
     }
 
+    fn purpose(&self) -> &'static str {
+        "Which heads make the model prefer a right translation to a wrong one?"
+    }
+
     fn hint(&self, _: &State) -> &'static str {
         "Right against wrong."
     }

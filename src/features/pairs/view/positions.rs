@@ -7,7 +7,8 @@ use super::waiting;
 use crate::app::Seen;
 use crate::features::pairs::state::{Pairs, PairsPage, Patched, pick_pair};
 use crate::features::pairs::{PairRow, PairsBasis};
-use crate::gui::widgets::{choice, title_row, two_cards};
+use crate::gui::folding::two_cards;
+use crate::gui::widgets::{choice, title_row};
 use crate::gui::{View, chart};
 
 const SUMS: [(bool, &str, &str); 2] = [
@@ -22,7 +23,7 @@ pub struct PositionsPage {
 
 impl PositionsPage {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, basis: &PairsBasis, seen: &Seen<'_, Patched>) {
-        two_cards(ui, 0.6, |ui, is_left| match is_left {
+        two_cards(ui, 0.6, ["Positions", "Pairs"], |ui, is_left| match is_left {
             true => self.chart(ui, view, seen),
             false => pairs(ui, view, basis, seen.findings),
         });

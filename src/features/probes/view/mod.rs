@@ -30,6 +30,10 @@ impl Page for ProbesPanel {
         super::TAB
     }
 
+    fn purpose(&self) -> &'static str {
+        "What does each layer know about the grammar of a word?"
+    }
+
     fn hint(&self, state: &State) -> &'static str {
         match state.layout().is_some_and(|layout| layout.is_decoder_only()) {
             true => "What the model knows of a source word.",
