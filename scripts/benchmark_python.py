@@ -5,10 +5,9 @@ import statistics
 import time
 from collections.abc import Callable
 
+import headscope
 from common import output_of, parser_for, timed
 from pairs import REPOSITORY
-
-import headscope
 
 SWEPT_ROWS = 200
 

@@ -9,9 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from PIL import Image
+
 from common import output_of, parser_for
 from pairs import REPOSITORY
-from PIL import Image
 
 DESKTOP = REPOSITORY / "assets/desktop"
 DOCUMENTS = ["README.md", "CHANGELOG.md", "LICENSE-*", "docs/**/*.*", "models/**/README.md", "assets/README.md", "assets/**/*-LICENSE.txt"]

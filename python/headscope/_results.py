@@ -111,5 +111,6 @@ class Result:
 
     def __repr__(self) -> str:
         parts = [f"{kind}: {', '.join(names)}" for kind, names in [("tables", self.tables), ("figures", self.figures)] if names]
-        parts += [f"{kind}: {len(rows)}" for kind, rows in [("lines", self.lines), ("records", self.records)] if rows]
+        counts = {"lines": len(self.lines), "records": len(self.records)}
+        parts += [f"{kind}: {count}" for kind, count in counts.items() if count]
         return "\n  ".join([f"Result of {self._call.command}", *parts])

@@ -53,7 +53,7 @@ def as_in_csv(cell, written):
         ("contrast", {"limit": 3}),
         ("characters", {"model": "fi-en-char-d7", "beside": "fi-en-bpe-d7", "limit": 6}),
         ("linguistics", {"limit": 8, "counts": [0, 5], "categories": ["N"]}),
-        ("probe", {"model": "fi-en-char-d4", "tasks": "pos", "layers": 1, "poolings": "first", "usual": True, "limit": 80}),
+        ("probe", {"model": "fi-en-char-d4", "tasks": "pos", "layers": 1, "usual": True, "limit": 80}),
         ("depth", {"limit": 6}),
         ("suspects", {"limit": 6, "mask": "cross.5.3"}),
     ],

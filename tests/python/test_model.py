@@ -77,7 +77,7 @@ def test_extras_and_figures_of_a_trace(model):
     assert trace.alti.shape == (targets, sources + targets)
     assert trace.alti.sum(axis=1) == pytest.approx(1, abs=1e-4)
     assert trace.lens[-1] == pytest.approx(trace.log_probs, abs=1e-4)
-    assert {"attention", "sources", "lens"} <= set(trace.figures)
+    assert {"attention-all", "sources", "lens"} <= set(trace.figures)
     assert model.trace(LETTER, "A letter.").translation == "A letter."
 
 
