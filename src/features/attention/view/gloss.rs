@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use egui::text::LayoutJob;
-use egui::{Align, Galley, TextFormat, Ui};
+use egui::{Galley, TextFormat, Ui};
 
 use super::look::Look;
 use crate::analysis::alignment::Gloss;
@@ -21,17 +21,12 @@ pub fn lettering(ui: &Ui, gloss: &Gloss) -> Arc<Galley> {
     ui.painter().layout_no_wrap(text, font(12.0, false), Palette::of(ui).faint_ink)
 }
 
-/// The height of the source's own letters.
-pub fn text_height(look: Look) -> f32 {
-    1.25 * look.text_size()
-}
-
 /// A word that is narrower than its gloss gets space on both sides.
 pub fn spread(ui: &Ui, text: &str, glosses: &[Gloss], look: Look, width: f32) -> Arc<Galley> {
     let font = font(look.text_size(), false);
     let ink = Palette::of(ui).ink;
-    let line_height = Some(text_height(look) + HEIGHT);
-    let format = TextFormat { line_height, valign: Align::Min, ..TextFormat::simple(font.clone(), ink) };
+    let line_height = Some(1.25 * look.text_size() + HEIGHT);
+    let format = TextFormat { line_height, ..TextFormat::simple(font.clone(), ink) };
     let mut job = LayoutJob::default();
     job.wrap.max_width = width;
     let mut written = 0;

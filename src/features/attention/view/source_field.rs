@@ -40,7 +40,10 @@ impl SourceField {
         let background = ui.painter().add(Shape::Noop);
         let behind_text = ui.painter().add(Shape::Noop);
         let mut text = view.state.sentence.source.clone();
-        let margin = Margin { left: 6, right: 6, top: 3, bottom: if look.is_long { 6 } else { 2 } };
+        // egui centres text in a tall line, so the margins move it up over its gloss.
+        let lift = gloss::HEIGHT as i8 / 2;
+        let (top, bottom) = if look.is_long { (3, 6) } else { (3 - lift, 2 + lift) };
+        let margin = Margin { left: 6, right: 6, top, bottom };
         let glosses = if look.is_long { &[] } else { view.state.glosses() };
         let mut spread = |ui: &Ui, text: &dyn TextBuffer, width| gloss::spread(ui, text.as_str(), glosses, look, width);
         let field = sentence_field(&mut text, "Type a sentence", look, margin).id_salt("source");
@@ -141,8 +144,8 @@ impl SourceField {
             row.and_then(|row| row.glyphs.iter().find(|glyph| row.pos.x + glyph.max_x() > before_last.left() + 1.0));
         let end = before_last.with_max_x(before_last.left() + glyph.map_or(0.0, |glyph| glyph.advance_width));
         let left = if start.top() == end.top() { start.left() } else { 0.0 };
-        let bottom = if self.look.is_long { end.bottom() } else { end.top() + gloss::text_height(self.look) };
-        end.with_min_x(left).with_max_y(bottom).translate(self.output.galley_pos.to_vec2())
+        let of_glosses = if self.look.is_long { 0.0 } else { gloss::HEIGHT / 2.0 };
+        end.with_min_x(left).shrink2(vec2(0.0, of_glosses)).translate(self.output.galley_pos.to_vec2())
     }
 }
 
