@@ -67,7 +67,7 @@ impl State {
         tried.is_some() && tried == self.layout().map(|layout| layout.heads().count())
     }
 
-    /// Of those that change the text, the last that changes least. One that reads the source is easiest to explain.
+    /// Of those that change the text, the last that changes the fewest letters. One that reads the source is easiest to explain.
     fn plainest_head(&self) -> Option<HeadId> {
         // A language model takes minutes to try all, so its first finds will do.
         let is_ready = self.has_tried_all_heads() || self.layout()?.is_decoder_only();
@@ -75,7 +75,8 @@ impl State {
         let text = &self.answer()?.translation.text;
         let cost = |head: HeadId| {
             let diff = TextDiff::new(text, &self.translation_if_toggled(head).unwrap_or_default());
-            (head.layer.kind != HeadKind::Cross, diff.removed.len() + diff.added.len(), std::cmp::Reverse(head))
+            let letters: usize = diff.removed.iter().chain(&diff.added).map(ExactSizeIterator::len).sum();
+            (head.layer.kind != HeadKind::Cross, letters, std::cmp::Reverse(head))
         };
         changing.iter().copied().min_by_key(|&head| cost(head))
     }

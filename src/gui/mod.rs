@@ -176,7 +176,7 @@ fn heads_side(ui: &mut Ui, view: &mut View<'_>, heads: &mut heads::HeadsPanel, h
         Frame::new().fill(palette.card).inner_margin(Margin::symmetric(12, if widgets::is_low(ui) { 5 } else { 10 }));
     let width = heads.width(view.state, ui.available_size());
     let shown = side.exact_size(width).frame(frame).show(ui, |ui| heads.show(ui, view, hint));
-    *is_folded = folding::handle(ui, shown.response.rect.right_center() + vec2(6.0, 0.0), Side::Left, NAME);
+    *is_folded = folding::handle(ui, shown.response.rect.right_center() - vec2(6.0, 0.0), Side::Left, NAME);
 }
 
 impl eframe::App for App {
