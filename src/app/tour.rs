@@ -67,7 +67,7 @@ impl State {
         tried.is_some() && tried == self.layout().map(|layout| layout.heads().count())
     }
 
-    /// Of those that change the text, the last that changes the fewest letters. One that reads the source is easiest to explain.
+    /// The easiest to explain is one that reads the source, and whose loss swaps a single word for another.
     fn plainest_head(&self) -> Option<HeadId> {
         // A language model takes minutes to try all, so its first finds will do.
         let is_ready = self.has_tried_all_heads() || self.layout()?.is_decoder_only();
@@ -75,8 +75,9 @@ impl State {
         let text = &self.answer()?.translation.text;
         let cost = |head: HeadId| {
             let diff = TextDiff::new(text, &self.translation_if_toggled(head).unwrap_or_default());
-            let letters: usize = diff.removed.iter().chain(&diff.added).map(ExactSizeIterator::len).sum();
-            (head.layer.kind != HeadKind::Cross, letters, std::cmp::Reverse(head))
+            let is_swap = diff.removed.len() == diff.added.len();
+            let words = diff.removed.len() + diff.added.len();
+            (head.layer.kind != HeadKind::Cross, !is_swap, words, std::cmp::Reverse(head))
         };
         changing.iter().copied().min_by_key(|&head| cost(head))
     }

@@ -1,6 +1,6 @@
 //! The tour's card, and the frames around what it speaks of. The window stays in use under it.
 
-use egui::{Align2, Area, Frame, Id, LayerId, Order, Rect, Stroke, StrokeKind, Ui, vec2};
+use egui::{Align2, Area, Frame, Id, Order, Rect, Stroke, StrokeKind, Ui, vec2};
 
 use super::View;
 use super::landmarks::Landmark;
@@ -10,7 +10,7 @@ use crate::app::{Action, Lesson, MaskAction, ReadWord, State, TourStep};
 use crate::common::wording::percent;
 use crate::engine::heads::HeadId;
 
-const CARD: egui::Vec2 = vec2(300.0, 230.0);
+const CARD: egui::Vec2 = vec2(276.0, 230.0);
 
 struct Card {
     number: usize,
@@ -25,12 +25,12 @@ pub fn show(ui: &Ui, view: &mut View<'_>) {
     let card = card_of(view.state, step);
     let palette = Palette::of(ui);
     let places = Vec::from_iter(card.landmarks.iter().filter_map(|landmark| landmark.place(ui)));
-    let painter = ui.ctx().layer_painter(LayerId::new(Order::Middle, Id::unique("tour frames")));
+    let painter = ui.ctx().layer_painter(ui.layer_id());
     for &place in &places {
         painter.rect_stroke(place.expand(3.0), 7.0, Stroke::new(3.0, palette.accent), StrokeKind::Outside);
     }
 
-    let room = ui.ctx().content_rect().shrink2(vec2(20.0, 44.0));
+    let room = ui.ctx().content_rect().shrink2(vec2(8.0, 36.0));
     let hidden_at = |corner: Align2| {
         let covered = corner.align_size_within_rect(CARD, room);
         let overlaps = places.iter().map(|place| place.intersect(covered)).filter(Rect::is_positive);
@@ -53,7 +53,7 @@ fn contents(ui: &mut Ui, view: &mut View<'_>, card: Card) {
         if ui.add(primary_button(ui, name)).clicked() {
             view.act(action);
         }
-        if !is_last && ui.button("Skip the tour").on_hover_text("Help can start it again").clicked() {
+        if !is_last && ui.button("Skip").on_hover_text("End the tour. Help can start it again").clicked() {
             view.act(Action::Tour(None));
         }
         ui.label(faint(format!("{} of 4", card.number)));
@@ -128,8 +128,8 @@ fn explanation(head: HeadId, lesson: Option<Lesson>) -> String {
     };
     let gloss = gloss.map(|gloss| format!(" (“{gloss}”)")).unwrap_or_default();
     format!(
-        "{change}\n\nTo write “{lost}”, this head gave {} of its attention to {label}{gloss}. Find that square in the \
-         picture. With the head off, what it read there is not passed on.",
+        "{change}\n\nTo write “{lost}”, this head gave {} of its attention to {label}{gloss}. With the head off, \
+         what it read there is not passed on. The picture shows where it looks for each word.",
         percent(share.into())
     )
 }

@@ -43,7 +43,7 @@ fn the_tour_has_a_head_masked_and_says_what_it_read() {
 fn the_tour_can_be_skipped() {
     let mut window = Window::open(Theme::Dark, 2);
     dispatch(&mut window, Action::Tour(Some(TourStep::Heads)));
-    assert_eq!(window.click("Skip the tour").tour, None);
+    assert_eq!(window.click("Skip").tour, None);
 }
 
 #[test]
