@@ -15,6 +15,8 @@ use crate::common::wording::{as_sentence, counted, grouped, percent, shortened};
 
 /// In characters, so that the source keeps most of its line.
 const LONGEST_BADGE_WORD: usize = 14;
+const CAPPED_BADGE: &str = "cut off";
+const CAPPED_HINT: &str = "Cut off: the translation reached the length cap before the model ended it";
 
 #[derive(Default)]
 pub struct CorpusList {
@@ -94,8 +96,8 @@ fn summary(table: &Table, listed: usize) -> String {
     if listed != total {
         count = format!("{} of {count}", grouped(listed));
     }
-    if let Some(share) = table.unknown_share() {
-        count += &format!(", {} <unk>", percent(share));
+    if let Some(share) = table.unknown_share().filter(|&share| share > 0.0) {
+        count += &format!(", {} of tokens unknown", percent(share));
     }
     if table.refused() > 0 {
         count += &format!(", {} not translated", grouped(table.refused()));
@@ -139,17 +141,21 @@ impl RowText {
     fn of_change(ui: &Ui, table: &Table, index: usize, shows_share: bool) -> Self {
         let palette = Palette::of(ui);
         let row = table.row(index);
-        let badge = match row {
-            Some(row) if row.is_capped => "capped".to_owned(),
-            Some(row) if row.change > 0.0 && shows_share => percent(row.change.into()),
-            _ => String::new(),
+        let (badge, hint) = match row {
+            Some(row) if row.is_capped => (CAPPED_BADGE.to_owned(), Some(CAPPED_HINT.to_owned())),
+            Some(row) if row.change > 0.0 && shows_share => {
+                let share = percent(row.change.into());
+                let hint = format!("The mask changes {share} of the words");
+                (share, Some(hint))
+            }
+            _ => (String::new(), None),
         };
         let translation = match row {
             None => plain("…", palette.faint_ink),
             Some(Row { outcome: Err(cause), .. }) => plain(&format!("Not translated: {cause}"), palette.warning),
             Some(row) => marked(ui, &row.text, &row.new_words, false),
         };
-        Self { source: plain(&table.corpus.pairs[index].source, palette.ink), translation, badge, hint: None }
+        Self { source: plain(&table.corpus.pairs[index].source, palette.ink), translation, badge, hint }
     }
 
     /// With the sign's value and its word at fault, once they are measured.
@@ -165,7 +171,7 @@ impl RowText {
         let word = suspicion.word_at_fault(sign, source);
         // The line may be cut off before its word, so the badge names it too.
         let parts = [
-            suspicion.is_capped.then(|| "capped".to_owned()),
+            suspicion.is_capped.then(|| CAPPED_BADGE.to_owned()),
             word.map(|word| shortened(word, LONGEST_BADGE_WORD)),
             Some(value.clone()),
         ];
