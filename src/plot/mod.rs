@@ -12,7 +12,7 @@ mod table;
 mod text;
 
 pub use chart::{Chart, Datum, Destination, Ink, Panels, Series, SeriesKind, Target, draw_legend};
-pub use colour::{Scale, bar as colour_bar};
+pub use colour::{Scale, bar as colour_bar, upright_bar};
 pub use confusion::{Confusion, ConfusionCells};
 pub use figure::{Field, Figure, Format, Paper, Picture, Provenance, Width};
 pub use scene::{Anchor, Label, Mark, Scene, Style, cell_at};

@@ -1,5 +1,6 @@
 //! Attention as it is pictured: by token or word, raw or norm-weighted, or as a difference.
 
+mod axis;
 mod prompt;
 
 use std::sync::Arc;
@@ -7,12 +8,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+pub use axis::{Axis, Character, Spelling, Unit, units};
 pub use prompt::{Part, word_axes};
 
 use super::matrix::Matrix;
 use super::trace::Trace;
 use crate::engine::heads::{HeadId, HeadKind, LayerId};
-use crate::engine::text::{Role, Tokenized};
+use crate::engine::text::Role;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reading {
@@ -69,42 +71,6 @@ impl RowLabel {
 
     pub fn is_default(&self) -> bool {
         *self == Self::default()
-    }
-}
-
-/// The queries or the keys of a picture.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Axis {
-    pub title: &'static str,
-    pub units: Vec<Unit>,
-}
-
-/// A token, a word, or a whole part of a prompt.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unit {
-    pub label: String,
-    pub positions: Vec<usize>,
-    /// Among characters, where word boundaries are drawn.
-    pub is_separator: bool,
-    /// Only in a language model.
-    pub part: Option<Part>,
-    role: Role,
-}
-
-impl Unit {
-    pub fn character(label: &str, index: usize, is_separator: bool) -> Self {
-        Self { is_separator, ..Self::new(label.to_owned(), [index], Role::Text) }
-    }
-
-    fn new(label: String, positions: impl IntoIterator<Item = usize>, role: Role) -> Self {
-        Self { label, positions: Vec::from_iter(positions), is_separator: false, part: None, role }
-    }
-
-    /// As the input of the next steps, with the first output token at `first`. The last of the `count` is never read.
-    fn read_back(&self, first: usize, count: usize) -> Option<Self> {
-        let read = self.positions.iter().filter(|&position| position + 1 < count);
-        let positions = Vec::from_iter(read.map(|position| first + position));
-        (!positions.is_empty()).then(|| Self { positions, ..self.clone() })
     }
 }
 
@@ -226,13 +192,4 @@ fn axes(trace: &Trace, kind: HeadKind, reading: Reading) -> (Arc<Axis>, Arc<Axis
         HeadKind::Decoder if reading.is_of_reference => (steps, axis("Reference so far", inputs)),
         HeadKind::Decoder => (steps, axis("Translation so far", inputs)),
     }
-}
-
-/// The words of a sentence, or its tokens.
-pub fn units(sentence: &Tokenized, by_word: bool) -> Vec<Unit> {
-    if by_word {
-        return sentence.words().into_iter().map(|word| Unit::new(word.label, word.tokens, word.role)).collect();
-    }
-    let tokens = sentence.tokens.iter().enumerate();
-    tokens.map(|(index, token)| Unit::new(token.piece.clone(), [index], token.role)).collect()
 }

@@ -3,6 +3,7 @@
 //! No picture has to be read by telling green from either, so all are safe for colour-blind readers.
 
 pub mod bar;
+pub mod upright_bar;
 
 use ecolor::Color32;
 

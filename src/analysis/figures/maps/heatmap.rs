@@ -1,94 +1,104 @@
-//! One head as a labelled heatmap.
+//! One head as a labelled heatmap, or two models' heatmaps of one source.
 
 use emath::{Rect, Vec2, pos2, vec2};
 
-use super::axis::Labels;
+use super::edges::{Edges, Fit};
 use super::{MapSpot, Maps, Viewport, parts};
 use crate::analysis::attention::{HeadMap, Unit};
-use crate::plot::{Anchor, Scale, Scene, Style};
+use crate::plot::{Scene, Style};
 
-pub(super) fn draw(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewport) -> Rect {
+/// Two heatmaps stand side by side only if each gets this width, in units of ordinary text.
+const NARROWEST_BESIDE: f32 = 15.0;
+
+/// The map with this number, by itself.
+pub(super) fn draw_one(scene: &mut Scene, room: Rect, maps: &Maps, index: usize, viewport: &Viewport) -> Rect {
     let style = scene.style;
-    let map = &maps.heads[0];
-    let (rows, columns) = viewport.cells(&map.values);
-    let edges = Edges::new(map, viewport, &style);
+    let map = &maps.heads[index];
+    let edges = Edges::new(std::slice::from_ref(map), viewport, &style);
     let strip = parts::strip_room(map, &style);
-    let Fit { size, margins } = edges.fit(room.size(), [1, 1], vec2(0.0, strip), &style);
-    let cells = Rect::from_min_size(room.min + vec2(margins.x, strip), size);
-    maps.draw_cells(scene, cells, map, &map.values, viewport);
-    draw_word_boundaries(scene, cells, [&map.keys.units[columns], &map.queries.units[rows]]);
-    parts::mark_heatmap(scene, cells, map, viewport);
-    edges.queries.draw_beside(scene, cells, Anchor::End);
-    edges.keys.draw_below(scene, cells);
-    scene.spot(cells, MapSpot::Queries);
-    scene.spot(cells, MapSpot::Keys);
-    draw_titles(scene, cells, margins, map)
+    let fit = edges.fit(room.size(), [1, 1], vec2(0.0, strip));
+    let cells = Rect::from_min_size(room.min + vec2(fit.margins.x, strip), fit.size);
+    draw_cells(scene, cells, maps, index, viewport);
+    edges.draw_rows(scene, cells, 0, &fit);
+    edges.draw_columns(scene, cells, &fit);
+    edges.draw_titles(scene, cells, &fit)
 }
 
-/// A word ends with its separator. `units` are those across, and those down.
-fn draw_word_boundaries(scene: &mut Scene, cells: Rect, units: [&[Unit]; 2]) {
-    let colour = Scale::colour_at(-0.5, &scene.style);
-    for (axis, units) in units.into_iter().enumerate() {
-        for (index, _) in units.iter().enumerate().filter(|(_, unit)| unit.is_separator) {
+/// One above the other on a single axis of the source, so that their columns line up. Where that would leave the rows
+/// too little height, they stand side by side.
+pub(super) fn draw_two(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewport) -> Rect {
+    let style = scene.style;
+    let edges = Edges::new(&maps.heads, viewport, &style);
+    let heading = vec2(0.0, heading_room(&style));
+    let stacked = edges.fit(room.size(), [1, 2], heading);
+    let half = vec2((room.width() - 0.5 * style.text) / 2.0, room.height());
+    let is_stacked = style.is_print || edges.has_readable_rows(&stacked) || half.x < NARROWEST_BESIDE * style.text;
+    let fit = if is_stacked { stacked } else { edges.fit(half, [1, 1], heading) };
+
+    let mut corner = room.min;
+    let mut block = Rect::NOTHING;
+    let mut used = Rect::NOTHING;
+    for index in 0..maps.heads.len() {
+        let size = vec2(fit.size.x, edges.height_of(index, &fit));
+        let cells = Rect::from_min_size(corner + heading + vec2(fit.margins.x, 0.0), size);
+        draw_heading(scene, cells, &fit, &maps.models[index].heading);
+        draw_cells(scene, cells, maps, index, viewport);
+        edges.draw_rows(scene, cells, index, &fit);
+        block = if is_stacked { block.union(cells) } else { cells };
+        if !is_stacked || index + 1 == maps.heads.len() {
+            edges.draw_columns(scene, cells, &fit);
+            used = used.union(edges.draw_titles(scene, block, &fit));
+        }
+        corner = if is_stacked { pos2(corner.x, cells.bottom()) } else { pos2(used.right() + 0.5 * style.text, corner.y) };
+    }
+    used.with_min_y(room.top())
+}
+
+fn heading_room(style: &Style) -> f32 {
+    1.25 * style.line_height()
+}
+
+/// Above the cells, and above their labels too if it needs that width.
+fn draw_heading(scene: &mut Scene, cells: Rect, fit: &Fit, heading: &str) {
+    let style = scene.style;
+    let label = style.label(heading).bold().sized(0.95).fitted(cells.width() + fit.margins.x);
+    let left = cells.left().min(cells.right() - label.width());
+    scene.text(pos2(left, cells.top() - 0.55 * style.line_height()), label);
+}
+
+fn draw_cells(scene: &mut Scene, cells: Rect, maps: &Maps, index: usize, viewport: &Viewport) {
+    let map = &maps.heads[index];
+    maps.draw_cells(scene, cells, map, &map.values, viewport);
+    let (_, columns) = viewport.cells(&map.values);
+    let pitch = cells.width() / columns.len() as f32;
+    let lacking = maps.models.get(index).into_iter().flat_map(|model| &model.lacking_columns);
+    for column in lacking.filter(|column| columns.contains(column)) {
+        let corner = cells.min + Vec2::X * pitch * (column - columns.start) as f32;
+        let place = Rect::from_min_size(corner, vec2(pitch, cells.height()));
+        scene.fill(place, super::grey(&scene.style));
+    }
+    draw_word_boundaries(scene, cells, map, viewport);
+    parts::mark_heatmap(scene, cells, map, viewport);
+    scene.spot(cells, MapSpot::Queries(index));
+    scene.spot(cells, MapSpot::Keys(index));
+}
+
+/// A word ends with its separator.
+pub(super) fn draw_word_boundaries(scene: &mut Scene, cells: Rect, map: &HeadMap, viewport: &Viewport) {
+    let style = scene.style;
+    let (rows, columns) = viewport.cells(&map.values);
+    let across_and_down: [&[Unit]; 2] = [&map.keys.units[columns], &map.queries.units[rows]];
+    for (axis, units) in across_and_down.into_iter().enumerate() {
+        let ends = Vec::from_iter((1..units.len()).filter(|&end| units[end - 1].is_separator));
+        // Closer lines would hide the weights.
+        if cells.size()[axis] < 0.6 * style.text * ends.len() as f32 {
+            continue;
+        }
+        for end in ends {
             let mut line = cells;
-            line.min[axis] += cells.size()[axis] * (index + 1) as f32 / units.len() as f32;
+            line.min[axis] += cells.size()[axis] * end as f32 / units.len() as f32;
             line.max[axis] = line.min[axis];
-            scene.line(line.min, line.max, colour, scene.style.hairline());
+            scene.line(line.min, line.max, style.faint_ink.gamma_multiply(0.5), style.hairline());
         }
     }
-}
-
-/// The labels of a heatmap, or of a block of heatmaps that share them.
-pub(super) struct Edges {
-    pub queries: Labels,
-    pub keys: Labels,
-}
-
-pub(super) struct Fit {
-    /// Of each heatmap.
-    pub size: Vec2,
-    /// Left of them all, and below.
-    pub margins: Vec2,
-}
-
-impl Edges {
-    pub fn new(map: &HeadMap, viewport: &Viewport, style: &Style) -> Self {
-        let (rows, columns) = viewport.cells(&map.values);
-        Self { queries: Labels::new(&map.queries, rows, style), keys: Labels::new(&map.keys, columns, style) }
-    }
-
-    /// Fits `across` by `down` heatmaps into `room`, with `gaps` between them.
-    pub fn fit(&self, room: Vec2, [across, down]: [usize; 2], gaps: Vec2, style: &Style) -> Fit {
-        let counts = vec2(self.keys.len() as f32, self.queries.len() as f32);
-        let largest = style.text * if style.is_print { vec2(2.9, 1.7) } else { vec2(7.0, 4.0) };
-        let margins_at = |pitch: Vec2| {
-            vec2(self.queries.width_beside_rows(pitch.y), self.keys.height_below_columns(pitch.x))
-                + Vec2::splat(1.2 * style.line_height())
-        };
-        let pitch_within = |margins: Vec2| {
-            let panel = (room - margins) / vec2(across as f32, down as f32) - gaps;
-            let pitch = (panel / counts).min(largest).max(Vec2::splat(0.01));
-            // Cells may be oblong, but not slivers.
-            pitch.min(vec2(if style.is_print { 2.2 } else { 5.0 } * pitch.y, 1.3 * pitch.x))
-        };
-        // Margins depend on the pitch and the pitch on them; the second round can only leave slack.
-        let first = margins_at(largest);
-        let margins = first.max(margins_at(pitch_within(first)));
-        let pitch = pitch_within(margins);
-        Fit { size: pitch * counts, margins: margins.max(margins_at(pitch)) }
-    }
-}
-
-/// Names both axes outside their labels, and returns the whole picture's box.
-pub(super) fn draw_titles(scene: &mut Scene, cells: Rect, margins: Vec2, map: &HeadMap) -> Rect {
-    let style = scene.style;
-    let whole = Rect::from_min_max(cells.min - vec2(margins.x, 0.0), cells.max + vec2(0.0, margins.y));
-    let title = |text, length| style.faint(text).sized(0.9).fitted(length).centred();
-    let side = title(map.queries.title, whole.height());
-    let below = title(map.keys.title, whole.width() - style.line_height());
-    let y = cells.center().y.max(whole.top() + side.width() / 2.0);
-    let x = cells.center().x.min(whole.right() - below.width() / 2.0);
-    scene.text(pos2(whole.left() + 0.5 * style.line_height(), y), side.upward());
-    scene.text(pos2(x, whole.bottom() - 0.5 * style.line_height()), below);
-    whole
 }

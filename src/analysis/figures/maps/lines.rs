@@ -2,25 +2,28 @@
 
 use emath::{Rect, pos2, vec2};
 
-use super::heatmap::Edges;
+use super::axis::{Edge, Labels};
 use super::{MapSpot, Maps, Viewport, grey, parts};
-use crate::plot::{Anchor, Scene};
+use crate::plot::Scene;
 
 /// More lines than this only hide each other, so the weakest go.
 const MOST_LINES: usize = 1500;
 const FAINTEST: f32 = 0.02;
+/// The share of the width that the labels of either side may take.
+const LABEL_SHARE: f32 = 0.3;
 
 pub(super) fn draw(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewport) -> Rect {
     let style = scene.style;
     let map = &maps.heads[0];
     let (rows, columns) = viewport.cells(&map.values);
-    let Edges { queries, keys } = Edges::new(map, viewport, &style);
-    let top = room.top() + 1.4 * style.line_height();
+    let queries = Labels::new(&map.queries, rows.clone(), &style);
+    let keys = Labels::new(&map.keys, columns.clone(), &style);
+    let top = room.top() + 1.2 * style.line_height();
     let (largest_pitch, longest) = if style.is_print { (1.6, 17.0) } else { (2.6, 34.0) };
     let height = (room.bottom() - top).min(rows.len().max(columns.len()) as f32 * largest_pitch * style.text);
     let [query_pitch, key_pitch] = [rows.len(), columns.len()].map(|count| height / count as f32);
-    let before = queries.width_beside_rows(query_pitch);
-    let after = keys.width_beside_rows(key_pitch);
+    let [queries, keys] = [&queries, &keys].map(|labels| labels.beside_rows(height, LABEL_SHARE * room.width()));
+    let (before, after) = (queries.depth, keys.depth);
     let length = (room.width() - before - after).clamp(1.0, longest * style.text);
     let span = Rect::from_min_size(pos2(room.left() + before, top), vec2(length, height));
     let whole = Rect::from_min_max(room.min, span.max + vec2(after, 0.0));
@@ -52,14 +55,14 @@ pub(super) fn draw(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewpo
     }
     parts::mark_lines(scene, span, map, viewport);
 
-    queries.draw_beside(scene, span, Anchor::End);
-    keys.draw_beside(scene, span, Anchor::Start);
+    queries.draw(scene, span, Edge::Left, |query| MapSpot::Query { map: 0, query });
+    keys.draw(scene, span, Edge::Right, MapSpot::Key);
     let title = |text| style.faint(text).sized(0.9).fitted(0.48 * whole.width());
     let y = room.top() + 0.5 * style.line_height();
     scene.text(pos2(whole.left(), y), title(map.queries.title));
     scene.text(pos2(whole.right(), y), title(map.keys.title).ending());
     let (left, right) = whole.with_min_y(top).split_left_right_at_x(span.center().x);
-    scene.spot(left, MapSpot::Queries);
-    scene.spot(right, MapSpot::Keys);
+    scene.spot(left, MapSpot::Queries(0));
+    scene.spot(right, MapSpot::Keys(0));
     whole
 }

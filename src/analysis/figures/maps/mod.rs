@@ -1,11 +1,15 @@
 //! The attention of one head or of many, and the part of it that is in view.
 
 mod axis;
+mod edges;
 mod heatmap;
+mod key;
+mod layer;
 mod lines;
-mod multiples;
 mod parts;
 mod tensors;
+mod thumbnails;
+mod two_models;
 
 use std::ops::Range;
 
@@ -14,17 +18,19 @@ use emath::{Rect, Vec2, pos2, vec2};
 use serde::{Deserialize, Serialize};
 
 pub use tensors::write_tensors;
+pub use thumbnails::Thumbnails;
+pub use two_models::PicturedModel;
 
-use super::signs::{self, Sign};
+use super::signs;
 use crate::analysis::attention::HeadMap;
 use crate::analysis::matrix::Matrix;
 use crate::engine::heads::HeadId;
-use crate::plot::{Cell, Format, Mark, Picture, Scale, Scene, Sheet, Style, cell_at, colour_bar};
+use crate::plot::{Cell, Format, Mark, Picture, Scale, Scene, Sheet, Style, cell_at};
 
 /// The cells that all small multiples may have together, so that laying them out stays quick.
 const PREVIEW_CELLS: usize = 600_000;
-/// In a lower room on screen, in units of ordinary text, the colour bar would leave a heatmap next to nothing.
-const LOWEST_WITH_BAR: f32 = 20.0;
+/// How much of the paper's colour lies over the thumbnail of a masked head.
+const MASKED_VEIL: f32 = 0.6;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MapsForm {
@@ -35,11 +41,20 @@ pub enum MapsForm {
     AllHeads,
 }
 
+impl MapsForm {
+    /// Whether it has a small picture for each of several heads.
+    pub fn has_many_heads(self) -> bool {
+        matches!(self, Self::Layer | Self::AllHeads)
+    }
+}
+
 pub struct Maps {
     pub form: MapsForm,
     pub heads: Vec<HeadMap>,
     pub scale: Scale,
     pub unit: String,
+    /// Whose each of the `heads` is, if they are of two models.
+    pub models: Vec<PicturedModel>,
     /// For small multiples, a reduced copy of each head's values.
     previews: Vec<Matrix>,
     grey: Grey,
@@ -79,9 +94,13 @@ impl Grey {
 pub enum MapSpot {
     /// One of the small multiples.
     Head(HeadId),
-    /// The cells of a heatmap, or the ends of its lines.
-    Queries,
-    Keys,
+    /// The cells of the heatmap with this number, or the ends of its lines.
+    Queries(usize),
+    Keys(usize),
+    /// Where a row of that heatmap is named. A letter may be written both by itself and in its word.
+    Query { map: usize, query: usize },
+    /// Where a column is named.
+    Key(usize),
 }
 
 /// What zooming and pointing have chosen in a picture of one head.
@@ -123,44 +142,45 @@ impl Viewport {
 impl Maps {
     pub fn new(form: MapsForm, heads: Vec<HeadMap>, scale: Scale, unit: String) -> Self {
         let side = (PREVIEW_CELLS / heads.len().max(1)).isqrt();
-        let previewed = heads.iter().filter(|_| matches!(form, MapsForm::Layer | MapsForm::AllHeads));
+        let previewed = heads.iter().filter(|_| form.has_many_heads());
         let previews =
             previewed.map(|map| map.values.pooled(0..map.values.rows, 0..map.values.columns, [side; 2])).collect();
         let grey = Grey::of(form, &heads, &scale);
-        Self { form, heads, scale, unit, previews, grey }
+        Self { form, heads, scale, unit, models: Vec::new(), previews, grey }
     }
 
-    /// The one head that is shown, unless these are small multiples.
+    /// The one head that is shown, unless there are several.
     pub fn single(&self) -> Option<&HeadMap> {
-        self.heads.first().filter(|_| self.previews.is_empty())
+        self.heads.first().filter(|_| !self.form.has_many_heads() && self.models.is_empty())
     }
 
     pub fn draw_in_view(&self, scene: &mut Scene, room: Rect, viewport: &Viewport) -> Rect {
-        let style = scene.style;
-        if !style.is_print && self.form == MapsForm::Heatmap && room.height() < LOWEST_WITH_BAR * style.text {
-            return heatmap::draw(scene, room, self, viewport);
+        self.draw_with_key(scene, room, |scene, room| match self.form {
+            MapsForm::Heatmap if self.models.is_empty() => heatmap::draw_one(scene, room, self, 0, viewport),
+            MapsForm::Heatmap => heatmap::draw_two(scene, room, self, viewport),
+            MapsForm::Lines => lines::draw(scene, room, self, viewport),
+            MapsForm::Layer => layer::draw(scene, room, self),
+            MapsForm::AllHeads => thumbnails::draw_all(scene, room, self),
+        })
+    }
+
+    /// One of many heads by itself, with its labels, in the colours that its thumbnail has.
+    pub fn draw_enlarged(&self, scene: &mut Scene, room: Rect, index: usize) -> Rect {
+        self.draw_with_key(scene, room, |scene, room| heatmap::draw_one(scene, room, self, index, &Viewport::default()))
+    }
+
+    fn draw_thumbnail(&self, scene: &mut Scene, rect: Rect, index: usize) {
+        let (style, map) = (scene.style, &self.heads[index]);
+        self.draw_cells(scene, rect, map, &self.previews[index], &Viewport::default());
+        scene.spot(rect, MapSpot::Head(map.head));
+        if map.is_masked {
+            scene.fill(rect, style.paper.gamma_multiply(MASKED_VEIL));
+            scene.outline(rect, style.ink, style.hairline());
+            let word = style.label("masked").bold().sized(0.9).fitted(0.92 * rect.width()).centred();
+            if word.size >= 0.6 * style.text && word.size < rect.height() {
+                scene.text(rect.center(), word);
+            }
         }
-        let mut legend = if self.form == MapsForm::AllHeads { Vec::new() } else { parts::legend(&self.heads[0]) };
-        legend.extend(self.grey.meaning().map(|meaning| (Sign::Swatch(grey(&style)), meaning)));
-        let legend_height = if legend.is_empty() { 0.0 } else { signs::legend_height(&style) };
-        let above_bar = room.with_max_y(room.bottom() - colour_bar::height(&style) - 0.6 * style.text - legend_height);
-        let first_mark = scene.marks.len();
-        let used = match self.form {
-            MapsForm::Heatmap => heatmap::draw(scene, above_bar, self, viewport),
-            MapsForm::Lines => lines::draw(scene, above_bar, self, viewport),
-            MapsForm::Layer => multiples::draw_layer(scene, above_bar, self),
-            MapsForm::AllHeads => multiples::draw_all(scene, above_bar, self),
-        };
-        let has_notches = scene.marks[first_mark..].iter().any(|mark| matches!(mark, Mark::Polygon(..)));
-        let width = (17.0 * style.text).min(room.width());
-        let left = (used.center().x - width / 2.0).max(room.left());
-        let bottom =
-            colour_bar::draw(scene, pos2(left, used.bottom() + 0.6 * style.text), width, &self.scale, &self.unit);
-        legend.extend(has_notches.then_some(Sign::NEGATIVE));
-        // A long legend may begin left of the bar.
-        let slack = if legend.len() > 1 { left - room.left() } else { 0.0 };
-        let bottom = signs::draw_legend(scene, pos2(left - slack, bottom), width + slack, &legend);
-        Rect::from_min_max(room.min, pos2(used.right().max(left + width), bottom))
     }
 
     fn is_beyond_range(&self, value: f32) -> bool {
@@ -205,10 +225,12 @@ fn grey(style: &Style) -> Color32 {
 
 impl Picture for Maps {
     fn sheet(&self) -> Sheet<'_> {
-        let rows = self.heads.iter().flat_map(|map| {
+        let rows = self.heads.iter().enumerate().flat_map(|(index, map)| {
+            let model = self.models.get(index);
             (0..map.values.rows).flat_map(move |query| {
-                map.values.row(query).iter().enumerate().map(move |(key, &value)| {
-                    vec![
+                let cells = map.values.row(query).iter().enumerate();
+                cells.filter(move |&(key, _)| model.is_none_or(|model| model.reads(key))).map(move |(key, &value)| {
+                    let mut row = vec![
                         Cell::text(&map.name),
                         Cell::Count(query),
                         Cell::text(&map.queries.units[query].label),
@@ -216,12 +238,15 @@ impl Picture for Maps {
                         Cell::text(&map.keys.units[key].label),
                         Cell::Single(value),
                         Cell::Flag(map.is_masked),
-                    ]
+                    ];
+                    row.extend(model.map(|model| Cell::text(&model.name)));
+                    row
                 })
             })
         });
-        Sheet::new(&["head", "query_index", "query", "key_index", "key", "value", "masked"], rows)
-            .with_constants([("measure", self.unit.clone())])
+        let columns: &[_] = &["head", "query_index", "query", "key_index", "key", "value", "masked", "of_model"];
+        let columns = &columns[..columns.len() - usize::from(self.models.is_empty())];
+        Sheet::new(columns, rows).with_constants([("measure", self.unit.clone())])
     }
 
     fn draw(&self, scene: &mut Scene, room: Rect) -> Rect {
