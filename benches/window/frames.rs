@@ -15,7 +15,7 @@ use headscope::internals::features::attention::{AttentionView, view_attention};
 use headscope::internals::features::importance::{Study, start};
 use headscope::internals::features::probes::Probes;
 use headscope::internals::features::probes::{ProbeSource, ProbeView, view_probes};
-use headscope::internals::features::{attention, linguistics};
+use headscope::internals::features::{linguistics, translate};
 use headscope::internals::gui::App;
 use headscope::internals::plot::Paper;
 use headscope::internals::plot::export::save;
@@ -154,7 +154,7 @@ pub fn print_all() -> Result<()> {
     };
     report("typing a character", &(1..=typed.len()).map(key).collect::<Vec<_>>());
     studies(&mut window)?;
-    window.app.workspace().dispatch(Action::ShowTab(attention::TAB));
+    window.app.workspace().dispatch(Action::ShowTab(translate::TAB));
     window.show(MapsForm::AllHeads);
     window.export("all heads")?;
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use headscope::internals::app::{Action, State};
-use headscope::internals::features::attention::{self, Attention};
+use headscope::internals::features::attention::Attention;
 use headscope::internals::features::explain::{self, Choices, Explain, ExplainPage, view_explain};
 use headscope::internals::features::linguistics::{self, Linguistics};
 use headscope::internals::features::why::{self, Why};
@@ -58,7 +58,6 @@ fn first_translation(rows: usize) -> Result<f64> {
 
 fn attention_picture(rows: usize) -> Result<f64> {
     let mut user = typing(rows)?;
-    user.prepare([Action::ShowTab(attention::TAB)]);
     user.wait_after_click(|state| state.feature::<Attention>().picture(state).is_some_and(|shown| shown.is_current))
 }
 

@@ -65,7 +65,7 @@ class Trace(OfCorpus, total=False):
     norm_weighted: bool | None
     hide_special: bool | None
     whole_prompt: bool | None
-    side: Literal["full", "masked", "difference"] | None
+    side: Literal["full", "masked", "both", "difference"] | None
     word: str | None
     occurrence: int | None
     compare: str | None

@@ -16,13 +16,13 @@ from ._flags import SHARED, words_for
 from ._rows import RowFiles, json_lines
 
 TABS = {
-    "trace": "attention",
+    "trace": "translate",
     "depth": "explain",
     "sweep": "importance",
     "prune": "importance",
     "contrast": "pairs",
     "characters": "characters",
-    "align": "attention",
+    "align": "translate",
     "linguistics": "linguistics",
     "probe": "probes",
     "suspects": "translate",

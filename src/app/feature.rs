@@ -29,6 +29,17 @@ pub trait Feature: Any + Send {
         None
     }
 
+    /// The tabs that were merged into its own. Flags and older workspaces still name them.
+    fn other_tab_names(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Its tab, if that goes by `name` in any case of letters.
+    fn tab_named(&self, name: &str) -> Option<Tab> {
+        let is_meant = |known: &&str| known.eq_ignore_ascii_case(name);
+        self.tab().filter(|Tab(own)| is_meant(own) || self.other_tab_names().iter().any(is_meant))
+    }
+
     /// Whether a row that is opened from its tab is shown there, so that the window need not go to the first tab.
     fn shows_sentence(&self) -> bool {
         false

@@ -49,7 +49,7 @@ impl Program {
     fn tab_named(&self, name: &str) -> Result<Tab> {
         let tabs = Vec::from_iter(self.features.iter().filter_map(|new| new().tab()));
         let names = Vec::from_iter(tabs.iter().map(|Tab(name)| name.to_lowercase()));
-        let found = tabs.into_iter().find(|Tab(known)| known.eq_ignore_ascii_case(name));
+        let found = self.features.iter().find_map(|new| new().tab_named(name));
         found.with_context(|| format!("there is no --tab {name}: choose among {}", names.join(", ")))
     }
 }

@@ -13,7 +13,7 @@ use headscope::internals::data::links::{GoldSource, as_line};
 use headscope::internals::engine::heads::{HeadId, HeadMask};
 use headscope::internals::engine::kernels::Backend;
 use headscope::internals::features::alignment::{Alignment, ErrorRates, open_gold};
-use headscope::internals::features::attention::{self, AttentionView, view_attention};
+use headscope::internals::features::attention::{AttentionView, view_attention};
 use headscope::internals::plot::Paper;
 use headscope::internals::plot::export::save;
 use serde_json::Value;
@@ -179,7 +179,7 @@ fn the_window_colours_the_grid_by_gold_links_and_its_commands_give_the_same() {
     let mut workspace = opened(1);
     settle(&mut workspace, [Action::OpenCorpus(CorpusSource::files(&[place("pairs.txt")]))]);
     let view = view_attention(AttentionView { reading, ..AttentionView::default() });
-    let actions = [Action::SelectRow(1), masking("cross.0.1"), Action::ShowTab(attention::TAB), view, gold("gold")];
+    let actions = [Action::SelectRow(1), masking("cross.0.1"), view, gold("gold")];
     assert!(settle(&mut workspace, actions).is_coloured_by(&ErrorRates));
 
     let state = settle(&mut workspace, [gold("bad")]);

@@ -21,7 +21,7 @@ use headscope::internals::features::importance::{Study, start};
 use headscope::internals::features::linguistics::choose_annotator;
 use headscope::internals::features::linguistics::figures::syntax::Syntax;
 use headscope::internals::features::pairs::{self, PairsPage, open_set, pick_pair, view_pairs};
-use headscope::internals::features::{attention, characters, importance, linguistics, why};
+use headscope::internals::features::{characters, importance, linguistics, translate, why};
 use headscope::internals::plot::export::save;
 use headscope::internals::plot::*;
 
@@ -280,7 +280,7 @@ fn every_kind_of_figure() -> Vec<Arc<Figure>> {
     add(vec![choose_annotator(annotator), Action::ShowTab(linguistics::TAB)]);
     add(vec![Action::ShowTab(characters::TAB)]);
     add(vec![masking("cross.4.6,cross.5.2,cross.5.3"), Action::ShowTab(linguistics::TAB)]);
-    add(vec![Action::ShowTab(attention::TAB), why::compare(None, "A letter.".to_owned())]);
+    add(vec![Action::ShowTab(translate::TAB), why::compare(None, "A letter.".to_owned())]);
     add(vec![Action::SetGridOptions(GridOptions { limit: Some(0.1), ..GridOptions::default() })]);
     for form in [MapsForm::Heatmap, MapsForm::Lines, MapsForm::Layer, MapsForm::AllHeads] {
         add(vec![view_attention(AttentionView { form, side: Side::Difference, ..AttentionView::default() })]);

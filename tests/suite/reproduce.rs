@@ -25,7 +25,7 @@ use headscope::internals::features::probes::{
     self, Comparison, Pooling, ProbeSource, ProbeView, set_started, view_probes,
 };
 use headscope::internals::features::why::pick_word;
-use headscope::internals::features::{attention, importance, linguistics, translate, why};
+use headscope::internals::features::{importance, linguistics, translate, why};
 use headscope::internals::plot::Paper;
 use headscope::internals::plot::export::save;
 
@@ -85,7 +85,7 @@ fn a_sentences_figures() {
         Action::EditSource("-\"她\"的猫和他的猫 $HOME".to_owned()),
         Action::SetBeam(2, 0.5),
         masking("enc.0.3,cross.5.1"),
-        Action::ShowTab(attention::TAB),
+        Action::ShowTab(translate::TAB),
         Action::Pin("dec.2.5".parse().unwrap()),
         view_attention(AttentionView { form: MapsForm::Lines, side: Side::Difference, reading }),
         Action::SetGridOptions(GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.5) }),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use headscope::internals::app::{Action, Export, MaskAction, ModelSource, Options, Session, State, Workspace};
 use headscope::internals::data::corpus::CorpusSource;
-use headscope::internals::features::attention;
+use headscope::internals::features::explain;
 use headscope::internals::features::importance::{ByColumn, Study, start};
 use headscope::internals::features::importance::{Column, Pass};
 
@@ -43,7 +43,7 @@ fn study(root: &Path, sweeps: bool) {
             named,
             masking("enc.1.1"),
             Action::SelectRow(1),
-            Action::ShowTab(attention::TAB),
+            Action::ShowTab(explain::TAB),
         ],
     );
     settle(&mut workspace, sweeps.then_some(start(Study::Pass(Pass::Translations), None)));
@@ -58,7 +58,7 @@ fn assert_is_the_study(state: &State) {
     );
     assert_eq!(
         (state.tab, state.setup().unwrap().decoding().search_name()),
-        (attention::TAB, "Beam 2, length penalty 0.5".to_owned())
+        (explain::TAB, "Beam 2, length penalty 0.5".to_owned())
     );
     assert_eq!(state.corpus.as_ref().unwrap().corpus.pairs[0].references, ["=Hello"]);
     assert!(state.missing.model.is_none() && state.missing.corpus.is_none() && state.answer().is_some());

@@ -182,7 +182,6 @@ fn hovering_previews_a_head_and_a_right_click_pins_it() {
     let state = window.settle();
     assert!(state.mask.get().is_empty() && state.pinned == "dec.1.4".parse().ok());
 
-    window.click("Attention");
     assert_eq!(window.click("All heads").feature::<Attention>().view.form, MapsForm::AllHeads);
     assert_eq!(window.click("Pin cross.2.6").pinned, "cross.2.6".parse().ok());
 }
@@ -364,7 +363,6 @@ fn the_main_views_look_as_they_did() {
     window.click("cross.5.3");
     window.snapshot("translate");
     window.0.ctx.set_theme(Theme::Dark);
-    window.click("Attention");
     window.click("Layer");
     window.click("Masked: letter");
     window.snapshot("attention");

@@ -8,7 +8,7 @@ pub mod provenance;
 mod signs;
 
 pub use grid::{Grid, GridOptions, GridSpot};
-pub use maps::{MapSpot, Maps, MapsForm, PicturedModel, Thumbnails, Viewport, write_tensors};
+pub use maps::{MapSpot, Maps, MapsForm, PicturedModel, Thumbnails, Viewport, separator_sign, write_tensors};
 pub use measure::Measure;
 
 use crate::engine::heads::{HeadId, HeadMask};

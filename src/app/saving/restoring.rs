@@ -172,7 +172,8 @@ impl State {
 
         // The features come after the model and the corpus, which would make them forget what they have read.
         self.features = features;
-        self.tab = self.tabs().into_iter().find(|tab| tab.0 == settings.tab).unwrap_or(self.tab);
+        let saved_tab = self.features.iter().find_map(|feature| feature.tab_named(&settings.tab));
+        self.tab = saved_tab.filter(|tab| self.tabs().contains(tab)).unwrap_or(self.tab);
         if let Some(colouring) = self.colourings().into_iter().find(|colouring| colouring.id() == settings.colouring) {
             self.chosen_colouring = colouring;
         }

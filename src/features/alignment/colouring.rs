@@ -16,7 +16,7 @@ impl Colouring for ErrorRates {
     }
 
     fn explanation(&self) -> &'static str {
-        "How badly each head that reads the source aligns words, under the mask: lower is better. It needs gold links, which the Attention tab opens under Alignment."
+        "How badly each head that reads the source aligns words, under the mask: lower is better. It needs gold links, which the Options of the attention picture open, under Translate."
     }
 
     fn measured_on(&self) -> MeasuredOn {

@@ -1,4 +1,4 @@
-//! Gold links in the window: their part of the Attention tab's menu, and the dialog that opens them.
+//! Gold links in the window: their part of the attention picture's Options, and the dialog that opens them.
 
 use egui::{Button, Ui};
 use rfd::FileDialog;

@@ -1,4 +1,4 @@
-//! Where the heads look in the open sentence: the Attention tab, and the card with the sentence.
+//! Where the heads look in the open sentence: the attention picture, and the card with the sentence.
 
 pub mod figures;
 pub mod links;
@@ -8,14 +8,9 @@ mod state;
 pub mod view;
 
 use super::Registry;
-use crate::app::Tab;
 pub use request::{AttentionRequest, AttentionView, Side};
 pub use state::{Attention, traces, view_attention};
 
-pub const TAB: Tab = Tab("Attention");
-
 pub fn register(registry: &mut Registry) {
     registry.state::<Attention>();
-    #[cfg(feature = "gui")]
-    registry.page::<view::AttentionPanel>();
 }

@@ -12,8 +12,16 @@ pub enum Side {
     Full,
     #[default]
     Masked,
+    /// Full and masked, as two heatmaps on one colour range. The other forms show the masked model.
+    Both,
     /// Masked minus full, both forced through the masked translation.
     Difference,
+}
+
+impl Side {
+    pub fn has_both_models(self) -> bool {
+        matches!(self, Self::Both | Self::Difference)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -5,20 +5,17 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::TAB;
 use super::figures::Traces;
 use super::links::Links;
 use super::request::{AttentionRequest, AttentionView};
-use crate::analysis::attention::Reading;
 use crate::analysis::contributions::Contributions;
 use crate::analysis::figures::MapsForm;
 use crate::analysis::trace::Trace;
 use crate::app::{
-    Action, Exportable, Feature, Jobs, Latest, Replaced, Restoring, Saved, Slot, Snapshot, State, Tab, Urgency,
+    Action, Exportable, Feature, Jobs, Latest, Replaced, Restoring, Saved, Slot, Snapshot, State, Urgency,
 };
 use crate::common::by_address::ByAddress;
 use crate::engine::heads::HeadId;
-use crate::features::alignment::Alignment;
 use crate::plot::Figure;
 
 #[derive(Default)]
@@ -30,6 +27,7 @@ pub struct Attention {
     contributions: Slot<ByAddress<Trace>, Arc<Contributions>>,
     /// Whether another tab's picture waits for them.
     pub are_contributions_pictured: bool,
+    is_touring: bool,
 }
 
 #[derive(Clone, PartialEq)]
@@ -100,9 +98,7 @@ impl Attention {
     }
 
     fn request(&self, state: &State) -> Option<AttentionRequest> {
-        // Outside its own tab, the picture follows only the choice that is offered there.
-        let reading = Reading { by_word: self.view.reading.by_word, ..Reading::default() };
-        let mut view = if state.tab == TAB { self.view } else { AttentionView { reading, ..AttentionView::default() } };
+        let mut view = self.view;
         view.reading.shows_whole_prompt &= state.layout()?.is_decoder_only();
         view.reading.is_of_reference &= !state.sentence.reference.trim().is_empty();
         Some(AttentionRequest { head: state.preview.or(state.pinned)?, view })
@@ -129,11 +125,12 @@ impl Attention {
 }
 
 impl Feature for Attention {
-    fn tab(&self) -> Option<Tab> {
-        Some(TAB)
-    }
-
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
+        // The tour speaks of the plain heatmap.
+        if state.tour.is_some() && !self.is_touring {
+            self.view = AttentionView::default();
+        }
+        self.is_touring = state.tour.is_some();
         self.forced.follow(jobs, Urgency::View, self.forced_key(state), |key, reporter| {
             key.traces.forcing(&key.reference, reporter)
         });
@@ -157,13 +154,8 @@ impl Feature for Attention {
 
     fn forget(&mut self, replaced: Replaced) {
         if replaced == Replaced::Model {
-            *self = Self { view: self.view, ..Self::default() };
+            *self = Self { view: self.view, is_touring: self.is_touring, ..Self::default() };
         }
-    }
-
-    fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
-        let error_rates = state.feature::<Alignment>().figures(state);
-        self.sentence_figures(state).into_iter().rev().chain(grid).chain(error_rates).collect()
     }
 
     fn save(&self, _: &State, snapshot: &mut Snapshot) {

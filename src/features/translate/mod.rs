@@ -11,6 +11,7 @@ mod tokenize_command;
 mod view;
 
 use super::Registry;
+use super::alignment::Alignment;
 use super::attention::Attention;
 use crate::app::{Exportable, Feature, State, Tab};
 
@@ -37,7 +38,13 @@ impl Feature for Translate {
         Some(TAB)
     }
 
+    fn other_tab_names(&self) -> &'static [&'static str] {
+        &["Attention"]
+    }
+
     fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
-        [grid, state.feature::<Attention>().sentence_figures(state), Vec::from_iter(state.suspects())].concat()
+        let of_sentence = state.feature::<Attention>().sentence_figures(state);
+        let error_rates = state.feature::<Alignment>().figures(state);
+        grid.into_iter().chain(of_sentence).chain(state.suspects()).chain(error_rates).collect()
     }
 }

@@ -4,10 +4,11 @@ use egui::Ui;
 
 use super::TAB;
 use crate::app::{MeasuredOn, State, Tab};
+use crate::features::attention::Attention;
 use crate::features::attention::view::{AttentionPanel, sentence};
 use crate::gui::corpus_list::CorpusList;
 use crate::gui::folding::two_cards;
-use crate::gui::widgets::card;
+use crate::gui::widgets::{card, filling_card, is_low};
 use crate::gui::{Page, View};
 
 #[derive(Default)]
@@ -22,7 +23,7 @@ impl Page for TranslatePanel {
     }
 
     fn purpose(&self) -> &'static str {
-        "What does masking a head do to this sentence?"
+        "What does a head look at, and what does masking it do to this sentence?"
     }
 
     fn hint(&self, state: &State) -> &'static str {
@@ -31,9 +32,16 @@ impl Page for TranslatePanel {
     }
 
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        card(ui, |ui| sentence::show(ui, view));
+        // Many heads need the corpus's room, and in a low window the sentence's too.
+        let has_many_heads = view.state.feature::<Attention>().view.form.has_many_heads();
+        if !(view.is_enlarged || has_many_heads && is_low(ui)) {
+            card(ui, |ui| sentence::show(ui, view));
+        }
+        if view.is_enlarged || has_many_heads {
+            return filling_card(ui, |ui| self.attention.show(ui, view));
+        }
         two_cards(ui, 0.52, ["Attention", "Corpus"], |ui, is_left| {
-            if is_left { self.attention.show_brief(ui, view) } else { self.corpus.show(ui, view) }
+            if is_left { self.attention.show(ui, view) } else { self.corpus.show(ui, view) }
         });
     }
 }

@@ -17,6 +17,7 @@ use ecolor::Color32;
 use emath::{Rect, Vec2, pos2, vec2};
 use serde::{Deserialize, Serialize};
 
+pub use axis::separator_sign;
 pub use tensors::write_tensors;
 pub use thumbnails::Thumbnails;
 pub use two_models::PicturedModel;

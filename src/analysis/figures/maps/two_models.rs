@@ -69,5 +69,12 @@ fn lined_up([one, other]: [&[Unit]; 2]) -> Vec<[Option<usize>; 2]> {
 
 fn shared_units(maps: [&HeadMap; 2], columns: &[[Option<usize>; 2]]) -> Vec<Unit> {
     let unit = |own: &[Option<usize>; 2]| (0..2).find_map(|side| Some(maps[side].keys.units[own[side]?].clone()));
-    columns.iter().filter_map(unit).collect()
+    let mut units = Vec::from_iter(columns.iter().filter_map(unit));
+    // The two may number their words differently, and a separator must not become a word of its own.
+    for place in 1..units.len() {
+        if units[place].is_separator {
+            units[place].word = units[place - 1].word.clone();
+        }
+    }
+    units
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::request::{AttentionRequest, AttentionView, Side};
 use crate::analysis::attention::{HeadMap, Part, RowLabel, layer_differences, layer_maps};
-use crate::analysis::figures::{Maps, MapsForm, provenance};
+use crate::analysis::figures::{Maps, MapsForm, PicturedModel, provenance};
 use crate::analysis::trace::Trace;
 use crate::common::by_address::ByAddress;
 use crate::common::control::Control;
@@ -70,7 +70,11 @@ impl Traces {
         control: &dyn Control,
     ) -> Result<Figure> {
         let AttentionView { form, side, reading } = view;
-        let side = if self.masked.mask().is_empty() { Side::Full } else { side };
+        let side = match side {
+            _ if self.masked.mask().is_empty() => Side::Full,
+            Side::Both if form != MapsForm::Heatmap => Side::Masked,
+            chosen => chosen,
+        };
         let is_difference = side == Side::Difference;
         let trace = if side == Side::Full { &self.full } else { &self.masked };
         let target = &trace.recording.target;
@@ -86,7 +90,7 @@ impl Traces {
                 _ => layer_maps(trace, layer, reading)?,
             });
         }
-        heads.retain(|map| matches!(form, MapsForm::Layer | MapsForm::AllHeads) || map.head == head);
+        heads.retain(|map| form.has_many_heads() || map.head == head);
 
         let largest = heads.iter().map(HeadMap::largest_to_colour).fold(0.0, f32::max);
         let is_share =
@@ -108,7 +112,15 @@ impl Traces {
         if reading.rows == RowLabel::Input {
             provenance = provenance.with_uncaptioned("rows_by", reading.rows.name().to_owned());
         }
-        Ok(Figure::new(&name, &title, &note, provenance, Maps::new(form, heads, scale, unit)))
+        let maps = if side == Side::Both {
+            let full = &layer_maps(&self.full, head.layer, reading)?[head.index];
+            let models = [("full", "Full model"), ("masked", "Masked")];
+            let models = models.map(|(name, heading)| PicturedModel::new(name, heading.to_owned()));
+            Maps::of_two_models([full, &heads[0]], models, unit)
+        } else {
+            Maps::new(form, heads, scale, unit)
+        };
+        Ok(Figure::new(&name, &title, &note, provenance, maps))
     }
 }
 
@@ -138,7 +150,7 @@ fn attention_note(trace: &Trace, heads: &[HeadMap], view: AttentionView) -> Stri
     }
     if view.reading.hides_special {
         let share = percent(heads.iter().map(|map| f64::from(map.hidden_share)).sum::<f64>() / heads.len() as f64);
-        let whose = if view.side == Side::Difference { "the masked model's" } else { "the" };
+        let whose = if view.side.has_both_models() { "the masked model's" } else { "the" };
         let on_average = if heads.len() > 1 { " on average" } else { "" };
         let hidden = if heads[0].is_of_language_model() { "tokens" } else { "special tokens" };
         notes.push(format!("Hidden {hidden} take {share} of {whose} attention{on_average}."));
@@ -153,6 +165,6 @@ fn shares_note(heads: &[HeadMap], view: AttentionView) -> Option<String> {
     let total: f64 = weights.iter().sum();
     let parts = Part::ALL.into_iter().zip(weights).filter(|&(_, weight)| weight > 0.0);
     let shares = Vec::from_iter(parts.map(|(part, weight)| format!("{} {}", part.name(), percent(weight / total))));
-    let whose = if view.side == Side::Difference { "The masked model's output" } else { "The output" };
+    let whose = if view.side.has_both_models() { "The masked model's output" } else { "The output" };
     (total > 0.0).then(|| format!("{whose} attends to: {}. Colours are fitted to the source.", shares.join(", ")))
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{ALL_MASKED, ESTIMATE, Shown, WITHIN_SOURCE};
-use crate::analysis::attention::{Axis, HeadMap, Unit};
+use crate::analysis::attention::{Axis, Character, HeadMap};
 use crate::analysis::figures::{Maps, MapsForm, provenance};
 use crate::analysis::matrix::Matrix;
 use crate::analysis::source_part::SourcePart;
@@ -77,7 +77,14 @@ fn character_map(trace: &Trace, in_use: &ScopeInUse, weights: &[f32]) -> HeadMap
 }
 
 fn axis(title: &'static str, units: &Units) -> Arc<Axis> {
-    let classes = units.all.iter().map(|unit| &unit.class).enumerate();
-    let units = classes.map(|(index, class)| Unit::character(class.label(), index, *class == Class::Separator));
-    Arc::new(Axis { title, units: units.collect() })
+    let characters = units.all.iter().map(|unit| {
+        let kind = match unit.class {
+            Class::Separator => Character::Separator,
+            Class::Special(_) => Character::SpecialToken,
+            _ if unit.starts_word() => Character::StartsWord,
+            _ => Character::InsideWord,
+        };
+        (unit.class.label(), kind)
+    });
+    Arc::new(Axis::of_characters(title, &Vec::from_iter(characters)))
 }

@@ -17,6 +17,11 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// Punctuation and a Chinese character count as words.
+    pub fn starts_word(&self) -> bool {
+        matches!(self.place, Some(Place::First | Place::Alone))
+    }
+
     pub fn groups(&self) -> impl Iterator<Item = Group> {
         [Group::Class(self.class.clone())].into_iter().chain(self.place.map(Group::Place))
     }

@@ -96,18 +96,13 @@ impl CharactersPanel {
         let Some(maps) = figure.picture::<Maps>() else { return };
         widgets::fade_unless(ui, is_current);
         ui.spacing_mut().item_spacing.y = 3.0;
-        widgets::title_row(ui, &figure.title, |ui| {
-            if pane == Pane::Open {
-                widgets::enlarge_button(ui, view);
-            }
-        });
-        if !view.is_enlarged {
-            ui.add(Label::new(faint(&figure.note)).truncate());
-            let area = ScrollArea::vertical().max_height(0.3 * ui.available_height()).auto_shrink([false, true]);
-            area.show(ui, |ui| strip::show(ui, &maps.heads[0]));
-            ui.add_space(4.0);
+        widgets::title_row(ui, &figure.title, |ui| widgets::enlarge_button(ui, view));
+        let strip = strip::Strip::lay_out(ui, maps);
+        let picture = &mut self.pictures[pane as usize];
+        picture.show_lit(ui, view, figure, strip.as_ref().and_then(|strip| strip.pointed_row));
+        if let Some(strip) = strip {
+            strip.paint(ui, picture.pointed_row());
         }
-        self.pictures[pane as usize].show(ui, view, figure);
     }
 
     fn charts_page(&mut self, ui: &mut Ui, view: &mut View<'_>, pane: Pane) {

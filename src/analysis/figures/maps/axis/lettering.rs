@@ -118,11 +118,15 @@ impl<'a> Lettering<'a> {
     }
 }
 
-/// An open box, the usual sign of a space.
-fn draw_separator(scene: &mut Scene, place: Rect) {
-    let (style, foot) = (scene.style, place.bottom() - 0.18 * place.height());
+/// The outline of an open box, the usual sign of a space, in the `place` of a letter.
+pub fn separator_sign(place: Rect) -> Vec<Pos2> {
+    let foot = place.bottom() - 0.18 * place.height();
     let [left, right] = [place.left(), place.right()].map(|x| pos2(x, foot));
     let rise = Vec2::Y * 0.25 * place.height();
-    scene.marks.push(Mark::Line(vec![left - rise, left, right, right - rise], style.faint_ink, style.hairline()));
+    vec![left - rise, left, right, right - rise]
+}
+
+fn draw_separator(scene: &mut Scene, place: Rect) {
+    scene.marks.push(Mark::Line(separator_sign(place), scene.style.faint_ink, scene.style.hairline()));
     scene.explain(place, SEPARATOR_MEANING);
 }

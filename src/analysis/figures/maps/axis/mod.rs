@@ -14,6 +14,7 @@ use crate::analysis::attention::{Axis, Unit};
 use crate::common::wording::shortened;
 use crate::plot::{Label, Style};
 pub(super) use lettering::Edge;
+pub use lettering::separator_sign;
 
 const LONGEST_LABEL: usize = 24;
 /// The least distance between two lines of labels, in units of their size.
