@@ -74,6 +74,7 @@ class Trace(OfCorpus, total=False):
     values: bool | None
     number_rows: bool | None
     range: float | None
+    wide_grid: bool | None
 
 class Depth(OfCorpus): ...
 
@@ -85,6 +86,7 @@ class Sweep(OfCorpus, total=False):
     values: bool | None
     number_rows: bool | None
     range: float | None
+    wide_grid: bool | None
 
 class Prune(OfCorpus, total=False):
     rank_corpus: Rows | None
@@ -109,6 +111,7 @@ class Contrast(OfCorpus, total=False):
     values: bool | None
     number_rows: bool | None
     range: float | None
+    wide_grid: bool | None
 
 class Characters(OfCorpus, total=False):
     heads: str | None
@@ -122,6 +125,7 @@ class Characters(OfCorpus, total=False):
     values: bool | None
     number_rows: bool | None
     range: float | None
+    wide_grid: bool | None
 
 class Align(OfCorpus, total=False):
     pretokenized: bool | None
@@ -136,6 +140,7 @@ class Align(OfCorpus, total=False):
     values: bool | None
     number_rows: bool | None
     range: float | None
+    wide_grid: bool | None
 
 class Linguistics(OfCorpus, total=False):
     categories: str | Sequence[str] | None
@@ -149,6 +154,7 @@ class Linguistics(OfCorpus, total=False):
     values: bool | None
     number_rows: bool | None
     range: float | None
+    wide_grid: bool | None
 
 class Annotate(OfCorpus, total=False):
     pretokenized: bool | None

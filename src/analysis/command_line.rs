@@ -165,8 +165,9 @@ impl CommandLine {
         }
     }
 
-    pub fn with_grid(self, GridOptions { prints_values, numbers_rows, limit }: GridOptions) -> Self {
-        self.switch("values", prints_values).switch("number-rows", numbers_rows).with("range", limit)
+    pub fn with_grid(self, GridOptions { prints_values, numbers_rows, limit, is_wide }: GridOptions) -> Self {
+        let line = self.switch("values", prints_values).switch("number-rows", numbers_rows).with("range", limit);
+        line.switch("wide-grid", is_wide)
     }
 
     /// For a POSIX shell. It writes into the folder `figures`.

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::State;
 use crate::analysis::command_line::CommandLine;
+use crate::analysis::figures::Meanings;
+use crate::analysis::run_context::Progress;
 use crate::plot::Figure;
 
 pub trait Colouring: Send + Sync {
@@ -15,6 +17,16 @@ pub trait Colouring: Send + Sync {
     fn explanation(&self) -> &'static str;
 
     fn measured_on(&self) -> MeasuredOn;
+
+    /// What orange and blue say of a head, if it is a change that is measured.
+    fn meanings(&self) -> Meanings {
+        Meanings { orange: ["Worse", "without it"], blue: ["Better", "without it"] }
+    }
+
+    /// What a head's `value` means, as the rest of a sentence that begins like "Masking it".
+    fn consequence(&self, _value: f64) -> Option<String> {
+        None
+    }
 
     /// Whether the menu has a line above it.
     fn begins_group(&self) -> bool {
@@ -39,6 +51,11 @@ pub trait Colouring: Send + Sync {
 
     /// The grid with what has been measured so far.
     fn grid(&self, state: &State) -> Option<ColouredGrid>;
+
+    /// How far the work on an unfinished grid is. `None` if none is going on.
+    fn progress(&self, _state: &State) -> Option<Progress> {
+        None
+    }
 
     /// The command that writes that grid.
     fn command(&self, state: &State) -> CommandLine;

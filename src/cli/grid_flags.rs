@@ -17,6 +17,9 @@ pub struct GridFlags {
     /// Fix the colour range at plus or minus this
     #[arg(long, value_name = "LIMIT", value_parser = positive)]
     range: Option<f64>,
+    /// Lay the layers out from left to right, which makes a low figure
+    #[arg(long)]
+    wide_grid: bool,
 }
 
 fn positive(text: &str) -> Result<f64> {
@@ -25,6 +28,11 @@ fn positive(text: &str) -> Result<f64> {
 
 impl GridFlags {
     pub fn options(&self) -> GridOptions {
-        GridOptions { prints_values: self.values, numbers_rows: self.number_rows, limit: self.range }
+        GridOptions {
+            prints_values: self.values,
+            numbers_rows: self.number_rows,
+            limit: self.range,
+            is_wide: self.wide_grid,
+        }
     }
 }

@@ -15,12 +15,12 @@ const NAME_WIDTH: f32 = 108.0;
 
 pub fn switch(ui: &mut Ui, view: &mut View<'_>) {
     let of_mean = format!(
-        "A click or a sweep replaces a head's output by its mean over {}. \
+        "A click or a sweep replaces a head's output by its average over {}. \
          The model keeps what the head always adds, and loses what it says about this sentence",
         rows_of_means(view.state)
     );
     let values = [
-        (Ablation::Zero, "Zero", "A click or a sweep sets a head's output to zero"),
+        (Ablation::Zero, "Zero", "A click or a sweep switches a head off: its output becomes zero"),
         (Ablation::Mean, "Mean", of_mean.as_str()),
     ];
     ui.horizontal(|ui| {
@@ -71,7 +71,7 @@ impl ScaleSlider {
         let is_removed = setup.model.network.removed.contains(head);
         let in_mask = if is_removed { Some(0.0) } else { factor_of(state.mask.get().get(head)) };
         let shown = self.drag.as_ref().and_then(|drag| drag.unsent).or(in_mask);
-        let explanation = "Multiplies the pinned head's output: 0 removes it, and 1 leaves it as it is. \
+        let explanation = "Turns the pinned head up or down: 0 switches it off, and 1 leaves it as it is. \
                            Right-click a head to pin it";
         let mut factor = shown.unwrap_or(0.0);
         let row = ui.horizontal(|ui| {

@@ -102,7 +102,7 @@ fn no_label_is_clipped_or_overlaps_another() {
         assert_labels_are_clear(&grid(layout, GridOptions::default()));
         assert_labels_are_clear(&grid(
             layout,
-            GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.5) },
+            GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.5), is_wide: false },
         ));
     }
 }
@@ -148,7 +148,7 @@ fn the_text_of_a_pdf_can_be_selected() {
 #[test]
 fn the_grid_prints_values_numbers_rows_and_marks_clamped_cells() {
     let folder = tempfile::tempdir().unwrap();
-    let options = GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.695) };
+    let options = GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.695), is_wide: false };
     let figure = grid(ZH_EN.model.layout(), options);
     save_all(&figure, Paper::default(), &output_folder(folder.path())).unwrap();
     let texts = svg_texts(&folder.path().join("effects.svg"));

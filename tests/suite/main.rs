@@ -21,6 +21,8 @@ mod doubts;
 mod explain_tab;
 mod families;
 mod figures;
+#[cfg(feature = "gui")]
+mod grid_states;
 mod hub;
 #[cfg(feature = "bundled")]
 mod importance;

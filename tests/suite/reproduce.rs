@@ -88,7 +88,12 @@ fn a_sentences_figures() {
         Action::ShowTab(attention::TAB),
         Action::Pin("dec.2.5".parse().unwrap()),
         view_attention(AttentionView { form: MapsForm::Lines, side: Side::Difference, reading }),
-        Action::SetGridOptions(GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.5) }),
+        Action::SetGridOptions(GridOptions {
+            prints_values: true,
+            numbers_rows: true,
+            limit: Some(0.5),
+            is_wide: true,
+        }),
         why::compare(None, "It's a cat.".to_owned()),
     ];
     bench.reproduces(settings, &["lines", "translation", "contrast"]);

@@ -143,6 +143,7 @@ fn the_keyboard_pins_masks_and_undoes() {
     assert_eq!(window.press(Modifiers::COMMAND, Key::Z).mask.get(), HeadMask::NONE);
     assert_eq!(window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z).mask.get(), &mask("cross.4.1"));
     assert_eq!(window.press(Modifiers::NONE, Key::PageDown).sentence.row, Some(1));
+    window.click("More ways to mask");
     window.type_in("Mask", "dec.1.1; ENC.0.0");
     assert_eq!(window.press(Modifiers::NONE, Key::Enter).mask.get(), &mask("enc.0.0,dec.1.1"));
 }
@@ -155,7 +156,7 @@ fn typing_reaches_a_popups_field_replaces_an_offered_path_and_never_masks() {
     assert_eq!(window.press(Modifiers::NONE, Key::Space).mask.get().len(), 1);
     assert_eq!(window.press(Modifiers::ALT, Key::R).mask.get().len(), 8);
 
-    window.click("Saved");
+    window.click("More ways to mask");
     window.type_blindly("red cat");
     let state = window.press(Modifiers::NONE, Key::Enter);
     assert_eq!(state.named_masks, [("red cat".to_owned(), state.mask.get().clone())]);
@@ -347,7 +348,7 @@ fn pasted_columns_can_be_swapped_and_masks_and_the_workspace_saved() {
     assert_eq!(window.click("Swap source and reference").sentence.source, "你好");
 
     window.click("enc.0.0");
-    window.click("Saved");
+    window.click("More ways to mask");
     window.type_in("Name of the mask", "first");
     assert_eq!(window.click("Keep").named_masks, [("first".to_owned(), mask("enc.0.0"))]);
     window.press(Modifiers::NONE, Key::Escape);

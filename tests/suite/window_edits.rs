@@ -180,9 +180,12 @@ fn patching_is_refused_by_name() {
 #[test]
 fn the_switch_changes_the_click_and_a_drag_is_one_step() {
     let mut window = Window::open(Theme::Light, 2);
+    window.click("More ways to mask");
     window.click("Mean");
+    window.click("More ways to mask");
     assert_eq!(window.click("cross.5.3").mask.get().to_string(), "cross.5.3=mean");
 
+    window.click("More ways to mask");
     let rail = window.0.get_by_label("Scale").rect();
     let at = |share: f32| pos2(rail.left() + share * rail.width(), rail.center().y);
     let button = |pos, pressed| Event::PointerButton {
@@ -201,6 +204,7 @@ fn the_switch_changes_the_click_and_a_drag_is_one_step() {
     }
     window.0.event(button(at(1.0), false));
     window.settle();
+    window.click("More ways to mask");
     assert_eq!(window.click("Undo").mask.get().to_string(), "cross.5.3=mean");
     assert_eq!(window.click("Redo").mask.get().to_string(), "cross.5.3=2");
 }

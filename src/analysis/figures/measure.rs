@@ -35,18 +35,14 @@ impl Measure {
         provenance: Provenance,
         options: GridOptions,
     ) -> Figure {
-        let Self { name, title, note, unit, values, scale: mut fitted_scale, dots, estimates, unmeasured } = self;
+        let Self { name, title, note, unit, values, scale: fitted_scale, dots, estimates, unmeasured } = self;
         approximations.retain(|head, _| !values.contains_key(head));
-        if !approximations.is_empty() {
-            fitted_scale.limit = Scale::fitting(values.values().chain(approximations.values()), true).limit;
-        }
         let mask = provenance::mask_in(&provenance);
-        let earlier = BTreeMap::new();
-        let grid = Grid {
+        let mut grid = Grid {
             layout,
             values,
             approximations,
-            earlier,
+            live: None,
             unit,
             fitted_scale,
             mask,
@@ -55,6 +51,9 @@ impl Measure {
             unmeasured,
             options,
         };
+        if !grid.approximations.is_empty() {
+            grid.refit_scale();
+        }
         Figure { name, title, note, provenance, picture: Box::new(grid) }
     }
 }

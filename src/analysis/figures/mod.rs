@@ -7,7 +7,7 @@ mod numbering;
 pub mod provenance;
 mod signs;
 
-pub use grid::{Grid, GridOptions, GridSpot};
+pub use grid::{Grid, GridOptions, GridSpot, Live, Meanings};
 pub use maps::{MapSpot, Maps, MapsForm, Viewport, write_tensors};
 pub use measure::Measure;
 

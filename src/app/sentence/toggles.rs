@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Question;
+use crate::analysis::diff::TextDiff;
 use crate::analysis::effects::{Effects, toggled_translations};
 use crate::analysis::trace::Trace;
 use crate::common::control::Control;
@@ -28,6 +29,8 @@ pub struct Toggles {
     pub translations: BTreeMap<HeadId, Vec<TokenId>>,
     /// The heads whose toggle changes the text.
     pub changing: Vec<HeadId>,
+    /// For each of those, the share of the words that differ.
+    pub changed_shares: BTreeMap<HeadId, f32>,
 }
 
 impl Toggles {
@@ -58,15 +61,19 @@ impl Toggles {
         control: &dyn Control,
     ) -> Result<Self> {
         let translations = toggled_translations(trace, heads, ablation, control)?;
-        let is_changed =
-            |head: &HeadId| trace.setup.model.tokenizer.decode(&translations[head]).text != trace.target.text;
-        let changing = heads.iter().copied().filter(is_changed).collect();
-        Ok(Self { translations, changing, ..Self::default() })
+        let changed_share = |(&head, tokens): (&HeadId, &Vec<TokenId>)| {
+            let text = trace.setup.model.tokenizer.decode(tokens).text;
+            (text != trace.target.text).then(|| (head, TextDiff::new(&trace.target.text, &text).share))
+        };
+        let changed_shares: BTreeMap<_, _> = translations.iter().filter_map(changed_share).collect();
+        let changing = changed_shares.keys().copied().collect();
+        Ok(Self { translations, changing, changed_shares, ..Self::default() })
     }
 
     pub(super) fn extend(&mut self, more: Self) {
         self.effects.0.extend(more.effects.0);
         self.translations.extend(more.translations);
         self.changing.extend(more.changing);
+        self.changed_shares.extend(more.changed_shares);
     }
 }

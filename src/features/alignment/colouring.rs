@@ -2,6 +2,7 @@
 
 use super::{Alignment, figures};
 use crate::analysis::command_line::CommandLine;
+use crate::analysis::run_context::Progress;
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
 
 pub struct ErrorRates;
@@ -32,6 +33,12 @@ impl Colouring for ErrorRates {
         let scores = alignment.scores(state);
         let figure = figures::grid(&alignment.request(state)?, scores, state.grid_options);
         Some(ColouredGrid { figure, is_finished: scores.is_some_and(|scores| scores.is_finished()) })
+    }
+
+    fn progress(&self, state: &State) -> Option<Progress> {
+        let scores = state.feature::<Alignment>().scores(state);
+        let (done, total) = scores.map_or((0, 0), |scores| (scores.rows_done, scores.rows));
+        Some(Progress { stage: "Aligning the corpus".to_owned(), done, total, time_left: None })
     }
 
     fn command(&self, state: &State) -> CommandLine {

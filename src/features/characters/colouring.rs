@@ -3,6 +3,7 @@
 use super::figures::separator_grid;
 use super::{Characters, Pane};
 use crate::analysis::command_line::CommandLine;
+use crate::analysis::run_context::Progress;
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
 
 pub struct Separators;
@@ -34,6 +35,12 @@ impl Colouring for Separators {
         let tally = characters.tally(state, Pane::Open).map(|tally| &**tally);
         let figure = separator_grid(&characters.tally_request(state, Pane::Open)?, tally, state.grid_options);
         Some(ColouredGrid { figure, is_finished: tally.is_some_and(|tally| tally.is_finished()) })
+    }
+
+    fn progress(&self, state: &State) -> Option<Progress> {
+        let done = state.feature::<Characters>().tally(state, Pane::Open).map_or(0, |tally| tally.rows_done);
+        let total = state.table()?.corpus.pairs.len();
+        Some(Progress { stage: "Reading the corpus".to_owned(), done, total, time_left: None })
     }
 
     fn command(&self, state: &State) -> CommandLine {

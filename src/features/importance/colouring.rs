@@ -4,6 +4,7 @@ use super::figures::column_text;
 use super::{Column, HeadRole, Importance, Pass, Study, queue};
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::{Measure, provenance};
+use crate::analysis::run_context::Progress;
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, State};
 use crate::engine::heads::HeadLayout;
 
@@ -70,6 +71,10 @@ impl Colouring for ByColumn {
         let is_finished =
             importance.studied(state).is_some_and(|studied| studied.results.sweep.is_final(column.pass()));
         Some(ColouredGrid { figure, is_finished })
+    }
+
+    fn progress(&self, state: &State) -> Option<Progress> {
+        state.feature::<Importance>().progress().cloned()
     }
 
     fn command(&self, state: &State) -> CommandLine {

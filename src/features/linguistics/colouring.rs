@@ -5,6 +5,7 @@ use super::figures::{Report, category_measure};
 use super::jobs::Charts;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::figures::provenance;
+use crate::analysis::run_context::Progress;
 use crate::app::{ColouredGrid, Colouring, Latest, MeasuredOn, State};
 use crate::features::importance::{Importance, Pass, Study, queue};
 
@@ -57,6 +58,10 @@ impl Colouring for ByCategory {
             state.grid_options,
         );
         Some(ColouredGrid { figure, is_finished: false })
+    }
+
+    fn progress(&self, state: &State) -> Option<Progress> {
+        state.feature::<Importance>().progress().cloned()
     }
 
     fn command(&self, state: &State) -> CommandLine {

@@ -3,7 +3,8 @@
 use super::HeadValue;
 use super::state::{NoSet, Pairs, PairsPage, start};
 use crate::analysis::command_line::CommandLine;
-use crate::analysis::figures::provenance;
+use crate::analysis::figures::{Meanings, provenance};
+use crate::analysis::run_context::Progress;
 use crate::app::{ColouredGrid, Colouring, MeasuredOn, Stage, State};
 use crate::engine::heads::{Edit, HeadMask};
 
@@ -49,6 +50,13 @@ impl Colouring for ByPairs {
 
     fn measured_on(&self) -> MeasuredOn {
         MeasuredOn::Sweep
+    }
+
+    fn meanings(&self) -> Meanings {
+        match self.0 {
+            HeadValue::Recovered => Meanings { orange: ["Carries", "the change"], blue: ["Works", "against it"] },
+            _ => Meanings { orange: ["Worse", "if edited"], blue: ["Better", "if edited"] },
+        }
     }
 
     fn begins_group(&self) -> bool {
@@ -98,6 +106,11 @@ impl Colouring for ByPairs {
             value != HeadValue::Recovered || swept.heads.gap().is_some()
         });
         Some(ColouredGrid { figure, is_finished })
+    }
+
+    fn progress(&self, state: &State) -> Option<Progress> {
+        let Stage::Running(reported) = state.feature::<Pairs>().shown(state).heads.stage else { return None };
+        reported.cloned()
     }
 
     fn command(&self, state: &State) -> CommandLine {

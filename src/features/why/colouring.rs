@@ -5,8 +5,10 @@ use serde::Serialize;
 use super::request::Measured;
 use super::{EffectRequest, Why};
 use crate::analysis::command_line::CommandLine;
-use crate::analysis::figures::provenance;
-use crate::app::{Approximations, ColouredGrid, Colouring, MeasuredOn, State, Toggles};
+use crate::analysis::figures::{Meanings, provenance};
+use crate::analysis::run_context::Progress;
+use crate::app::{Approximations, ColouredGrid, Colouring, MeansWait, MeasuredOn, State, Toggles};
+use crate::common::wording::{decimal, grouped};
 use crate::engine::text::Tokenized;
 
 #[derive(Clone, Copy, Serialize)]
@@ -52,19 +54,36 @@ impl Colouring for Effect {
     fn explanation(&self) -> &'static str {
         match self {
             Self::Sentence => {
-                "The change in the translation's log-probability when a head is toggled, as a click would. Orange: it becomes less likely."
+                "What a click on each head would do to this translation. Orange: it would become less likely, so the head supports it."
             }
             Self::Word => {
-                "The change in one word's log-probability when a head is toggled, as a click would. Click a word of the translation to pick it."
+                "What a click on each head would do to one word. Orange: it would become less likely. Click a word of the translation to pick it."
             }
             Self::Contrast => {
-                "How toggling a head, as a click would, shifts the odds between the translations A and B under Compare. Orange: towards B."
+                "Which of the two translations under Compare each head favours. Orange: it favours A, so masking it shifts the odds towards B."
             }
         }
     }
 
     fn measured_on(&self) -> MeasuredOn {
         MeasuredOn::Sentence
+    }
+
+    fn meanings(&self) -> Meanings {
+        match self {
+            Self::Sentence => Meanings { orange: ["Supports", "this text"], blue: ["Opposes", "this text"] },
+            Self::Word => Meanings { orange: ["Supports", "the word"], blue: ["Opposes", "the word"] },
+            Self::Contrast => Meanings { orange: ["Favours", "text A"], blue: ["Favours", "text B"] },
+        }
+    }
+
+    fn consequence(&self, value: f64) -> Option<String> {
+        let (what, against) = match self {
+            Self::Sentence => ("this translation", ""),
+            Self::Word => ("the picked word", ""),
+            Self::Contrast => ("A", ", compared with B"),
+        };
+        Some(format!("makes {what} {}{against}", likelihood_after(value)))
     }
 
     fn is_offered(&self, state: &State) -> bool {
@@ -94,8 +113,45 @@ impl Colouring for Effect {
         Some(ColouredGrid { figure, is_finished })
     }
 
+    fn progress(&self, state: &State) -> Option<Progress> {
+        if let Some(MeansWait::Measuring(reported)) = state.means_wait() {
+            return reported.cloned().or_else(|| Some(Progress::of_stage("Measuring the means".to_owned())));
+        }
+        if state.question().is_none() || state.refusal().is_some() {
+            return None;
+        }
+        if state.trace().is_none() {
+            return Some(Progress::of_stage("Translating".to_owned()));
+        }
+        let total = state.layout()?.heads().count();
+        let why = state.feature::<Why>();
+        let measured = match self {
+            Self::Contrast => why.contrast(state).flatten().map(|found| found.margin(why.is_at_fork).changes.len()),
+            Self::Sentence | Self::Word => state.toggles().map(|toggles| toggles.effects.0.len()),
+        };
+        let (stage, done) = match measured.unwrap_or(0) {
+            measured if measured < total => ("Measuring the heads", measured),
+            _ => ("Trying each head's click", state.toggles().map_or(0, |toggles| toggles.translations.len())),
+        };
+        Some(Progress { stage: stage.to_owned(), done, total, time_left: None })
+    }
+
     fn command(&self, state: &State) -> CommandLine {
         let trace = state.sentence_command("trace").ablating(&state.bare_edit());
         self.request(state).unwrap_or(EffectRequest::Sentence).command(trace)
+    }
+}
+
+/// A `change` of log-probability, for a reader who knows no logarithms.
+fn likelihood_after(change: f64) -> String {
+    let factor = change.abs().exp();
+    let direction = if change < 0.0 { "less likely" } else { "as likely" };
+    match factor {
+        ..1.01 => "about as likely as it is now".to_owned(),
+        ..2.0 if change < 0.0 => format!("{:.0}% less likely", 100.0 * (1.0 - factor.recip())),
+        ..2.0 => format!("{:.0}% likelier", 100.0 * (factor - 1.0)),
+        ..10.0 => format!("{} times {direction}", decimal(factor, 1)),
+        ..1e6 => format!("{} times {direction}", grouped(factor.round() as usize)),
+        _ => format!("over a million times {direction}"),
     }
 }

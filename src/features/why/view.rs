@@ -8,8 +8,8 @@ use crate::gui::View;
 use crate::gui::widgets::{choice, from_right, named_row, text_field};
 
 const REACHES: [(bool, &str, &str); 2] = [
-    (false, "Sentence", "Compare the probabilities of the two whole translations"),
-    (true, "First difference", "Compare the two tokens where the translations first differ"),
+    (false, "Sentence", "Weigh the two whole translations against each other"),
+    (true, "First difference", "Weigh only the two pieces at which the translations first differ"),
 ];
 
 /// `beside` adds another feature's button to a comparison.
@@ -37,7 +37,11 @@ fn next_best(ui: &mut Ui, view: &mut View<'_>, why: &Why) {
     let shown = view.state.answer().map_or("", |answer| &answer.translation.text);
     for alternative in why.alternatives(view.state) {
         let button = Button::new((&alternative.word, RichText::new(percent(alternative.probability)).weak()));
-        if ui.add(button).on_hover_text(format!("Compare with: {}", alternative.translation)).clicked() {
+        let explanation = format!(
+            "The model could have written this here, with this probability. Click to compare with: {}",
+            alternative.translation
+        );
+        if ui.add(button).on_hover_text(explanation).clicked() {
             view.act(compare(Some(shown.to_owned()), alternative.translation.clone()));
         }
     }
@@ -49,8 +53,10 @@ fn translation_a(ui: &mut Ui, view: &View<'_>, why: &Why) {
         Some(Some(contrast)) => {
             let margin = contrast.margin(why.is_at_fork).now;
             let likelier = if margin < 0.0 { "B" } else { "A" };
-            ui.label(format!("A − B: {}, so {likelier} is likelier", signed(margin, 2)))
-                .on_hover_text("The log-probability of A minus that of B, under the mask. Both texts stay fixed");
+            ui.label(format!("{likelier} is likelier: {}", signed(margin, 2))).on_hover_text(
+                "Which text the model prefers, under the mask. The number is A − B, the difference of their \
+                 log-probabilities: above 0 it prefers A, and each 0.7 doubles the odds. Both texts stay fixed",
+            );
         }
         Some(None) => {
             ui.weak("A and B are the same");
@@ -68,7 +74,9 @@ fn translation_b(ui: &mut Ui, view: &mut View<'_>, why: &Why) {
     let mut typed = why.compared.b.clone();
     if typed.is_empty() {
         let reference = &view.state.sentence.reference;
-        if ui.add_enabled(!reference.trim().is_empty(), Button::new("Take the reference")).clicked() {
+        let button = ui.add_enabled(!reference.trim().is_empty(), Button::new("Take the reference"));
+        let button = button.on_hover_text("Compare the model's translation with the one that is taken as right");
+        if button.on_disabled_hover_text("This sentence has no reference").clicked() {
             view.act(compare(None, reference.clone()));
         }
     } else {
@@ -80,7 +88,8 @@ fn translation_b(ui: &mut Ui, view: &mut View<'_>, why: &Why) {
             view.act(compare_at_fork(is_at_fork));
         }
     }
-    if text_field(ui, &mut typed, "Compare", "Type another translation to see which heads favour it").changed() {
+    let field = text_field(ui, &mut typed, "Compare", "Type another translation");
+    if field.on_hover_text("Type another translation, and the grid shows which heads favour it").changed() {
         view.act(compare(None, typed));
     }
 }

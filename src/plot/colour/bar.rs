@@ -14,17 +14,34 @@ pub fn height(style: &Style) -> f32 {
 /// Returns its bottom.
 pub fn draw(scene: &mut Scene, corner: Pos2, width: f32, scale: &Scale, unit: &str) -> f32 {
     let style = scene.style;
+    let bar = draw_shades(scene, corner, width, scale);
+    draw_ticks(scene, bar, scale);
+    let at = pos2(bar.center().x, bar.bottom() + 1.65 * style.line_height());
+    let unit = if scale.is_square_root { &format!("{unit} (square-root scale)") } else { unit };
+    scene.explain(bar.with_max_y(corner.y + height(&style)), scale.explanation());
+    scene.text(at, style.label(unit).sized(0.9).fitted(width).centred());
+    corner.y + height(&style)
+}
+
+/// The bar alone. Returns its place.
+pub fn draw_shades(scene: &mut Scene, corner: Pos2, width: f32, scale: &Scale) -> Rect {
+    let style = scene.style;
     let bar = Rect::from_min_size(corner, vec2(width, 0.7 * style.text));
     let strengths = scale.strength(if scale.is_diverging { -scale.limit } else { 0.0 })..=scale.strength(scale.limit);
     let colours =
         (0..SHADES).map(|step| scale.shade(lerp(strengths.clone(), step as f32 / (SHADES - 1) as f32), &style));
     scene.marks.push(Mark::Cells(bar, colours.collect(), SHADES));
     scene.outline(bar, style.rule, style.hairline());
+    bar
+}
 
+/// The numbers under the `bar`.
+pub fn draw_ticks(scene: &mut Scene, bar: Rect, scale: &Scale) {
+    let style = scene.style;
     let ticks = scale.ticks();
     let label = |value: f64| style.faint(&tick_text(value)).sized(0.85);
     let last = ticks.len() - 1;
-    let is_crowded = 1.7 * Label::widest(ticks.iter().copied().map(label)) > width / last as f32;
+    let is_crowded = 1.7 * Label::widest(ticks.iter().copied().map(label)) > bar.width() / last as f32;
     for (number, &value) in ticks.iter().enumerate().step_by(if is_crowded { 2 } else { 1 }) {
         let x = lerp(bar.x_range(), number as f32 / last as f32);
         let anchor = match number {
@@ -35,9 +52,4 @@ pub fn draw(scene: &mut Scene, corner: Pos2, width: f32, scale: &Scale, unit: &s
         scene.line(pos2(x, bar.bottom()), pos2(x, bar.bottom() + 0.2 * style.text), style.faint_ink, style.hairline());
         scene.text(pos2(x, bar.bottom() + 0.65 * style.line_height()), Label { anchor, ..label(value) });
     }
-    let at = pos2(bar.center().x, bar.bottom() + 1.65 * style.line_height());
-    let unit = if scale.is_square_root { &format!("{unit} (square-root scale)") } else { unit };
-    scene.explain(bar.with_max_y(corner.y + height(&style)), scale.explanation());
-    scene.text(at, style.label(unit).sized(0.9).fitted(width).centred());
-    corner.y + height(&style)
 }

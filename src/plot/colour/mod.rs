@@ -83,7 +83,7 @@ impl Scale {
     }
 
     /// How to read it, in plain words.
-    fn explanation(&self) -> String {
+    pub fn explanation(&self) -> String {
         let colours = match (self.is_diverging, self.is_reversed) {
             (true, false) => "Orange is below 0 and blue above. The stronger the colour, the further from 0.",
             (true, true) => {

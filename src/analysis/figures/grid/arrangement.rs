@@ -30,8 +30,8 @@ impl Grid {
 
     /// The least room in which its cells can still be read and clicked.
     pub fn least_size(&self, style: &Style) -> Vec2 {
-        let pitch = if self.is_large() { self.least_pitch(style) } else { vec2(0.0, 1.2 * style.text) };
-        self.counts() * pitch + vec2(margin(style).x, height_besides_rows(style))
+        let pitch = if self.is_large() { self.least_pitch(style) } else { vec2(0.0, (0.9 * style.text).ceil()) };
+        self.counts() * pitch + vec2(self.margin(style).x, self.height_besides_rows(style))
     }
 
     /// What must be in view for `head` to show: its cell, with the numbers and the key around it.
@@ -39,7 +39,7 @@ impl Grid {
         let lattice = self.lattice(room, style);
         let &(_, top) = lattice.rows.iter().find(|(layer, _)| *layer == head.layer)?;
         let cell = cell_at(pos2(lattice.bounds.left(), top), lattice.pitch, head.index, 0);
-        Some(Rect::from_min_max(cell.min - margin(style), cell.max + vec2(0.0, key_height(style))))
+        Some(Rect::from_min_max(cell.min - self.margin(style), cell.max + vec2(0.0, self.key_height(style))))
     }
 
     /// If only the part `in_view` of the room shows, the numbers and the key keep to its edges and the cells pass under them.
@@ -47,9 +47,10 @@ impl Grid {
         let style = scene.style;
         let lattice = self.lattice(room, &style);
         let frame = in_view.unwrap_or(room);
-        let key_top = in_view.map_or(lattice.key_top, |view| lattice.key_top.min(view.bottom() - key_height(&style)));
+        let key_top =
+            in_view.map_or(lattice.key_top, |view| lattice.key_top.min(view.bottom() - self.key_height(&style)));
         let window = match in_view {
-            Some(view) => Rect::from_min_max(view.min + margin(&style), pos2(view.right(), key_top)),
+            Some(view) => Rect::from_min_max(view.min + self.margin(&style), pos2(view.right(), key_top)),
             None => lattice.bounds,
         };
         for &(layer, top) in &lattice.rows {
@@ -69,12 +70,23 @@ impl Grid {
         self.number_columns(scene, &lattice, window);
         self.number_rows(scene, &lattice, window);
 
-        let (left, width) = (window.left(), lattice.bounds.width());
-        let key_width = width.max(18.0 * style.text).min(frame.right() - left);
-        let mut y =
-            colour_bar::draw(scene, pos2(left, key_top + 0.2 * style.text), key_width, &self.scale(), &self.unit);
-        y = signs::draw_legend(scene, pos2(frame.left(), y), left + key_width - frame.left(), &self.legend(&style));
-        Rect::from_min_max(room.min, pos2(lattice.bounds.left() + width.max(key_width), y))
+        if let Some(live) = &self.live {
+            self.draw_live_key(scene, live, frame.x_range(), key_top);
+            return room.with_max_y(key_top + self.key_height(&style));
+        }
+        let width = lattice.bounds.width();
+        let key_width = width.max(18.0 * style.text).min(frame.right() - window.left());
+        let key = Rect::from_min_size(pos2(window.left(), key_top), vec2(key_width, 0.0));
+        let bottom = self.draw_key(scene, key, frame.left());
+        Rect::from_min_max(room.min, pos2(lattice.bounds.left() + width.max(key_width), bottom))
+    }
+
+    /// The colour bar hangs from the top of `place`, and the legend may reach further left. Returns its bottom.
+    pub(super) fn draw_key(&self, scene: &mut Scene, place: Rect, legend_left: f32) -> f32 {
+        let style = scene.style;
+        let corner = place.min + vec2(0.0, 0.2 * style.text);
+        let below = colour_bar::draw(scene, corner, place.width(), &self.scale(), &self.unit);
+        signs::draw_legend(scene, pos2(legend_left, below), place.right() - legend_left, &self.legend(&style))
     }
 
     /// Above the `window` through which the cells are seen.
@@ -82,7 +94,11 @@ impl Grid {
         let style = scene.style;
         let line = style.line_height();
         let seen = lattice.bounds.intersect(window);
-        scene.text(pos2(seen.center().x, window.top() - 1.5 * line), style.label("Head").sized(0.9).centred());
+        let name = style.label("Head").sized(0.9);
+        match self.live {
+            Some(_) => scene.text(window.min - vec2(0.6 * style.text, 0.5 * line), name.ending()),
+            None => scene.text(pos2(seen.center().x, window.top() - 1.5 * line), name.centred()),
+        }
         let every = numbered_every(number(self.layout.columns() - 1, &style).width(), lattice.pitch.x);
         for column in 0..self.layout.columns() {
             let spot =
@@ -108,7 +124,7 @@ impl Grid {
                 scene.text(pos2(window.left() - 2.5 * style.text, seen.center().y), name.centred().upward());
             }
         }
-        let every = numbered_every(style.text, height);
+        let every = numbered_every(if style.is_print { style.text } else { 0.9 * style.text }, height);
         for (row, &(layer, top)) in lattice.rows.iter().enumerate() {
             let spot = Rect::from_min_size(pos2(window.left() - 1.7 * style.text, top), vec2(1.7 * style.text, height));
             let shown = if self.options.numbers_rows { row } else { layer.index };
@@ -122,8 +138,8 @@ impl Grid {
     }
 
     fn lattice(&self, room: Rect, style: &Style) -> Lattice {
-        let corner = room.min + margin(style);
-        let pitch = self.pitch(vec2(room.right() - corner.x, room.height() - height_besides_rows(style)), style);
+        let corner = room.min + self.margin(style);
+        let pitch = self.pitch(vec2(room.right() - corner.x, room.height() - self.height_besides_rows(style)), style);
         let Pos2 { x: left, mut y } = corner;
         let mut rows = Vec::new();
         let mut bottom = y;
@@ -133,7 +149,7 @@ impl Grid {
                 y += pitch.y;
             }
             bottom = y;
-            y += (0.5 * style.text / style.pixel).round() * style.pixel;
+            y += self.gap_between_kinds(style);
         }
         let bounds = Rect::from_min_max(corner, pos2(left + pitch.x * self.counts().x, bottom));
         Lattice { bounds, pitch, rows, key_top: y }
@@ -162,26 +178,36 @@ impl Grid {
         (least * style.text / style.pixel).ceil() * style.pixel
     }
 
+    /// Left of the cells, and above them.
+    fn margin(&self, style: &Style) -> Vec2 {
+        let lines = if self.live.is_some() { 1.0 } else { 2.0 };
+        vec2(3.1 * style.text, lines * style.line_height())
+    }
+
+    fn gap_between_kinds(&self, style: &Style) -> f32 {
+        let gap = if self.live.is_some() { 0.4 } else { 0.5 };
+        (gap * style.text / style.pixel).round() * style.pixel
+    }
+
+    /// The colour bar with the legend.
+    fn key_height(&self, style: &Style) -> f32 {
+        match self.live {
+            Some(_) => self.live_key_height(style),
+            None => 0.2 * style.text + colour_bar::height(style) + signs::legend_height(style),
+        }
+    }
+
+    fn height_besides_rows(&self, style: &Style) -> f32 {
+        let gaps = self.layout.kinds().count() as f32 * self.gap_between_kinds(style);
+        self.margin(style).y + gaps + self.key_height(style)
+    }
+
     /// Of columns and rows.
     fn counts(&self) -> Vec2 {
         vec2(self.layout.columns() as f32, self.layout.layers().count() as f32)
     }
 }
 
-fn number(number: usize, style: &Style) -> Label {
+pub(super) fn number(number: usize, style: &Style) -> Label {
     style.faint(&number.to_string()).sized(0.9).centred()
-}
-
-/// Left of the cells, and above them.
-fn margin(style: &Style) -> Vec2 {
-    vec2(3.1 * style.text, 2.0 * style.line_height())
-}
-
-/// The colour bar with the legend.
-fn key_height(style: &Style) -> f32 {
-    0.2 * style.text + colour_bar::height(style) + signs::legend_height(style)
-}
-
-fn height_besides_rows(style: &Style) -> f32 {
-    3.2 * style.line_height() + 1.7 * style.text + colour_bar::height(style)
 }

@@ -1,17 +1,20 @@
 //! One number for each head, as the grid of layers by heads.
 
 mod arrangement;
+mod cell;
+mod live;
+mod wide;
 
 use std::collections::BTreeMap;
 
-use emath::{Pos2, Rect, Vec2, vec2};
+use emath::Rect;
 use serde::{Deserialize, Serialize};
 
-use super::signs::{self, Sign};
-use crate::common::wording::decimal;
+use super::signs::Sign;
 use crate::data::metrics::bootstrap::Estimate;
 use crate::engine::heads::{Edit, HeadId, HeadLayout, HeadMask, LayerId};
-use crate::plot::{Cell, Mark, Picture, Scale, Scene, Sheet, Style};
+use crate::plot::{Cell, Picture, Scale, Scene, Sheet, Style};
+pub use live::{Live, Meanings};
 
 /// The user's choices, which outlast any one colouring.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -21,6 +24,9 @@ pub struct GridOptions {
     pub numbers_rows: bool,
     /// A linear scale that ends here, in place of one fitted to the values.
     pub limit: Option<f64>,
+    /// In print, the layers run from left to right, which makes a low figure.
+    #[serde(default)]
+    pub is_wide: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,8 +36,8 @@ pub struct Grid {
     pub values: BTreeMap<HeadId, f64>,
     /// First-order estimates for such heads, drawn as diamonds. Only the window has them, and they are no part of the sheet.
     pub approximations: BTreeMap<HeadId, f64>,
-    /// The strengths of an earlier grid, which heads with neither show faintly so that a click does not make the grid blink.
-    pub earlier: BTreeMap<HeadId, f32>,
+    /// Only the grid that is clicked in the window has this.
+    pub live: Option<Live>,
     pub unit: String,
     pub fitted_scale: Scale,
     pub mask: HeadMask,
@@ -62,67 +68,6 @@ impl Grid {
         self.dots.as_ref().is_some_and(|(_, heads)| heads.contains(&head))
     }
 
-    fn draw_cell(&self, scene: &mut Scene, spot: Rect, head: HeadId) {
-        let style = scene.style;
-        let scale = self.scale();
-        let rect = spot.shrink(style.hairline().max(style.pixel));
-        let value = self.values.get(&head).copied();
-        let fade = |&strength| scale.shade(strength, &style).lerp_to_gamma(style.paper, 0.55);
-        let faded = self.earlier.get(&head).map_or(style.paper, fade);
-        let approximation = self.approximations.get(&head).copied();
-        let colour = value.or(approximation).map_or(faded, |value| scale.colour(value, &style));
-        let ink = Style::ink_on(colour);
-        let is_masked = self.mask.contains(head);
-        match approximation {
-            Some(_) => scene.marks.push(Mark::Polygon(signs::diamond(rect), colour)),
-            None => scene.fill(rect, colour),
-        }
-        if let Some(value) = value.filter(|&value| self.has_notch(value, &style)) {
-            signs::notch(scene, rect, scale.strength(value));
-        }
-        if !is_masked && value.or(approximation).is_none_or(|value| scale.strength(value).abs() < 0.2) {
-            let (edge, rule) = (rect.shrink(style.hairline() / 2.0), style.rule.gamma_multiply(0.6));
-            match approximation {
-                Some(_) => scene.marks.push(Mark::Line(
-                    [signs::diamond(edge), vec![edge.center_top()]].concat(),
-                    rule,
-                    style.hairline(),
-                )),
-                None => scene.outline(edge, rule, style.hairline()),
-            }
-        }
-        if self.unmeasured.contains(&head) {
-            let stroke = style.faint_ink.lerp_to_gamma(style.paper, 0.5);
-            scene.line(rect.left_bottom(), rect.right_top(), stroke, style.hairline());
-        }
-        let printed = value.filter(|_| self.options.prints_values);
-        if let Some(value) = printed {
-            let label = style.label(&decimal(value, scale.places())).sized(0.8).fitted(0.8 * rect.width());
-            scene.text(rect.center(), label.coloured(ink).centred());
-        }
-        // A printed value keeps the middle, and the signs move to the corners.
-        let corner_size = 0.36 * rect.height().min(1.5 * style.text);
-        let corner =
-            |at: Pos2, inward: Vec2| Rect::from_center_size(at + inward * 0.6 * corner_size, Vec2::splat(corner_size));
-        // In a small cell the signs take more of the room, and the frame less.
-        let is_small = self.is_large() && rect.size().min_elem() < style.text;
-        let (sign_share, frame) = if is_small { (0.8, style.hairline()) } else { (0.55, 2.0 * style.hairline()) };
-        let middle = Rect::from_center_size(rect.center(), Vec2::splat(sign_share * rect.size().min_elem()));
-        if let Some(edit) = self.mask.get(head) {
-            scene.outline(rect.shrink(frame / 2.0), style.ink, frame);
-            let place = if printed.is_some() { corner(rect.left_bottom(), vec2(1.0, -1.0)) } else { middle };
-            Sign::of_edit(edit).draw(scene, place, ink);
-        }
-        if self.has_dot(head) {
-            let is_crowded = printed.is_some() || is_masked;
-            let alone = middle.shrink(0.12 * middle.width());
-            Sign::Dot.draw(scene, if is_crowded { corner(rect.right_top(), vec2(-1.0, 1.0)) } else { alone }, ink);
-        }
-        if value.is_some_and(|value| scale.clamps(value)) {
-            Sign::Clamped.draw(scene, Rect::from_min_size(rect.min, Vec2::splat(1.2 * corner_size)), ink);
-        }
-    }
-
     /// A printed value shows its own sign.
     fn has_notch(&self, value: f64, style: &Style) -> bool {
         style.is_print && !self.options.prints_values && value < 0.0
@@ -150,7 +95,15 @@ impl Grid {
 
 impl Picture for Grid {
     fn draw(&self, scene: &mut Scene, room: Rect) -> Rect {
-        self.draw_in_view(scene, room, None)
+        if self.options.is_wide && scene.style.is_print {
+            self.draw_wide(scene, room)
+        } else {
+            self.draw_in_view(scene, room, None)
+        }
+    }
+
+    fn may_span_columns(&self) -> bool {
+        self.options.is_wide && self.options.prints_values
     }
 
     fn sheet(&self) -> Sheet<'_> {
