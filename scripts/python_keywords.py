@@ -43,7 +43,9 @@ def main() -> None:
     text = START + typed_dict("OfModel", "TypedDict", list(MODEL_FLAGS.values()), "    progress: bool\n")
     text += typed_dict("OfCorpus", "OfModel", [flag for name, flag in SHARED.items() if name not in MODEL_FLAGS])
     for command, flags in OWN.items():
-        text += typed_dict(command.title().replace("-", ""), "OfCorpus", list(flags.values()))
+        # `compare` cannot do without its second model, which is therefore a parameter.
+        own = [flag for flag in flags.values() if (command, flag.name) != ("compare", "beside")]
+        text += typed_dict(command.title().replace("-", ""), "OfCorpus", own)
     print(text, end="")
 
 

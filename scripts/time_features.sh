@@ -65,6 +65,8 @@ on_rows 20 "$chinese" sweep --measures roles
 on_rows 20 "$chinese" prune
 on_rows 40 "$chinese" prune --budget 1
 on_rows 200 "$chinese" export-model --mask dec.0.1 --remove
+on_rows 200 "$finnish" compare --model fi-en-char-d7 --beside fi-en-bpe-d7
+on_rows 20 "$chinese" compare --mask cross.5.3 --beside zh-en --heads
 on_rows 4 "$minimal_pairs" contrast
 on_rows 200 "$finnish" translate --model fi-en-char
 on_rows 200 "$finnish" characters --model fi-en-char

@@ -80,6 +80,17 @@ def probe(corpus: Rows | None = None, *, model: ModelOrName = None, **options: U
 
 
 @_with_keywords
+def compare(
+    corpus: Rows | None = None, *, beside: Model | Path, model: ModelOrName = None, **options: Unpack[keywords.Compare]
+) -> Result:
+    """Compares the model with the one `beside` it: "compare-scores", "compare-sentences" and, with `heads`, "compare-heads".
+
+    A `Model` that is given as `beside` counts only by its name: it is unmasked, and decodes as the first does.
+    """
+    return _run("compare", model, corpus=corpus, beside=beside.name if isinstance(beside, Model) else beside, **options)
+
+
+@_with_keywords
 def depth(corpus: Rows | None = None, *, model: ModelOrName = None, **options: Unpack[keywords.Depth]) -> Result:
     """Decodes from each depth of the encoder: a corpus's BLEU, or the translations of one `sentence`."""
     return _run("depth", model, corpus=corpus, **options)

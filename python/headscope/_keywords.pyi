@@ -174,6 +174,9 @@ class Probe(OfCorpus, total=False):
     with_full: bool | None
     beside: Path | Sequence[Path] | None
 
+class Compare(OfCorpus, total=False):
+    heads: bool | None
+
 class Train(OfCorpus, total=False):
     dev: Rows | None
     steps: int | None

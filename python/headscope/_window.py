@@ -13,7 +13,7 @@ from pathlib import Path
 from . import _native
 from ._call import Call
 from ._flags import SHARED, words_for
-from ._rows import RowFiles, json_lines
+from ._rows import RowFiles, is_path, json_lines
 
 TABS = {
     "trace": "attention",
@@ -25,6 +25,7 @@ TABS = {
     "align": "attention",
     "linguistics": "linguistics",
     "probe": "probes",
+    "compare": "two-models",
     "suspects": "translate",
     "translate": "translate",
     "tokenize": "translate",
@@ -56,6 +57,7 @@ def window_words(call: Call, results: Sequence[_native.Results], folder: Path) -
         return [f"--model={os.fspath(call.keywords['out'])}"]
     keywords = {name: value for name, value in call.keywords.items() if name in SHARED and name != "out"}
     words = [f"--tab={TABS[call.command]}"]
+    words += [f"--beside={os.fspath(name)}" for name in _models_beside(call)[:1]]
     text = call.corpus_text
     if "sentence" in keywords:
         text = json_lines([{"source": keywords.pop("sentence"), "reference": keywords.pop("sentence_reference", "")}])
@@ -71,6 +73,12 @@ def window_words(call: Call, results: Sequence[_native.Results], folder: Path) -
     for part in results:
         part.write(folder / "results")
     return words_for(keywords, SHARED, RowFiles(folder)) + words + ([str(folder / "results")] if results else [])
+
+
+def _models_beside(call: Call) -> list[str | os.PathLike[str]]:
+    """`probe` may have several, and the window takes one."""
+    beside = call.keywords.get("beside", [])
+    return [beside] if is_path(beside) else list(beside)
 
 
 def main() -> None:

@@ -32,6 +32,15 @@ impl Basis {
         Experiment::new(&self.setup, &self.corpus, &self.mask, self.tokenize).under(&self.ablation)
     }
 
+    /// The same for a second model: unmasked, on the same columns, and scored in the same way. It has no means yet.
+    pub fn beside(&self, setup: Setup) -> Self {
+        let Self { corpus, source, .. } = self.clone();
+        let source = source.map(|source| CorpusSource { columns: corpus.preview.chosen.clone(), ..source });
+        let tokenize = self.tokenize.or_else(|| Some(self.experiment().tokenize));
+        let ablation = if self.ablation.means().is_some() { Edit::Mean(None) } else { self.ablation.clone() };
+        Self { setup, mask: HeadMask::default(), ablation, corpus, source, tokenize }
+    }
+
     /// The command `name` with the flags that all commands share.
     pub fn command(&self, name: &str) -> CommandLine {
         let on_model = CommandLine::new(name, Some(&self.setup), &self.mask).ablating(&self.ablation);

@@ -4,6 +4,7 @@ pub mod alignment;
 pub mod attention;
 pub mod basis;
 pub mod batch;
+pub mod beside;
 pub mod command_line;
 pub mod contributions;
 pub mod diff;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Action, Colouring, Exportable, Jobs, Restoring, Snapshot, State};
+use super::{Action, BesideUse, Colouring, Exportable, Jobs, Restoring, Snapshot, State};
 use crate::analysis::experiment::Experiment;
 use crate::data::corpus::{Corpus, CorpusSource};
 
@@ -27,6 +27,11 @@ pub enum Replaced {
 pub trait Feature: Any + Send {
     fn tab(&self) -> Option<Tab> {
         None
+    }
+
+    /// What its tab makes of [`State::beside`].
+    fn beside_use(&self) -> BesideUse {
+        BesideUse::Ignored
     }
 
     /// Whether a row that is opened from its tab is shown there, so that the window need not go to the first tab.
@@ -100,8 +105,10 @@ impl State {
         found.unwrap_or_else(|| panic!("{} is not registered", type_name::<F>()))
     }
 
+    /// Those that are in the row now.
     pub fn tabs(&self) -> Vec<Tab> {
-        self.features.iter().filter_map(|feature| feature.tab()).collect()
+        let has_use = |feature: &dyn Feature| feature.beside_use() != BesideUse::Needed || self.expects_beside();
+        self.features.iter().filter(|feature| has_use(feature.as_ref())).filter_map(|feature| feature.tab()).collect()
     }
 
     pub(super) fn show_sentence(&mut self) {

@@ -4,6 +4,7 @@
 //! the new state which jobs should be running. Each [`Feature`] keeps its own part of the state, and its own jobs.
 
 mod action;
+mod beside;
 mod colouring;
 mod corpus;
 mod export;
@@ -23,6 +24,7 @@ mod tour;
 mod workspace;
 
 pub use action::Action;
+pub use beside::{BesideUse, open_beside};
 pub use colouring::{ColouredGrid, Colouring, MeasuredOn};
 pub use corpus::{Filter, Order, Row, Table};
 pub use export::{Export, Exportable};

@@ -20,6 +20,7 @@ impl Schedule {
         self.saving.follow_restoring(state, jobs);
         self.opening.follow(state, jobs);
         state.opening = self.opening.progress(state).or_else(|| self.saving.progress().cloned());
+        state.follow_beside(jobs);
         // The mask is bound to its means before anything runs under it.
         state.follow_means(jobs);
         state.follow_sentence(jobs);

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::beside::Beside;
 use super::corpus::{List, Tables};
 use super::export::Image;
 use super::gloss::GlossSlot;
@@ -31,6 +32,7 @@ pub struct State {
     pub(super) features: Vec<Box<dyn Feature>>,
 
     pub model: Option<OpenModel>,
+    pub(super) beside: Beside,
     pub corpus: Option<OpenCorpus>,
     /// For BLEU, in place of the one that suits the target language.
     pub tokenize: Option<Tokenize>,
@@ -113,6 +115,7 @@ impl State {
         let colouring = colourings.next().expect("a feature brings a colouring");
         Self {
             model: None,
+            beside: Beside::default(),
             corpus: None,
             tokenize: options.tokenize,
             wanted: Wanted::default(),

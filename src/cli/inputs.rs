@@ -15,6 +15,7 @@ use super::output::Output;
 use super::progress;
 use crate::analysis::basis::Basis;
 use crate::analysis::batch::{MANY_UNKNOWN, unknown_share};
+use crate::analysis::beside;
 use crate::analysis::doubts::Sample;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::store::Store;
@@ -164,19 +165,11 @@ pub struct Opened {
 }
 
 impl Opened {
-    /// Another model on the same corpus, unmasked, with no means yet, and with the same search. A language model takes this one's languages and prompt.
+    /// Another model on the same corpus, unmasked, with no means yet, and [`beside::following`] this one.
     pub fn beside(&self, name: &str, library: &Library) -> Result<Self> {
         let other = open_model(library, &as_typed(name), self.device, &self.console)?;
-        let mut source = ModelSource::named(name);
-        if other.model.is_language_model() {
-            let same = |prompt| PromptChoice::repeating(prompt, self.setup.shots_file.clone());
-            source.prompt = self.setup.prompt().map(same).unwrap_or_default();
-            source.languages = self.setup.languages();
-            source.ensure_languages_chosen(&other.model)?;
-        }
-        let setup = source.applied_to(other)?;
+        let setup = beside::following(&ModelSource::named(name).applied_to(other)?, &self.setup)?;
         note_unknown_tokens(&setup, &self.corpus);
-        let setup = Setup { beam: self.setup.beam, length_penalty: self.setup.length_penalty, ..setup };
         let ablation = if self.ablation.means().is_some() { Edit::Mean(None) } else { self.ablation.clone() };
         Ok(Self { setup, mask: HeadMask::default(), ablation, means_store: None, ..self.clone() })
     }

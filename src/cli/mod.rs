@@ -21,8 +21,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::app::{Action, NewFeature, Options, Session, Tab, TourStep};
-use crate::engine::checkpoint::Library;
+use crate::app::{Action, ModelSource, NewFeature, Options, Session, Tab, TourStep, open_beside};
+use crate::engine::checkpoint::{Library, as_typed};
 use crate::engine::heads::Ablation;
 pub use edits::UsedEdits;
 use inputs::Inputs;
@@ -48,8 +48,8 @@ impl Program {
 
     fn tab_named(&self, name: &str) -> Result<Tab> {
         let tabs = Vec::from_iter(self.features.iter().filter_map(|new| new().tab()));
-        let names = Vec::from_iter(tabs.iter().map(|Tab(name)| name.to_lowercase()));
-        let found = tabs.into_iter().find(|Tab(known)| known.eq_ignore_ascii_case(name));
+        let names = Vec::from_iter(tabs.iter().map(|Tab(name)| name.to_lowercase().replace(' ', "-")));
+        let found = tabs.into_iter().find(|Tab(known)| known.eq_ignore_ascii_case(&name.replace('-', " ")));
         found.with_context(|| format!("there is no --tab {name}: choose among {}", names.join(", ")))
     }
 }
@@ -62,6 +62,9 @@ impl Program {
 struct Arguments {
     /// A saved workspace, a model folder, a result folder, a corpus, or a file of sources and one of references, to open in the window
     paths: Vec<PathBuf>,
+    /// A second model, to compare with in the window
+    #[arg(long, value_name = "MODEL")]
+    beside: Option<String>,
     /// The tab that the window opens on, such as characters
     #[arg(long, value_name = "NAME")]
     tab: Option<String>,
@@ -95,7 +98,7 @@ fn is_closed_pipe(cause: &(dyn std::error::Error + 'static)) -> bool {
 
 fn execute(words: &[OsString], library: Library, program: Program, open_window: Option<OpenWindow<'_>>) -> Result<()> {
     let matches = Program::definition(&program.commands).get_matches_from(words);
-    let Arguments { paths, tab, completions, mut inputs } = Arguments::from_arg_matches(&matches)?;
+    let Arguments { paths, beside, tab, completions, mut inputs } = Arguments::from_arg_matches(&matches)?;
     if let Some(shell) = completions {
         // clap_complete panics if it cannot write, as on a closed pipe.
         let mut script = Vec::new();
@@ -110,6 +113,7 @@ fn execute(words: &[OsString], library: Library, program: Program, open_window: 
                 paths.is_empty() && inputs.pairs.is_none(),
                 "a command takes its files through --model and --corpus"
             );
+            ensure!(beside.is_none(), "--beside goes after the name of a command that takes it, such as compare");
             ensure!(tab.is_none(), "--tab is for the window, which opens without a command");
             return (entry.run)(flags, inputs, &library);
         }
@@ -119,6 +123,8 @@ fn execute(words: &[OsString], library: Library, program: Program, open_window: 
     let mut actions = inputs.opening_actions(&paths)?;
     // Without the flag, a workspace keeps its own.
     actions.extend((inputs.edits.ablation != Ablation::Zero).then_some(Action::SetAblation(inputs.edits.ablation)));
+    let second = beside.map(|name| ModelSource { device: inputs.device, ..ModelSource::named(&as_typed(&name)) });
+    actions.extend(second.map(|second| open_beside(Some(second))));
     actions.extend(tab.map(|name| program.tab_named(&name)).transpose()?.map(Action::ShowTab));
     let session = begin_session(&mut actions, words.len() == 1);
     for start_action in &program.start_actions {

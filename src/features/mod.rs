@@ -12,6 +12,7 @@ mod registry;
 mod trace;
 mod training;
 pub mod translate;
+pub mod two_models;
 pub mod why;
 
 pub use registry::Registry;
@@ -29,6 +30,7 @@ const ALL: &[fn(&mut Registry)] = &[
     alignment::register,
     linguistics::register,
     probes::register,
+    two_models::register,
     training::register,
 ];
 

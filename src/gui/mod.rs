@@ -2,6 +2,7 @@
 //!
 //! A view reads the state and queues actions. Nothing here computes or waits.
 
+pub mod beside_menu;
 pub mod canvas;
 pub mod chart;
 mod columns;

@@ -25,6 +25,7 @@ pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
                 None => "Translating…".to_owned(),
             }));
         }
+        super::beside_menu::status(ui, view);
         if let Some(MeansWait::Measuring(reported)) = state.means_wait()
             && long_run(ui, reported)
         {
@@ -90,6 +91,7 @@ pub fn notices(ui: &mut Ui, view: &mut View<'_>) {
     if let Some(MeansWait::Impossible(cause)) = state.means_wait() {
         banner_with(ui, &format!("There are no means: {cause}"), |ui| without_means(ui, view));
     }
+    super::beside_menu::notice(ui, view);
     let missing = [
         ("model", state.missing.model.as_ref().map(|lost| &lost.cause), Dialog::OpenModel),
         ("corpus", state.missing.corpus.as_ref().map(|lost| &lost.cause), Dialog::OpenCorpus),
@@ -117,7 +119,7 @@ fn banner(ui: &mut Ui, text: &str, button: &str) -> bool {
     banner_with(ui, text, |ui| ui.button(button).clicked())
 }
 
-fn banner_with<R>(ui: &mut Ui, text: &str, buttons: impl FnOnce(&mut Ui) -> R) -> R {
+pub(super) fn banner_with<R>(ui: &mut Ui, text: &str, buttons: impl FnOnce(&mut Ui) -> R) -> R {
     let palette = Palette::of(ui);
     let frame = Frame::new()
         .fill(palette.card.lerp_to_gamma(palette.warning, 0.14))

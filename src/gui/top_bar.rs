@@ -42,6 +42,7 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
     ui.horizontal(|ui| {
         file_menu(ui, view);
         model_menu(ui, view);
+        super::beside_menu::show(ui, view);
         corpus_menu(ui, view);
         needs_second_row = ui.available_width() < width + RIGHT_END;
         if !needs_second_row {

@@ -54,6 +54,7 @@ def as_in_csv(cell, written):
         ("characters", {"model": "fi-en-char-d7", "beside": "fi-en-bpe-d7", "limit": 6}),
         ("linguistics", {"limit": 8, "counts": [0, 5], "categories": ["N"]}),
         ("probe", {"model": "fi-en-char-d4", "tasks": "pos", "layers": 1, "usual": True, "limit": 80}),
+        ("compare", {"model": "fi-en-char-d7", "beside": "fi-en-bpe-d7", "limit": 6, "heads": True}),
         ("depth", {"limit": 6}),
         ("suspects", {"limit": 6, "mask": "cross.5.3"}),
     ],
@@ -100,6 +101,14 @@ def test_scores_are_sacrebleus(pairs):
         scores = headscope.score(translations, given)
         assert scores["bleu"] == pytest.approx(sacrebleu.corpus_bleu(translations, expected).score)
         assert scores["chrf"] == pytest.approx(sacrebleu.corpus_chrf(translations, expected).score)
+
+
+def test_a_model_beside_itself_tests_its_mask(model):
+    expected = fixture("two-models.json")
+    scores = headscope.compare(model=model, beside=model, mask=expected["pruned"], limit=40).tables["compare-scores"]
+    for place, metric in enumerate(scores["metric"]):
+        # The fixture has the full model first.
+        assert scores["difference"][place] == pytest.approx(-expected["scores"][metric]["difference"], abs=1e-3)
 
 
 def test_minimal_pairs_may_be_tuples_or_a_frame(model):

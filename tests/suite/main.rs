@@ -70,6 +70,8 @@ mod suspects;
 mod top;
 #[cfg(feature = "bundled")]
 mod training;
+#[cfg(feature = "bundled")]
+mod two_models;
 mod unsaved;
 mod why;
 #[cfg(feature = "gui")]

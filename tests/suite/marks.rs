@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use ecolor::Color32;
 use emath::{Pos2, Rect};
-use headscope::internals::analysis::figures::{Grid, GridOptions, GridSpot, Maps, MapsForm, provenance};
-use headscope::internals::app::Action;
+use headscope::internals::analysis::figures::{
+    Grid, GridOptions, GridSpot, Maps, MapsForm, PanelSpot, SideBySide, provenance,
+};
+use headscope::internals::app::{Action, ModelSource, open_beside};
 use headscope::internals::data::annotate::AnnotatorChoice;
 use headscope::internals::data::corpus::CorpusSource;
 use headscope::internals::features::attention::figures::Diff;
@@ -21,6 +23,8 @@ use headscope::internals::features::importance::{Study, start};
 use headscope::internals::features::linguistics::choose_annotator;
 use headscope::internals::features::linguistics::figures::syntax::Syntax;
 use headscope::internals::features::pairs::{self, PairsPage, open_set, pick_pair, view_pairs};
+use headscope::internals::features::two_models::figures::ScoreTable;
+use headscope::internals::features::two_models::{ComparisonPage, show_comparison};
 use headscope::internals::features::{attention, characters, importance, linguistics, why};
 use headscope::internals::plot::export::save;
 use headscope::internals::plot::*;
@@ -85,8 +89,13 @@ impl<'a> Printed<'a> {
 
     /// The colour must be found on the colour bar, between the two ticks that the value lies between.
     fn colour_reader(&self) -> impl Fn(Color32, f64) {
-        let (bar, colours, steps) = self.blocks().pop().unwrap();
-        let under_bar = self.scene.labels().filter(|(at, _)| (0.0..10.0).contains(&(at.y - bar.bottom())));
+        self.reader_of(self.blocks().pop().unwrap())
+    }
+
+    fn reader_of<'b>(&'b self, (bar, colours, steps): (Rect, &'b [Color32], usize)) -> impl Fn(Color32, f64) {
+        let is_under_bar =
+            |at: &Pos2| (0.0..10.0).contains(&(at.y - bar.bottom())) && bar.expand(1.0).x_range().contains(at.x);
+        let under_bar = self.scene.labels().filter(|(at, _)| is_under_bar(at));
         let ticks: Vec<_> = under_bar.map(|(at, label)| (number(&label.text).unwrap(), at.x)).collect();
         assert!(ticks.len() >= 2);
         move |colour, value| {
@@ -142,6 +151,31 @@ impl<'a> Printed<'a> {
         if let Some((_, claim)) = self.figure.note.split_once("Significant: ") {
             assert!(claim.starts_with(&format!("{} head", self.flagged("significant"))), "{claim}");
         }
+    }
+
+    /// Each cell's colour is read from the bar under its panel.
+    fn check_side_by_side(&self, grids: &SideBySide) {
+        let bars = self.blocks();
+        assert_eq!(bars.len(), 2, "the two models share a bar, and their difference has its own");
+        assert_eq!(self.scene.spots::<PanelSpot>().count(), 3 * self.rows.len());
+        for (cell, PanelSpot { panel, head }) in self.scene.spots() {
+            let row = self.rows.iter().find(|row| row["head"] == head.to_string()).unwrap();
+            let fill = self.scene.marks.iter().find_map(|mark| match mark {
+                Mark::Fill(rect, colour) if cell.contains_rect(*rect) => Some(*colour),
+                _ => None,
+            });
+            let value = number(&row[grids.panels[panel].code]);
+            assert_eq!(fill.is_some(), value.is_some(), "{row:?}");
+            let bar = bars.iter().find(|(bar, ..)| bar.x_range().contains(cell.center().x)).unwrap();
+            fill.zip(value).into_iter().for_each(|(fill, value)| self.reader_of(*bar)(fill, value));
+        }
+    }
+
+    fn check_scores(&self) {
+        let drawn = Vec::from_iter(self.scene.labels().filter_map(|(_, label)| number(&label.text)));
+        let columns = ["open", "second", "difference"].into_iter();
+        let written = columns.flat_map(|column| self.rows.iter().map(move |row| number(&row[column]).unwrap()));
+        assert_near(&drawn, &Vec::from_iter(written), 0.0051);
     }
 
     fn check_maps(&self, maps: &Maps) {
@@ -225,6 +259,7 @@ impl<'a> Printed<'a> {
         }
         let shows = |score: &str| match row.get("measure") {
             Some(measure) => measure.to_lowercase().contains(score),
+            None if row.contains_key("metric") => self.rows.iter().any(|row| row["metric"] == score),
             None => {
                 row.keys().any(|column| column.ends_with(&format!("delta_{score}")))
                     || (score == "bleu" && (row.contains_key("most_important") || row.contains_key("bleu_corpus")))
@@ -243,6 +278,8 @@ impl<'a> Printed<'a> {
             any if let Some(panels) = any.downcast_ref::<Panels>() => {
                 self.check_charts(&Vec::from_iter(panels.charts.iter().map(|panel| &panel.1)))
             }
+            any if let Some(grids) = any.downcast_ref() => self.check_side_by_side(grids),
+            any if any.is::<ScoreTable>() => self.check_scores(),
             any if any.is::<LensTable>() => self.check_lens(),
             any if any.is::<Diff>() || any.is::<DepthTable>() => {
                 assert_eq!(self.count(|mark| matches!(mark, Mark::Fill(..))), self.flagged("changed"))
@@ -314,4 +351,15 @@ fn marks_colours_legends_and_captions_agree_with_the_csv() {
         assert!(names.contains(&name), "{name}: {names:?}");
     }
     figures.iter().for_each(|figure| Printed::new(figure).check());
+}
+
+#[test]
+fn so_do_those_of_two_models() {
+    let second = open_beside(Some(ModelSource::named(in_repository("models/zh-en").to_str().unwrap())));
+    let mut workspace = opened(2);
+    let found =
+        settle(&mut workspace, [second, masking("cross.5.3"), show_comparison(ComparisonPage::Heads)]).exportable();
+    let own = Vec::from_iter(found.iter().filter(|found| found.figure.name.starts_with("compare-")));
+    assert_eq!(own.len(), 4);
+    own.iter().for_each(|found| Printed::new(&found.figure).check());
 }

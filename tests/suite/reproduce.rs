@@ -24,6 +24,7 @@ use headscope::internals::features::pairs::{self, PairsPage, open_set, pick_pair
 use headscope::internals::features::probes::{
     self, Comparison, Pooling, ProbeSource, ProbeView, set_started, view_probes,
 };
+use headscope::internals::features::two_models::{ComparisonPage, show_comparison};
 use headscope::internals::features::why::pick_word;
 use headscope::internals::features::{attention, importance, linguistics, translate, why};
 use headscope::internals::plot::Paper;
@@ -258,6 +259,20 @@ fn a_model_of_another_language_beside_and_importance_under_a_mask() {
     bench.reproduces(actions, &["character-attention", "separators-against-ablation"]);
     bench
         .reproduces([view_characters(CharacterView { choices, ..CharacterView::default() })], &["character-attention"]);
+}
+
+#[test]
+fn two_models_under_zeroing_and_means() {
+    let mut bench = Bench::new("models/fi-en-char-d4", 3);
+    let actions = [
+        open_beside(Some(ModelSource::named(in_repository("models/fi-en-bpe-d7").to_str().unwrap()))),
+        Action::SetBeam(2, 0.5),
+        masking("cross.0.0=0.5"),
+        show_comparison(ComparisonPage::Heads),
+    ];
+    let all = ["compare-scores", "compare-sentences", "compare-translation", "compare-heads"];
+    bench.reproduces(actions, &all);
+    bench.reproduces([Action::SetAblation(Ablation::Mean)], &all);
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn figure(picture: impl Picture) -> Figure {
 }
 
 fn sentence(source: &str, full: Vec<Word>) -> Figure {
-    figure(Diff { source: source.to_owned(), reference: String::new(), full, masked: None })
+    figure(Diff { source: source.to_owned(), reference: String::new(), titles: Diff::OF_MASK, full, masked: None })
 }
 
 fn output_of(command: &mut Command) -> String {

@@ -5,11 +5,13 @@ mod maps;
 mod measure;
 mod numbering;
 pub mod provenance;
+mod side_by_side;
 mod signs;
 
 pub use grid::{Grid, GridOptions, GridSpot};
 pub use maps::{MapSpot, Maps, MapsForm, Viewport, write_tensors};
 pub use measure::Measure;
+pub use side_by_side::{GridPanel, PanelSpot, SideBySide};
 
 use crate::engine::heads::{HeadId, HeadMask};
 use crate::plot::Destination;

@@ -26,6 +26,8 @@ pub(super) use prompt_choice::with_languages;
 #[derive(Default)]
 pub struct Wanted {
     pub model: Option<ModelSource>,
+    /// A second model.
+    pub beside: Option<ModelSource>,
     pub corpus: Option<CorpusSource>,
     /// The feature whose results they are opens these.
     pub results: Option<WantedResults>,

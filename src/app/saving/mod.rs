@@ -67,6 +67,8 @@ impl SavedModel {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Settings {
     model: Option<SavedModel>,
+    /// The second model.
+    beside: Option<SavedModel>,
     corpus: Option<CorpusSource>,
     /// Versions 1 and 2 have neither of these, and only zeroed heads. Means are not saved, but measured again.
     #[serde(default)]
@@ -85,7 +87,7 @@ struct Settings {
 
 impl Saved for Settings {
     fn change_paths(&mut self, change: &dyn Fn(&Path) -> PathBuf) {
-        if let Some(model) = &mut self.model {
+        for model in self.model.iter_mut().chain(&mut self.beside) {
             model.change_path(change);
         }
         let corpora = self.corpus.iter_mut().chain(&mut self.mean_corpus);

@@ -22,6 +22,7 @@ use crate::engine::decode::Setup;
 #[derive(Default)]
 pub struct Missing {
     pub model: Option<Lost<SavedModel>>,
+    pub beside: Option<Lost<SavedModel>>,
     pub corpus: Option<Lost<CorpusSource>>,
 }
 
@@ -60,8 +61,6 @@ pub struct Restoring<'a> {
     reporter: &'a Reporter<'a, Restored>,
     corpus: Option<Result<Arc<Corpus>>>,
     note: Option<&'static str>,
-    /// What went wrong, where the rest of the workspace can still open.
-    pub error: Option<String>,
 }
 
 impl Restoring<'_> {
@@ -79,7 +78,7 @@ impl Restoring<'_> {
         serde_json::from_slice(&self.json).context("it is damaged")
     }
 
-    pub fn open_model(&self, saved: &SavedModel) -> Result<OpenModel> {
+    fn open_model(&self, saved: &SavedModel) -> Result<OpenModel> {
         ensure!(!saved.is_folder || Path::new(&saved.name).exists(), "{} is not there", saved.name);
         let source = ModelSource::repeating(&saved.name, &saved.decoding, &saved.languages);
         let setup = Setup { stated_languages: saved.languages.clone(), ..source.open(self.library, self.reporter)? };
@@ -101,10 +100,10 @@ impl Restoring<'_> {
 pub struct Restored {
     settings: Settings,
     model: Option<Result<OpenModel>>,
+    beside: Option<Result<OpenModel>>,
     corpus: Option<Result<Arc<Corpus>>>,
     features: Vec<Box<dyn Feature>>,
     note: Option<&'static str>,
-    error: Option<String>,
 }
 
 impl Restored {
@@ -114,11 +113,11 @@ impl Restored {
             let Head { settings, corpus: embedded } = parse_versioned(&json, VERSION)?;
             let folder = resolved(folder_of(path));
             let library = &options.library;
-            let mut file =
-                Restoring { json, settings, folder, library, reporter, corpus: None, note: None, error: None };
+            let mut file = Restoring { json, settings, folder, library, reporter, corpus: None, note: None };
 
             let mut settings: Settings = file.settings()?;
             let model = settings.model.as_ref().map(|saved| file.open_model(saved));
+            let beside = settings.beside.as_ref().map(|saved| file.open_model(saved));
             let languages = model.iter().flatten().next().map(|model| model.setup.languages()).unwrap_or_default();
             file.corpus = settings.corpus.as_mut().map(|source| source.reload(&languages).map(Arc::new));
             if let Some(embedded) = embedded {
@@ -128,7 +127,7 @@ impl Restored {
             for feature in &mut features {
                 feature.restore(&mut file)?;
             }
-            anyhow::Ok(Self { settings, model, corpus: file.corpus, features, note: file.note, error: file.error })
+            anyhow::Ok(Self { settings, model, beside, corpus: file.corpus, features, note: file.note })
         };
         read().with_context(|| format!("cannot open the workspace {}", file_name(path)))
     }
@@ -136,7 +135,7 @@ impl Restored {
 
 impl State {
     pub(super) fn adopt_workspace(&mut self, restored: Restored) {
-        let Restored { mut settings, model, corpus, features, note, error } = restored;
+        let Restored { mut settings, model, beside, corpus, features, note } = restored;
         let old = std::mem::replace(self, Self::new(self.options.clone()));
         self.recent_models = old.recent_models;
         self.exports = old.exports;
@@ -158,6 +157,13 @@ impl State {
                 self.adopt_model(source, setup);
             }
         }
+        match settings.beside.zip(beside) {
+            Some((_, Ok(opened))) => self.adopt_beside(Some(opened.setup)),
+            Some((saved, Err(error))) => self.missing.beside = Some(Lost { saved, cause: format!("{error:#}") }),
+            None => {}
+        }
+        // One that the user has asked for meanwhile, as with --beside, takes its place.
+        self.wanted.beside = old.wanted.beside;
         let languages = self.setup().map(Setup::languages).unwrap_or_default();
         match corpus {
             Some(Ok(corpus)) => self.adopt_corpus(settings.corpus, languages, corpus),
@@ -165,9 +171,6 @@ impl State {
                 self.missing.corpus = settings.corpus.map(|saved| Lost { saved, cause: format!("{error:#}") })
             }
             None => {}
-        }
-        if let Some(error) = error {
-            self.report(error);
         }
 
         // The features come after the model and the corpus, which would make them forget what they have read.

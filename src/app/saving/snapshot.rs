@@ -84,6 +84,7 @@ impl State {
         let missing_corpus = self.missing.corpus.as_ref().map(|missing| &missing.saved);
         let settings = Settings {
             model: self.setup().map(SavedModel::of).or(missing_model),
+            beside: self.saved_beside(),
             corpus: self.corpus_source().or(missing_corpus).cloned(),
             ablation: self.switch,
             mean_corpus: self.mean_corpus.clone(),

@@ -14,9 +14,9 @@ use crate::app::Tab;
 pub use colouring::Separators;
 pub use measure::{Class, Group, Place, Scope, Tally};
 pub use request::{Choices, PictureRequest, TallyRequest};
-pub use state::{Characters, Pane, Reach, open_beside, view_characters};
+pub use state::{Characters, Pane, Reach, view_characters};
 #[cfg(feature = "internals")]
-pub use {request::ChartsRequest, state::CharacterView};
+pub use {crate::app::open_beside, request::ChartsRequest, state::CharacterView};
 
 pub const TAB: Tab = Tab("Characters");
 

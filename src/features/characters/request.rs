@@ -10,9 +10,8 @@ use crate::analysis::command_line::CommandLine;
 use crate::analysis::trace::Trace;
 use crate::common::by_address::ByAddress;
 use crate::common::control::Control;
-use crate::data::corpus::CorpusSource;
 use crate::engine::decode::Setup;
-use crate::engine::heads::{Edit, HeadMask};
+use crate::engine::heads::HeadMask;
 use crate::features::importance::Studied;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,15 +29,9 @@ pub struct TallyRequest {
 }
 
 impl TallyRequest {
-    /// The same for a second model: unmasked, on the same columns, and scored in the same way.
+    /// The same for a second model.
     pub fn beside(&self, setup: Setup) -> Self {
-        let Basis { corpus, source, .. } = self.basis.clone();
-        let source = source.map(|source| CorpusSource { columns: corpus.preview.chosen.clone(), ..source });
-        let tokenize = self.basis.tokenize.or_else(|| Some(self.basis.experiment().tokenize));
-        Self {
-            basis: Basis { setup, mask: HeadMask::default(), ablation: Edit::Zero, corpus, source, tokenize },
-            choices: self.choices,
-        }
+        Self { basis: self.basis.beside(setup), choices: self.choices }
     }
 
     /// Goes on from a tally that was `begun`, if there is one. `on_block` sees it as it grows.

@@ -1,32 +1,28 @@
 //! The Characters tab's tallies and charts, for the open model and for one beside it.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::figures::Shown;
 use super::request::{Charts, ChartsRequest, Choices, PictureRequest, TallyRequest};
 use super::{Group, Scope, Separators, TAB, Tally};
 use crate::analysis::basis::Basis;
-use crate::analysis::run_context::Progress;
 use crate::app::{
-    Action, Colouring, Exportable, Feature, Jobs, Latest, ModelSource, News, Replaced, Restoring, Runner, Saved,
-    SavedModel, Slot, Snapshot, State, Tab, Urgency,
+    Action, BesideUse, Colouring, Exportable, Feature, Jobs, Latest, Replaced, Restoring, Saved, Slot, Snapshot, State,
+    Tab, Urgency,
 };
 use crate::common::by_address::ByAddress;
-use crate::common::language::Languages;
-use crate::engine::decode::{Prompt, Setup};
+use crate::engine::decode::Setup;
 use crate::engine::heads::HeadMask;
 use crate::features::importance::Importance;
 
 #[derive(Default)]
 pub struct Characters {
     pub view: CharacterView,
+    /// The [`State::beside`] that the second pane's slots are of.
     pub beside: Option<Setup>,
-    pub(super) wanted_beside: Option<ModelSource>,
-    opening_beside: Runner<ModelSource, Setup>,
     /// By [`Pane`].
     slots: [Slots; 2],
 }
@@ -64,39 +60,16 @@ pub enum Reach {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Settings {
-    beside: Option<SavedModel>,
     characters: (Reach, Choices),
 }
 
-impl Saved for Settings {
-    fn change_paths(&mut self, change: &dyn Fn(&Path) -> PathBuf) {
-        if let Some(model) = &mut self.beside {
-            model.change_path(change);
-        }
-    }
-}
-
-/// A second model, or none.
-pub fn open_beside(source: Option<ModelSource>) -> Action {
-    Action::new(|state| match source {
-        Some(source) => {
-            state.notice = None;
-            state.feature_mut::<Characters>().wanted_beside = Some(source);
-        }
-        None => state.feature_mut::<Characters>().set_beside(None),
-    })
-}
+impl Saved for Settings {}
 
 pub fn view_characters(view: CharacterView) -> Action {
     Action::on(|characters: &mut Characters| characters.view = view)
 }
 
 impl Characters {
-    /// That of the model beside, while it opens.
-    pub fn opening(&self) -> Option<&Progress> {
-        self.opening_beside.progress()
-    }
-
     /// What there is so far of the current tally.
     pub fn tally(&self, state: &State, pane: Pane) -> Option<&Arc<Tally>> {
         self.slots[pane as usize].tally.current(self.tally_request(state, pane))
@@ -110,30 +83,8 @@ impl Characters {
         self.slots[pane as usize].picture.latest(Some(self.picture_request(state, pane)?))
     }
 
-    fn set_beside(&mut self, setup: Option<Setup>) {
-        self.beside = setup;
-        self.wanted_beside = None;
-        self.slots[Pane::Beside as usize] = Slots::default();
-    }
-
-    /// A language model beside takes the open model's languages and prompt, as it does in the command.
-    fn prompt_beside(&mut self, open: &Setup) -> Result<()> {
-        let Some(beside) = self.beside.as_mut().filter(|beside| beside.prompt().is_some()) else { return Ok(()) };
-        let Languages { source, target } = open.languages();
-        let languages = source.zip(target).context("the open model does not name both of its languages")?.into();
-        let prompt = open.prompt().cloned().unwrap_or(Prompt { languages, ..Prompt::default() });
-        if beside.prompt() != Some(&prompt) {
-            *beside = beside.with_prompt(prompt)?;
-        }
-        beside.shots_file.clone_from(&open.shots_file);
-        Ok(())
-    }
-
-    /// Both models search as the open one does.
     fn setup(&self, state: &State, pane: Pane) -> Option<Setup> {
-        let open = state.setup()?;
-        let own = if pane == Pane::Open { open } else { self.beside.as_ref()? };
-        Some(Setup { beam: open.beam, length_penalty: open.length_penalty, ..own.clone() })
+        if pane == Pane::Open { state.setup() } else { state.beside() }.cloned()
     }
 
     fn scope(&self, state: &State, pane: Pane) -> Option<Scope> {
@@ -212,28 +163,18 @@ impl Feature for Characters {
         Some(TAB)
     }
 
+    fn beside_use(&self) -> BesideUse {
+        BesideUse::Shown
+    }
+
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
-        let options = state.options.clone();
-        let wanted = self.wanted_beside.clone();
-        let all_news = self
-            .opening_beside
-            .follow(jobs, Urgency::Files, wanted, move |source, reporter| source.open(&options.library, reporter));
-        for news in all_news {
-            self.wanted_beside = None;
-            if let News::Done(setup) = news {
-                self.set_beside(Some(setup));
-            }
-        }
-        let mut actions = Vec::new();
-        if let Some(Err(error)) = state.setup().map(|open| self.prompt_beside(open)) {
-            self.set_beside(None);
-            actions.push(Action::new(move |state| {
-                state.inform(format!("The model beside cannot be prompted: {error:#}."))
-            }));
+        if self.beside.as_ref() != state.beside() {
+            self.beside = state.beside().cloned();
+            self.slots[Pane::Beside as usize] = Slots::default();
         }
         self.follow_pane(state, jobs, Pane::Open);
         self.follow_pane(state, jobs, Pane::Beside);
-        actions
+        Vec::new()
     }
 
     fn forget(&mut self, replaced: Replaced) {
@@ -251,17 +192,12 @@ impl Feature for Characters {
     }
 
     fn save(&self, _: &State, snapshot: &mut Snapshot) {
-        let beside = self.beside.as_ref().map(SavedModel::of);
-        snapshot.add_settings(Settings { beside, characters: (self.view.reach, self.view.choices) });
+        snapshot.add_settings(Settings { characters: (self.view.reach, self.view.choices) });
     }
 
     fn restore(&mut self, file: &mut Restoring<'_>) -> Result<()> {
-        let Settings { beside, characters: (reach, choices) } = file.settings()?;
+        let Settings { characters: (reach, choices) } = file.settings()?;
         self.view = CharacterView { reach, choices, group: None };
-        match beside.map(|saved| file.open_model(&saved)).transpose() {
-            Ok(opened) => self.beside = opened.map(|opened| opened.setup),
-            Err(error) => file.error = Some(format!("the model beside is not shown: {error:#}")),
-        }
         Ok(())
     }
 }

@@ -12,6 +12,7 @@ use super::words::{MOST_WORDS, Tagged, Words, senses};
 use crate::app::State;
 use crate::common::by_address::ByAddress;
 use crate::data::annotate::AnnotatorChoice;
+use crate::engine::decode::Setup;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ProbeSource {
@@ -73,7 +74,6 @@ impl ProbeView {
     pub(super) fn request(&self, state: &State, task: &str) -> Option<ProbeRequest> {
         let setup = state.setup()?;
         let is_compared = self.comparison.is_across_models();
-        let beside = self.others.iter().filter(|name| is_compared && **name != setup.model.checkpoint.name);
         Some(ProbeRequest {
             setup: setup.clone(),
             mask: state.ready_mask()?.clone(),
@@ -82,8 +82,16 @@ impl ProbeView {
             only: Some(self.comparison),
             effort: Effort::USUAL,
             with_full: is_compared,
-            beside: beside.cloned().collect(),
+            beside: if is_compared { self.beside(state, setup) } else { Vec::new() },
         })
+    }
+
+    /// The window's second model, and then the chosen bundled ones. None is probed twice.
+    fn beside(&self, state: &State, open: &Setup) -> Vec<String> {
+        let second = state.beside().filter(|second| second.model.fingerprint != open.model.fingerprint);
+        let second = second.map(|second| second.model.checkpoint.address());
+        let is_new = |name: &&String| **name != open.model.checkpoint.name && Some(*name) != second.as_ref();
+        second.iter().chain(self.others.iter().filter(is_new)).cloned().collect()
     }
 
     /// Leaves open what the comparison varies in the `probe` of the open model.

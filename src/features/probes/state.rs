@@ -16,11 +16,12 @@ use super::settings::{ProbeSource, ProbeView};
 use super::words::{ProbeData, ProbeTask, Words};
 use crate::analysis::run_context::{Progress, RunContext};
 use crate::app::{
-    Action, Exportable, Feature, Jobs, News, Restoring, Runner, Saved, Slot, Snapshot, State, Tab, Urgency,
+    Action, BesideUse, Exportable, Feature, Jobs, News, Restoring, Runner, Saved, Slot, Snapshot, State, Tab, Urgency,
 };
 use crate::common::by_address::ByAddress;
 use crate::engine::checkpoint::Library;
 use crate::engine::decode::{Setup, Translator};
+use crate::engine::heads::HeadMask;
 use crate::engine::kernels::DeviceChoice;
 use crate::plot::Figure;
 
@@ -102,7 +103,11 @@ impl Probes {
         let mut sides: Vec<_> = own.map(known).collect();
         let count = sides.len() + request.beside.len();
         for name in &request.beside {
-            sides.extend(self.kept.sides.iter().rfind(|side| side.run.model == *name && side.mask.is_empty()).cloned());
+            let bundled = || self.kept.sides.iter().rfind(|side| side.run.model == *name && side.mask.is_empty());
+            sides.extend(match second_at(state.beside(), name) {
+                Some(second) => Some(known(Probed::new(second, HeadMask::default(), request.effort))),
+                None => bundled().cloned(),
+            });
         }
         let is_trained =
             |(place, side): (usize, &Arc<Probed>)| side.has(data, &request.wanted(data, side.encoder, place));
@@ -123,10 +128,14 @@ impl Probes {
         }
         let options = state.options.clone();
         let kept = self.kept.clone();
+        let second = state.beside().cloned();
         let all_news = self.training.follow(jobs, Urgency::Corpus, wanted, move |request, reporter| {
             let report = &|progress| reporter.report(progress);
             let context = RunContext { setup: &request.setup, store: &options.store, control: reporter, report };
-            let beside = request.beside.iter().map(|name| open_bundled(&options.library, name));
+            let beside = request.beside.iter().map(|name| match second_at(second.as_ref(), name) {
+                Some(second) => Ok(second.clone()),
+                None => open_bundled(&options.library, name),
+            });
             request.run(context, &data, beside, Some(&kept), |side| reporter.send(Some(Arc::new(side.clone()))))?;
             Ok(None)
         });
@@ -145,6 +154,11 @@ impl Probes {
     }
 }
 
+/// The window's second model, if it is the one that a request names so.
+fn second_at<'a>(second: Option<&'a Setup>, address: &str) -> Option<&'a Setup> {
+    second.filter(|second| second.model.checkpoint.address() == address)
+}
+
 fn open_bundled(library: &Library, name: &str) -> Result<Setup> {
     ensure!(library.bundled.iter().any(|model| model.name == name), "the model {name} is not bundled with this build");
     Ok(Setup::new(Translator::open(&library.find(name, &|_| Ok(()))?, DeviceChoice::Cpu)?))
@@ -153,6 +167,10 @@ fn open_bundled(library: &Library, name: &str) -> Result<Setup> {
 impl Feature for Probes {
     fn tab(&self) -> Option<Tab> {
         Some(TAB)
+    }
+
+    fn beside_use(&self) -> BesideUse {
+        BesideUse::Shown
     }
 
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {

@@ -10,6 +10,8 @@ use crate::plot::{Cell, Format, Label, Picture, Scene, Sheet, Style};
 pub struct Diff {
     pub source: String,
     pub reference: String,
+    /// Of the two translations.
+    pub titles: [&'static str; 2],
     pub full: Vec<Word>,
     /// `None` if no head is masked.
     pub masked: Option<Vec<Word>>,
@@ -25,10 +27,12 @@ struct Translation<'a> {
 }
 
 impl Diff {
+    pub const OF_MASK: [&str; 2] = ["Full model", "Masked"];
+
     fn translations(&self) -> impl Iterator<Item = Translation<'_>> {
         let WordDiff { removed, added } = WordDiff::new(&self.full, self.masked.as_ref().unwrap_or(&self.full));
-        let full = Translation { title: "Full model", words: &self.full, changed: removed, is_lost: true };
-        let masked = |words| Translation { title: "Masked", words, changed: added, is_lost: false };
+        let full = Translation { title: self.titles[0], words: &self.full, changed: removed, is_lost: true };
+        let masked = |words| Translation { title: self.titles[1], words, changed: added, is_lost: false };
         [full].into_iter().chain(self.masked.as_deref().map(masked))
     }
 
@@ -40,7 +44,8 @@ impl Diff {
 impl Picture for Diff {
     fn draw(&self, scene: &mut Scene, room: Rect) -> Rect {
         let style = scene.style;
-        let left = room.left() + 6.5 * style.text;
+        let widest_title = Label::widest(self.titles.map(|title| style.faint(title)));
+        let left = room.left() + (6.5 * style.text).max(widest_title + style.text);
         let height = 1.125 * style.line_height();
         let first_mark = scene.marks.len();
         let mut y = room.top();

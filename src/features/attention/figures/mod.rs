@@ -60,7 +60,8 @@ impl Traces {
         notes.extend(masked.is_some().then_some("Lost words are struck through, and new ones underlined."));
         notes.extend((is_capped(&self.full) || is_capped(&self.masked)).then_some("Output stopped at the length cap."));
         let source = self.full.source.text.clone();
-        let diff = Diff { source, reference: reference.to_owned(), full: self.full.target.shown_words(), masked };
+        let full = self.full.target.shown_words();
+        let diff = Diff { source, reference: reference.to_owned(), titles: Diff::OF_MASK, full, masked };
         Figure::new("translation", title, &notes.join(" "), self.provenance(&self.masked), diff)
     }
 

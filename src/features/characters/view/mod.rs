@@ -16,7 +16,7 @@ use crate::features::importance::{Importance, Pass, Study, start};
 use crate::gui::folding::two_cards;
 use crate::gui::list_row::{ListRow, marked};
 use crate::gui::widgets::{STALE, card, centred_note, faint, filling_card, strong};
-use crate::gui::{self, View, chart, list_row, status_bar, widgets};
+use crate::gui::{self, View, chart, list_row, widgets};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Page {
@@ -52,9 +52,6 @@ impl gui::Page for CharactersPanel {
 
     fn status(&self, ui: &mut Ui, view: &mut View<'_>) {
         let characters = view.state.feature::<Characters>();
-        if characters.opening().is_some_and(|progress| status_bar::opening(ui, progress)) {
-            view.act(Action::on(|characters: &mut Characters| characters.wanted_beside = None));
-        }
         let unfinished = characters.tally(view.state, Pane::Open).filter(|tally| !tally.is_finished());
         if let Some(tally) = unfinished.filter(|_| view.state.tab == TAB) {
             let rows = tally.request.basis.corpus.pairs.len();

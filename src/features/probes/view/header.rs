@@ -1,6 +1,6 @@
 //! The tab's controls: the page, the words, the task, and what of the probe the page does not vary.
 
-use egui::{Button, Label, Ui};
+use egui::{Button, Checkbox, Label, Ui};
 use rfd::FileDialog;
 
 use crate::common::files::file_name;
@@ -122,15 +122,23 @@ fn probe_menus(ui: &mut Ui, chosen: &mut ProbeView, encoder: Encoder, task: &str
 }
 
 fn others_menu(ui: &mut Ui, view: &View<'_>, chosen: &mut ProbeView, open: &str) {
-    menu(ui, "Beside", |ui| {
-        for model in view.state.options.library.bundled.iter().filter(|model| model.name != open) {
+    let second = view.state.beside().map(|second| &second.model.checkpoint);
+    let items = |ui: &mut Ui| {
+        if let Some(second) = second {
+            let why = "It is the second model, which the Beside menu at the top of the window chooses";
+            ui.add_enabled(false, Checkbox::new(&mut true, &second.name)).on_disabled_hover_text(why);
+        }
+        let is_other = |name: &str| name != open && second.is_none_or(|second| second.address() != name);
+        for model in view.state.options.library.bundled.iter().filter(|model| is_other(model.name)) {
             let mut is_chosen = chosen.others.iter().any(|name| name == model.name);
             if ui.checkbox(&mut is_chosen, model.name).on_hover_text(model.description).changed() {
                 chosen.others.retain(|name| name != model.name);
                 chosen.others.extend(is_chosen.then(|| model.name.to_owned()));
             }
         }
-    });
+    };
+    menu(ui, "More models", items)
+        .on_hover_text("Bundled models to probe as well, unmasked, each as a line of its own");
 }
 
 #[derive(Default)]
