@@ -87,7 +87,11 @@ def compare(
 
     A `Model` that is given as `beside` counts only by its name: it is unmasked, and decodes as the first does.
     """
-    return _run("compare", model, corpus=corpus, beside=beside.name if isinstance(beside, Model) else beside, **options)
+    if isinstance(beside, Model):
+        if beside._open.keywords.get("mask"):
+            raise TypeError("the model beside is never masked: give the masked one as model, or export it first")
+        beside = beside.name
+    return _run("compare", model, corpus=corpus, beside=beside, **options)
 
 
 @_with_keywords

@@ -76,8 +76,10 @@ def window_words(call: Call, results: Sequence[_native.Results], folder: Path) -
 
 
 def _models_beside(call: Call) -> list[str | os.PathLike[str]]:
-    """`probe` may have several, and the window takes one."""
+    """`probe` may have several, also in one string with commas, and the window takes one."""
     beside = call.keywords.get("beside", [])
+    if call.command == "probe" and isinstance(beside, str):
+        beside = beside.split(",")
     return [beside] if is_path(beside) else list(beside)
 
 

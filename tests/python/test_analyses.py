@@ -111,6 +111,11 @@ def test_a_model_beside_itself_tests_its_mask(model):
         assert scores["difference"][place] == pytest.approx(-expected["scores"][metric]["difference"], abs=1e-3)
 
 
+def test_a_masked_model_is_refused_beside_another(model):
+    with pytest.raises(TypeError, match="never masked"):
+        headscope.compare(model=model, beside=headscope.Model("zh-en", mask="cross.5.3"), limit=1)
+
+
 def test_minimal_pairs_may_be_tuples_or_a_frame(model):
     frame = pandas.read_csv(REPOSITORY / "assets/pairs/zh-en.tsv", sep="\t").head(4)
     tuples = list(frame[["source", "correct", "wrong"]].itertuples(index=False))

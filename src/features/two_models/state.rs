@@ -111,10 +111,7 @@ fn second(state: &State) -> Option<&Setup> {
 fn compare_request(state: &State, mut basis: Basis) -> Option<CompareRequest> {
     let second = second(state)?.clone();
     // BLEU is to be that of the corpus's table, which follows any results that were opened.
-    let tokenize = state.table()?.tokenize;
-    if tokenize != basis.experiment().tokenize {
-        basis.tokenize = Some(tokenize);
-    }
+    basis.tokenize = Some(state.table()?.tokenize);
     Some(CompareRequest { basis, second })
 }
 

@@ -1,4 +1,4 @@
-//! Both models' grids of importance on one colour range, and their difference.
+//! Both models' grids of importance and their difference, all on one colour range, so that a small difference looks small.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use super::HEADS;
 use crate::analysis::beside;
 use crate::analysis::figures::{GridPanel, SideBySide, provenance};
 use crate::common::wording::{counted, decimal, grouped, shortened};
-use crate::engine::heads::{HeadLayout, HeadMask};
+use crate::engine::heads::{HeadId, HeadLayout, HeadMask};
 use crate::features::importance::Column;
 use crate::features::importance::figures::{column_text, worded_for};
 use crate::features::two_models::ROLES;
@@ -18,8 +18,11 @@ const LONGEST_TITLE: usize = 24;
 pub fn grids(compared: &HeadsCompared) -> Figure {
     let request = &compared.request.models;
     let ablation = &request.basis.ablation;
-    let mut panels = Vec::from(model_panels(compared));
-    panels.extend(compared.has_one_layout().then(|| difference_panel(compared)));
+    let differences = compared.differences();
+    let of_models = compared.models.iter().flat_map(|model| model.values.values());
+    let scale = Scale::fitting(of_models.chain(differences.values()), compared.column != Column::Changed);
+    let mut panels = Vec::from(model_panels(compared, scale));
+    panels.extend(compared.has_one_layout().then(|| difference_panel(compared, differences, scale)));
 
     let experiment = &compared.models[0].sweep.experiment;
     let mut provenance = request.provenance();
@@ -34,12 +37,10 @@ pub fn grids(compared: &HeadsCompared) -> Figure {
     Figure::new(HEADS, "The importance of each head in two models", &note, provenance, SideBySide { panels })
 }
 
-fn model_panels(compared: &HeadsCompared) -> [GridPanel; 2] {
+fn model_panels(compared: &HeadsCompared, scale: Scale) -> [GridPanel; 2] {
     let request = &compared.request.models;
     let names = beside::names(request.setups());
     let masks = [&request.basis.mask, HeadMask::NONE];
-    let all_values = compared.models.iter().flat_map(|model| model.values.values());
-    let scale = Scale::fitting(all_values, compared.column != Column::Changed);
     [0, 1].map(|place| {
         let SweptModel { sweep, values, estimates, out_of_use, .. } = &compared.models[place];
         GridPanel {
@@ -57,10 +58,8 @@ fn model_panels(compared: &HeadsCompared) -> [GridPanel; 2] {
 }
 
 /// Under either measure, orange is a head that matters more in the second model.
-fn difference_panel(compared: &HeadsCompared) -> GridPanel {
-    let shared = compared.shared_heads().into_iter();
-    let values = BTreeMap::from_iter(shared.map(|(head, [open, second])| (head, second - open)));
-    let scale = Scale { is_reversed: compared.column == Column::Changed, ..Scale::fitting(values.values(), true) };
+fn difference_panel(compared: &HeadsCompared, values: BTreeMap<HeadId, f64>, of_models: Scale) -> GridPanel {
+    let scale = Scale { is_diverging: true, is_reversed: compared.column == Column::Changed, ..of_models };
     GridPanel {
         code: "difference",
         title: "Difference".to_owned(),

@@ -85,6 +85,11 @@ impl HeadsCompared {
         open.values.iter().filter_map(|(&head, &value)| Some((head, [value, *second.values.get(&head)?]))).collect()
     }
 
+    /// The second model's value minus the open one's, for each of the shared heads.
+    pub fn differences(&self) -> BTreeMap<HeadId, f64> {
+        self.shared_heads().into_iter().map(|(head, [open, second])| (head, second - open)).collect()
+    }
+
     /// Spearman's, over the shared heads.
     pub fn rank_correlation(&self) -> Option<f64> {
         let values = self.shared_heads().into_iter().map(|(_, values)| <(f64, f64)>::from(values));

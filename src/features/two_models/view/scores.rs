@@ -2,7 +2,7 @@
 
 use egui::{Label, RichText, Role, Sense, Ui, WidgetInfo, vec2};
 
-use super::waiting::{self, corpus_findings};
+use super::waiting::{self, OUT_OF_DATE, corpus_findings};
 use crate::common::by_address::ByAddress;
 use crate::features::two_models::figures::TABLE_HEIGHT;
 use crate::features::two_models::state::Part;
@@ -28,7 +28,8 @@ impl Scores {
         let Some((findings, is_current)) = corpus_findings(view.state) else { return };
         ui.scope(|ui| {
             fade_unless(ui, is_current);
-            with_terms(ui.add(Label::new(strong(&findings.verdict)).wrap()), &findings.verdict);
+            let verdict = if is_current { &findings.verdict } else { OUT_OF_DATE };
+            with_terms(ui.add(Label::new(strong(verdict)).wrap()), verdict);
             if let Some(figure) = &findings.scores {
                 let size = vec2(ui.available_width(), TABLE_HEIGHT * figure_style(ui).text);
                 let (room, response) = ui.allocate_exact_size(size, Sense::HOVER);

@@ -2,7 +2,7 @@
 
 use egui::{ScrollArea, Ui};
 
-use super::waiting::{self, corpus_findings};
+use super::waiting::{self, OUT_OF_DATE, corpus_findings};
 use crate::app::Action;
 use crate::common::wording::{counted, grouped, percent, signed};
 use crate::features::two_models::measure::ComparedRow;
@@ -38,14 +38,12 @@ impl Sentences {
         let compared = &findings.compared;
         let (differing, by_chrf) = (compared.differing(), &findings.by_chrf);
         if differing.is_empty() {
-            return centred_note(
-                ui,
-                &format!("{} Mask a head of the open model to make them differ.", findings.verdict),
-            );
+            let note = format!("{} Mask a head of the open model to make them differ.", findings.verdict);
+            return centred_note(ui, if is_current { &note } else { OUT_OF_DATE });
         }
         ui.spacing_mut().item_spacing.y = 3.0;
         let title = format!("{} of {} differ", grouped(differing.len()), counted(compared.rows.len(), "sentence"));
-        title_row(ui, &title, |ui| {
+        title_row(ui, if is_current { &title } else { OUT_OF_DATE }, |ui| {
             if !by_chrf.is_empty() {
                 choice(ui, &mut self.order, &ORDERS);
             }

@@ -23,6 +23,9 @@ const HEADS: Offer<'_> = Offer {
     sketch: Sketch::Grid,
 };
 
+/// Heads the faded findings of an earlier mask.
+pub const OUT_OF_DATE: &str = "Translating under the new mask…";
+
 /// The findings over the corpus, and whether they are current. Earlier ones stay up while a new mask is translated.
 pub fn corpus_findings(state: &State) -> Option<(&CorpusFindings, bool)> {
     let two = state.feature::<TwoModels>();
