@@ -4,6 +4,7 @@ use egui::{Id, Rect, Ui};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Landmark {
+    Diagram,
     Grid,
     PinnedHead,
     Translations,

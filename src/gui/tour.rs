@@ -67,9 +67,10 @@ fn card_of(state: &State, step: TourStep) -> Card {
             number: 1,
             title: "Each square is a head",
             text: "A translation model is made of small parts called heads. For every word, a head picks other words \
-                   to look at.\n\nPoint at a square to see where its head sits, and what it looks at."
+                   to look at. The stronger its colour, the more it matters here.\n\n\
+                   Point at a square to see where its head sits, and what it reads."
                 .to_owned(),
-            landmarks: &[Landmark::Grid],
+            landmarks: &[Landmark::Diagram, Landmark::Grid],
             button: next(TourStep::Mask(None)),
         },
         TourStep::Mask(head) => {
@@ -92,7 +93,7 @@ fn card_of(state: &State, step: TourStep) -> Card {
         TourStep::Onward => Card {
             number: 4,
             title: "Now try your own",
-            text: "Click a masked head to bring it back. Click a word of the translation to find the heads behind it.\n\n\
+            text: "A masked head is grey: click it to bring it back. Click a word of the translation to find the heads behind it.\n\n\
                    One sentence is only a lead: Importance and Pairs test heads on many. Point at any label for its meaning."
                 .to_owned(),
             landmarks: &[Landmark::Tabs],

@@ -68,7 +68,7 @@ fn a_masked_head_is_grey_in_the_window_and_keeps_its_value_everywhere_else() {
     window.point_at("cross.5.2");
     window.point_at("cross.5.3");
     window.0.get_by_label("cross.5.3 is masked: it is switched off");
-    window.0.get_by_label_contains("Restoring it makes this translation");
+    window.0.get_by_label_contains("Restoring it makes the current text");
     let full = plain_text(FIRST_SOURCE, HeadMask::NONE);
     window.0.get_by_label(&format!("Restoring it changes the text to “{full}”"));
 }
@@ -96,7 +96,7 @@ fn a_change_of_log_probability_is_put_as_a_factor() {
         (1e-9, "over a million times less likely"),
     ];
     for (factor, words) in factors {
-        assert_eq!(Effect::Sentence.consequence(f64::ln(factor)).unwrap(), format!("makes this translation {words}"));
+        assert_eq!(Effect::Sentence.consequence(f64::ln(factor)).unwrap(), format!("makes the current text {words}"));
     }
 }
 

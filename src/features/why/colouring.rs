@@ -79,7 +79,7 @@ impl Colouring for Effect {
 
     fn consequence(&self, value: f64) -> Option<String> {
         let (what, against) = match self {
-            Self::Sentence => ("this translation", ""),
+            Self::Sentence => ("the current text", ""),
             Self::Word => ("the picked word", ""),
             Self::Contrast => ("A", ", compared with B"),
         };

@@ -36,16 +36,16 @@ pub fn show(ui: &mut Ui, state: &State, shown: &Shown, head: HeadId, has_diagram
         (None, Ablation::Mean) => "Replacing it by its average",
         (None, _) => "Masking it",
     };
-    if let Some(consequence) = grid.value_or_estimate(head).and_then(|value| state.colouring().consequence(value)) {
-        let doubt = if grid.approximations.contains_key(&head) { ", by a quick estimate" } else { "" };
-        ui.label(format!("{toggling} {consequence}{doubt}."));
-    }
-    show_value(ui, state, shown, head);
     if let Some(text) = state.translation_if_toggled(head) {
         ui.label(format!("{toggling} changes the text to {}", excerpt(&text)));
     } else if state.toggles().is_some_and(|toggles| toggles.translations.contains_key(&head)) {
         ui.label(format!("{toggling} leaves the text as it is."));
     }
+    if let Some(consequence) = grid.value_or_estimate(head).and_then(|value| state.colouring().consequence(value)) {
+        let doubt = if grid.approximations.contains_key(&head) { ", by a quick estimate" } else { "" };
+        ui.label(format!("{toggling} {consequence}{doubt}."));
+    }
+    show_value(ui, state, shown, head);
     let verb = if edit.is_some() { "restore" } else { "mask" };
     ui.label(faint(format!("Click to {verb} it. Right-click to only look at it.")));
 }
