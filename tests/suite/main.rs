@@ -23,6 +23,8 @@ mod families;
 mod figures;
 #[cfg(feature = "gui")]
 mod first_minute;
+#[cfg(feature = "gui")]
+mod grid_states;
 mod hub;
 #[cfg(feature = "bundled")]
 mod importance;
@@ -72,6 +74,8 @@ mod suspects;
 mod top;
 #[cfg(feature = "bundled")]
 mod training;
+#[cfg(feature = "bundled")]
+mod two_models;
 mod unsaved;
 mod why;
 #[cfg(feature = "gui")]
