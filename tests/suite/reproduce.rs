@@ -233,7 +233,7 @@ fn characters_and_probes() {
         view_characters(CharacterView { reach: Reach::Layer, choices, group: Some(Group::Place(Place::Last)) }),
         Action::colour_by(Separators),
     ];
-    bench.reproduces(actions, &["character-attention", "weight-distribution", "heads-separators"]);
+    bench.reproduces(actions, &["character-attention-both", "weight-distribution", "heads-separators"]);
     let view = |comparison| ProbeView {
         source: ProbeSource::SampleSenses,
         task: Some("sense-in-domain".to_owned()),

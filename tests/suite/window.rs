@@ -282,7 +282,7 @@ fn the_characters_tab_follows_the_mask_and_shows_two_models() {
     window.0.get_all_by_label("Chart: The weights on “ä”").next().unwrap();
     window.0.get_all_by_label_contains("Example 1: ").next().unwrap().click();
     window.settle();
-    assert_eq!(window.0.get_all_by_label_contains("Source characters: Hän▁kirjoitti").count(), 2);
+    assert_eq!(window.0.get_all_by_label_contains("Source characters: Hän▁kirjoitti").count(), 1);
     window.click("Options");
     window.click("Word-level attention");
     window.0.get_by_label_contains("now. Word-level attention is on in a model trained without it");

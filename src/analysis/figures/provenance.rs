@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::analysis::beside;
 use crate::analysis::experiment::{Experiment, Run};
 use crate::common::files::hash_of;
 use crate::common::language;
@@ -25,6 +26,23 @@ pub enum Score {
 
 pub fn of_setup(setup: &Setup, corpus: &str, mask: &HeadMask) -> Provenance {
     common_fields(&setup.model.checkpoint.name, corpus, &setup.model.with_removed(mask), &setup.decoding())
+}
+
+/// `mask` is the open model's. The second's is that of the heads that it has lost.
+pub fn of_two_setups(setups: [&Setup; 2], corpus: &str, mask: &HeadMask) -> Provenance {
+    let [open_name, second_name] = beside::names(setups);
+    let [open, second] = setups;
+    let of_second = of_setup(second, corpus, HeadMask::NONE);
+    let mut whole = of_setup(open, corpus, mask);
+    whole.0[0] = Field::new("model", &open_name);
+    whole = whole.with("beside", second_name).with_uncaptioned("beside_mask", of_second.get("mask").to_owned());
+    match of_second.get("decoding") {
+        same if same == whole.get("decoding") => whole.with_uncaptioned("beside_decoding", same.to_owned()),
+        own => {
+            whole.0.push(Field::new("beside_decoding", own).captioned("its decoding", own));
+            whole
+        }
+    }
 }
 
 pub fn of_run(run: &Run, corpus: &str, mask: &HeadMask) -> Provenance {

@@ -7,8 +7,8 @@ use anyhow::{Error, Result, ensure};
 use clap::Parser;
 use serde_json::json;
 
-use super::figures::{Shown, length_note, separator_grid};
-use super::request::{ChartsRequest, Choices, PictureRequest, TallyRequest};
+use super::figures::{BOTH_PICTURES, Shown, length_note, separator_grid};
+use super::request::{BothRequest, ChartsRequest, Choices, PictureRequest, TallyRequest};
 use super::{Class, Group, Place, Scope, Tally};
 use crate::analysis::basis::Basis;
 use crate::analysis::figures::provenance;
@@ -25,7 +25,7 @@ use crate::features::importance::{Pass, Results, Studied, Sweep, SweepRequest};
 const SUMMARY_FILE: &str = "summary.json";
 /// The figures of every run, and those that only some models and flags give.
 const USUAL_FIGURES: [&str; 2] = ["characters", "character-means"];
-const OTHER_FIGURES: [&str; 7] = [
+const OTHER_FIGURES: [&str; 8] = [
     "separator-tops",
     "last-piece-tops",
     "word-positions",
@@ -33,6 +33,7 @@ const OTHER_FIGURES: [&str; 7] = [
     "heads-separators",
     "separators-against-ablation",
     "character-attention",
+    BOTH_PICTURES,
 ];
 
 /// Measure the attention on each character and on separators
@@ -88,17 +89,21 @@ impl Subcommand for Flags {
             }
             let choices = Choices { is_norm_weighted: self.norm_weighted, short_only: self.short_only };
             let request = TallyRequest { basis: Basis { ablation: Edit::Zero, ..opened.basis() }, choices };
-            self.write(opened, &request, self.heads, inputs, &output)?;
-            let Some((mut other, output)) = beside else { return Ok(()) };
+            let of_open = self.write(opened, &request, self.heads, inputs, &output)?;
+            let Some((mut other, subfolder)) = beside else { return Ok(()) };
             if self.against_importance && other.ablation == Edit::Mean(None) {
                 other = other.with_means(&inputs.store())?;
             }
-            self.write(&other, &request.beside(other.setup.clone()), Scope::All, inputs, &output)
+            let of_other = self.write(&other, &request.beside(other.setup.clone()), Scope::All, inputs, &subfolder)?;
+            let Some((open, other)) = of_open.zip(of_other) else { return Ok(()) };
+            let both = BothRequest::new([(&open.0, &open.1), (&other.0, &other.1)]);
+            output.replace([BOTH_PICTURES], both.map(|both| both.run()).transpose()?)
         })
     }
 }
 
 impl Flags {
+    /// Returns the picture of the sentence, if there is one.
     fn write(
         &self,
         opened: &Opened,
@@ -106,7 +111,7 @@ impl Flags {
         scope: Scope,
         inputs: &Inputs,
         output: &Output,
-    ) -> Result<()> {
+    ) -> Result<Option<(PictureRequest, Shown)>> {
         let basis = &request.basis;
         self.check(basis, scope)?;
         let tally = ByAddress(Arc::new(tally_with_bar(request, &opened.console)?));
@@ -121,16 +126,19 @@ impl Flags {
         let mut shown = vec![Ok(charts.totals.map_err(Error::msg)?), charts.means, charts.top_shares, charts.places];
         shown.extend(has_distribution.then_some(charts.distribution));
         shown.extend(self.against_importance.then_some(charts.against_importance));
+        let mut picture = None;
         if output.takes_everything() {
             for reason in shown.iter().filter_map(|chart| chart.as_ref().err()).collect::<BTreeSet<_>>() {
                 say!("note: {reason}");
             }
-            shown.extend(self.picture(basis, scope, &opened.console)?);
+            picture = self.picture(basis, scope, &opened.console)?;
+            shown.extend(picture.as_ref().map(|(_, shown)| shown.clone()));
             output.deliver_summary(SUMMARY_FILE, &summary(&tally, scope))?;
         }
         let mut figures: Vec<_> = shown.into_iter().flatten().collect();
         figures.extend(tally.has_separators.then(|| separator_grid(request, Some(&tally), self.grid.options()).into()));
-        output.replace(OTHER_FIGURES, figures)
+        output.replace(OTHER_FIGURES, figures)?;
+        Ok(picture)
     }
 
     fn check(&self, Basis { setup, corpus, .. }: &Basis, scope: Scope) -> Result<()> {
@@ -148,7 +156,7 @@ impl Flags {
     }
 
     /// `None` if no row can be translated. It fails if the row that the user named cannot.
-    fn picture(&self, basis: &Basis, scope: Scope, console: &Console) -> Result<Option<Shown>> {
+    fn picture(&self, basis: &Basis, scope: Scope, console: &Console) -> Result<Option<(PictureRequest, Shown)>> {
         let Basis { setup, corpus, mask, .. } = basis.clone();
         let first =
             || corpus.pairs.iter().position(|pair| !pair.source.is_empty() && setup.source(&pair.source).is_ok());
@@ -157,7 +165,9 @@ impl Flags {
         setup.source(&source)?;
         let origin = corpus.row_name(row);
         let is_norm_weighted = self.norm_weighted;
-        PictureRequest { setup, mask, source, origin, scope, is_norm_weighted }.run(console).map(Some)
+        let request = PictureRequest { setup, mask, source, origin, scope, is_norm_weighted };
+        let shown = request.run(console)?;
+        Ok(Some((request, shown)))
     }
 }
 

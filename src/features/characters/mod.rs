@@ -13,7 +13,7 @@ use super::Registry;
 use crate::app::Tab;
 pub use colouring::Separators;
 pub use measure::{Class, Group, Place, Scope, Tally};
-pub use request::{Choices, PictureRequest, TallyRequest};
+pub use request::{BothRequest, Choices, PictureRequest, TallyRequest};
 pub use state::{Characters, Pane, Reach, view_characters};
 #[cfg(feature = "internals")]
 pub use {crate::app::open_beside, request::ChartsRequest, state::CharacterView};

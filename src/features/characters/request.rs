@@ -1,6 +1,8 @@
 //! Everything that decides a tally over a corpus, its charts, and the picture of one sentence.
 
-use anyhow::Result;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::figures::{Scoped, Shown};
@@ -13,6 +15,7 @@ use crate::common::control::Control;
 use crate::engine::decode::Setup;
 use crate::engine::heads::HeadMask;
 use crate::features::importance::Studied;
+use crate::plot::Figure;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Choices {
@@ -131,5 +134,29 @@ impl PictureRequest {
         let on_model = CommandLine::new("characters", Some(&self.setup), &self.mask);
         let chosen = on_model.switch("norm-weighted", self.is_norm_weighted).with("heads", [self.scope]);
         chosen.on_sentence(&self.source, reference)
+    }
+}
+
+/// The open model's picture and the second's, to be joined.
+#[derive(Clone, PartialEq)]
+pub struct BothRequest {
+    pub requests: [PictureRequest; 2],
+    pub pictures: [ByAddress<Figure>; 2],
+}
+
+impl BothRequest {
+    /// `None` unless both have a picture, and of the same sentence.
+    pub fn new([(open, of_open), (second, of_second)]: [(&PictureRequest, &Shown); 2]) -> Option<Self> {
+        let pictures = [of_open.as_ref().ok()?, of_second.as_ref().ok()?].map(ByAddress::of);
+        (open.source == second.source).then(|| Self { requests: [open.clone(), second.clone()], pictures })
+    }
+
+    pub fn run(&self) -> Result<Arc<Figure>> {
+        figures::both_pictures(self).map(Arc::new).context("only heatmaps can be joined")
+    }
+
+    pub fn command(&self, reference: &str) -> CommandLine {
+        let [open, second] = &self.requests;
+        open.command(reference).with("beside", [second.setup.model.checkpoint.address()])
     }
 }

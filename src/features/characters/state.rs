@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::figures::Shown;
-use super::request::{Charts, ChartsRequest, Choices, PictureRequest, TallyRequest};
+use super::request::{BothRequest, Charts, ChartsRequest, Choices, PictureRequest, TallyRequest};
 use super::{Group, Scope, Separators, TAB, Tally};
 use crate::analysis::basis::Basis;
 use crate::app::{
@@ -17,6 +17,7 @@ use crate::common::by_address::ByAddress;
 use crate::engine::decode::Setup;
 use crate::engine::heads::HeadMask;
 use crate::features::importance::Importance;
+use crate::plot::Figure;
 
 #[derive(Default)]
 pub struct Characters {
@@ -25,6 +26,7 @@ pub struct Characters {
     pub beside: Option<Setup>,
     /// By [`Pane`].
     slots: [Slots; 2],
+    both: Slot<BothRequest, Arc<Figure>>,
 }
 
 /// Whose results: the open model's, or those of the model beside it, which has no mask and all its heads.
@@ -81,6 +83,18 @@ impl Characters {
 
     pub fn picture(&self, state: &State, pane: Pane) -> Option<Latest<'_, PictureRequest, Shown>> {
         self.slots[pane as usize].picture.latest(Some(self.picture_request(state, pane)?))
+    }
+
+    /// Both models' pictures as one. There is none while either model has a reason to show nothing.
+    pub fn both_pictures(&self, state: &State) -> Option<Latest<'_, BothRequest, Arc<Figure>>> {
+        let has_picture = |pane| self.picture(state, pane).is_some_and(|picture| picture.value.is_ok());
+        self.both.latest(self.both_request(state)).filter(|_| has_picture(Pane::Open) && has_picture(Pane::Beside))
+    }
+
+    fn both_request(&self, state: &State) -> Option<BothRequest> {
+        let current = |pane| self.picture(state, pane).filter(|picture| picture.is_current);
+        let pictures = [current(Pane::Open)?, current(Pane::Beside)?];
+        BothRequest::new(pictures.map(|picture| (picture.key, picture.value)))
     }
 
     fn setup(&self, state: &State, pane: Pane) -> Option<Setup> {
@@ -171,15 +185,19 @@ impl Feature for Characters {
         if self.beside.as_ref() != state.beside() {
             self.beside = state.beside().cloned();
             self.slots[Pane::Beside as usize] = Slots::default();
+            self.both = Slot::default();
         }
         self.follow_pane(state, jobs, Pane::Open);
         self.follow_pane(state, jobs, Pane::Beside);
+        let wanted = self.both_request(state);
+        self.both.follow(jobs, Urgency::View, wanted, |request, _| request.run());
         Vec::new()
     }
 
     fn forget(&mut self, replaced: Replaced) {
         if replaced == Replaced::Model {
             self.slots[Pane::Open as usize] = Slots::default();
+            self.both = Slot::default();
         }
     }
 
@@ -188,7 +206,9 @@ impl Feature for Characters {
     }
 
     fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
-        [grid, self.figures(state, Pane::Open), self.figures(state, Pane::Beside)].concat()
+        let both = self.both_pictures(state).filter(|both| both.is_current);
+        let both = both.map(|both| Exportable::all([both.value.clone()], &both.key.command(&state.sentence.reference)));
+        [grid, both.unwrap_or_default(), self.figures(state, Pane::Open), self.figures(state, Pane::Beside)].concat()
     }
 
     fn save(&self, _: &State, snapshot: &mut Snapshot) {

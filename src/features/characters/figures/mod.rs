@@ -11,7 +11,7 @@ use crate::analysis::figures::provenance;
 use crate::common::wording::{counted, percent};
 use crate::engine::heads::HeadId;
 use crate::plot::{Chart, Datum, Destination, Figure, Ink, Provenance, Series, SeriesKind, Table};
-pub use picture::picture;
+pub use picture::{BOTH_PICTURES, both_pictures, picture};
 pub use separators::separator_grid;
 
 const ESTIMATE: &str = "An estimate: each subword's weight is spread evenly over its characters.";

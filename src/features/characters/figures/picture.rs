@@ -6,13 +6,16 @@ use anyhow::Result;
 
 use super::{ALL_MASKED, ESTIMATE, Shown, WITHIN_SOURCE};
 use crate::analysis::attention::{Axis, Character, HeadMap};
-use crate::analysis::figures::{Maps, MapsForm, provenance};
+use crate::analysis::beside;
+use crate::analysis::figures::{Maps, MapsForm, PicturedModel, provenance};
 use crate::analysis::matrix::Matrix;
 use crate::analysis::source_part::SourcePart;
 use crate::analysis::trace::Trace;
-use crate::features::characters::PictureRequest;
+use crate::features::characters::{BothRequest, PictureRequest};
 use crate::features::characters::measure::{Class, ScopeInUse, Units};
 use crate::plot::{Figure, Scale};
+
+pub const BOTH_PICTURES: &str = "character-attention-both";
 
 pub fn picture(request: &PictureRequest, trace: &Trace) -> Result<Shown> {
     let model = &request.setup.model;
@@ -38,6 +41,22 @@ pub fn picture(request: &PictureRequest, trace: &Trace) -> Result<Shown> {
     let provenance = provenance::of_setup(&request.setup, &request.origin, &request.mask);
     let maps = Maps::new(MapsForm::Heatmap, vec![map], scale, unit.to_owned());
     Ok(Ok(Figure::new("character-attention", &title, note.trim(), provenance, maps).into()))
+}
+
+/// Two models' pictures of one sentence as one, with the same columns and the same colours.
+pub fn both_pictures(BothRequest { requests, pictures }: &BothRequest) -> Option<Figure> {
+    let [open, second] = [pictures[0].picture::<Maps>()?, pictures[1].picture::<Maps>()?];
+    let setups = requests.each_ref().map(|request| &request.setup);
+    let names = beside::names(setups);
+    let models = [0, 1].map(|side| {
+        let estimate = if setups[side].model.word_ends.reads_characters { "" } else { " (estimate)" };
+        PicturedModel::new(&names[side], format!("{}{estimate}", names[side]))
+    });
+    let unit = if open.unit == second.unit { &open.unit } else { "Share of attention" };
+    let maps = Maps::of_two_models([&open.heads[0], &second.heads[0]], models, unit.to_owned());
+    let note = [0, 1].map(|side| format!("{}: {}", names[side], pictures[side].note)).join(" ");
+    let provenance = provenance::of_two_setups(setups, &requests[0].origin, &requests[0].mask);
+    Some(Figure::new(BOTH_PICTURES, "Attention by character in two models", &note, provenance, maps))
 }
 
 /// `weights` are steps x heads that read the source x tokens of the input.

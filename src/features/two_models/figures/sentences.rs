@@ -1,6 +1,7 @@
 //! Both models' translations: of one sentence as a picture, and of the corpus as a table.
 
-use super::{SENTENCES, TRANSLATION, left_out, legend_of, provenance_of};
+use super::{SENTENCES, TRANSLATION, left_out, legend_of};
+use crate::analysis::figures::provenance;
 use crate::analysis::figures::provenance::{self, Score};
 use crate::engine::text::Tokenized;
 use crate::features::attention::figures::Diff;
@@ -20,7 +21,7 @@ pub fn translation(request: &SentenceRequest, [open, second]: [&Tokenized; 2]) -
         full: open.shown_words(),
         masked: Some(second.shown_words()),
     };
-    let provenance = provenance_of(setups, &request.origin, &request.mask);
+    let provenance = provenance::of_two_setups(setups, &request.origin, &request.mask);
     Figure::new(TRANSLATION, "The translations of two models", &note, provenance, diff)
 }
 
