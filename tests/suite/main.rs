@@ -60,6 +60,8 @@ mod parity;
 #[cfg(feature = "bundled")]
 mod probes;
 mod pruned;
+#[cfg(feature = "gui")]
+mod readable_maps;
 #[cfg(feature = "bundled")]
 mod reproduce;
 mod saved;

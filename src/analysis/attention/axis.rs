@@ -106,7 +106,12 @@ pub fn units(sentence: &Tokenized, by_word: bool) -> Vec<Unit> {
             // A separator ends the word before it, which is the word that a character model sums up there.
             let ended = units.last().filter(|last| is_separator && last.is_character);
             let word = ended.map_or(&word, |last| &last.word).clone();
-            units.push(Unit { is_character, is_separator, word, ..Unit::new(token.piece.clone(), [index], token.role) });
+            units.push(Unit {
+                is_character,
+                is_separator,
+                word,
+                ..Unit::new(token.piece.clone(), [index], token.role)
+            });
         }
     }
     units

@@ -25,7 +25,8 @@ fn tick(value: f64, style: &Style) -> Label {
 pub fn draw(scene: &mut Scene, corner: Pos2, height: f32, scale: &Scale, unit: &str) -> Rect {
     let style = scene.style;
     let whole = Rect::from_min_size(corner, vec2(width(scale, &style), height));
-    let bar = Rect::from_min_size(corner + style.text * vec2(GAP, 0.5), vec2(THICKNESS * style.text, height - style.text));
+    let bar =
+        Rect::from_min_size(corner + style.text * vec2(GAP, 0.5), vec2(THICKNESS * style.text, height - style.text));
     let strengths = scale.strength(scale.limit)..=scale.strength(if scale.is_diverging { -scale.limit } else { 0.0 });
     let shade = |step: usize| scale.shade(lerp(strengths.clone(), step as f32 / (SHADES - 1) as f32), &style);
     scene.marks.push(Mark::Cells(bar, (0..SHADES).map(shade).collect(), 1));

@@ -50,7 +50,8 @@ impl<'a> Edges<'a> {
         let [before, after] = self.keys.overhang();
         let overhang = after + if across > 1 { before } else { 0.0 };
         let limits = (room * LABEL_SHARES).min(style.text * vec2(16.0, 9.0));
-        let mut fit = Fit { size: Vec2::ZERO, margins: vec2(before, 0.0), overhang, limits, has_title_in_corner: false };
+        let mut fit =
+            Fit { size: Vec2::ZERO, margins: vec2(before, 0.0), overhang, limits, has_title_in_corner: false };
         // The labels depend on the size and the size on them. The margins only grow, so a few rounds settle both.
         for _ in 0..12 {
             let panel = (room - fit.margins) / vec2(across as f32, down as f32) - gaps - vec2(overhang, 0.0);

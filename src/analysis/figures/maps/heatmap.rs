@@ -49,7 +49,8 @@ pub(super) fn draw_two(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Vi
             edges.draw_columns(scene, cells, &fit);
             used = used.union(edges.draw_titles(scene, block, &fit));
         }
-        corner = if is_stacked { pos2(corner.x, cells.bottom()) } else { pos2(used.right() + 0.5 * style.text, corner.y) };
+        corner =
+            if is_stacked { pos2(corner.x, cells.bottom()) } else { pos2(used.right() + 0.5 * style.text, corner.y) };
     }
     used.with_min_y(room.top())
 }

@@ -28,7 +28,8 @@ impl Maps {
             let height = (used.height() - 2.0 * style.line_height()).clamp(9.0 * style.text, 17.0 * style.text);
             let corner = pos2(used.right(), room.top());
             let bar = upright_bar::draw(scene, corner, height.min(left_over.height()), &self.scale, &self.unit);
-            let bottom = signs::draw_legend(scene, pos2(room.left(), used.bottom()), used.right() - room.left(), &legend);
+            let bottom =
+                signs::draw_legend(scene, pos2(room.left(), used.bottom()), used.right() - room.left(), &legend);
             return Rect::from_min_max(room.min, pos2(bar.right(), bottom.max(bar.bottom())));
         }
         let gap = vec2(0.0, 0.6 * style.text);

@@ -99,7 +99,10 @@ pub enum MapSpot {
     Queries(usize),
     Keys(usize),
     /// Where a row of that heatmap is named. A letter may be written both by itself and in its word.
-    Query { map: usize, query: usize },
+    Query {
+        map: usize,
+        query: usize,
+    },
     /// Where a column is named.
     Key(usize),
 }

@@ -134,9 +134,9 @@ impl<'a> Blocks<'a> {
             let cut = |count: usize| maps.heads.chunks((layers as usize).div_ceil(count) * heads as usize);
             divisions.extend((2..=4).map(|count| cut(count).map(<[_]>::len).collect()));
         }
-        let all = divisions.iter().flat_map(|lengths| {
-            (1..=lengths.len()).map(move |across| Self::new(maps, lengths, across, room, style))
-        });
+        let all = divisions
+            .iter()
+            .flat_map(|lengths| (1..=lengths.len()).map(move |across| Self::new(maps, lengths, across, room, style)));
         all.reduce(|best, other| if other.smallest_area() > best.smallest_area() { other } else { best })
     }
 

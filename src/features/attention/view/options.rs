@@ -81,7 +81,13 @@ fn choices(ui: &mut Ui, view: &View<'_>, AttentionView { side, reading, .. }: &m
 }
 
 /// With an `obstacle`, the choice is greyed out and says why.
-fn row<T: Copy + PartialEq>(ui: &mut Ui, name: &str, chosen: &mut T, values: &[(T, &str, &str)], obstacle: Option<&str>) {
+fn row<T: Copy + PartialEq>(
+    ui: &mut Ui,
+    name: &str,
+    chosen: &mut T,
+    values: &[(T, &str, &str)],
+    obstacle: Option<&str>,
+) {
     ui.weak(name);
     let buttons = ui.add_enabled_ui(obstacle.is_none(), |ui| ui.horizontal(|ui| choice(ui, chosen, values)));
     buttons.response.on_disabled_hover_text(obstacle.unwrap_or_default());

@@ -3,7 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use egui::{Align, Button, CursorIcon, Layout, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2, WidgetInfo, vec2};
+use egui::{
+    Align, Button, CursorIcon, Layout, Pos2, Rect, Response, Role, Sense, Stroke, StrokeKind, Ui, UiBuilder, Vec2,
+    WidgetInfo, vec2,
+};
 
 use super::glow;
 use crate::analysis::attention::{Axis, HeadMap};
@@ -93,7 +96,8 @@ impl Picture {
         let as_drawn = self.viewport.clone();
         let pointer = response.hover_pos().filter(|_| !response.dragged());
         let area_of = |map: usize| drawn.place_of(MapSpot::Queries(map));
-        let under_pointer = (0..maps.heads.len()).find(|&map| area_of(map).zip(pointer).is_some_and(|(area, at)| area.contains(at)));
+        let under_pointer =
+            (0..maps.heads.len()).find(|&map| area_of(map).zip(pointer).is_some_and(|(area, at)| area.contains(at)));
         let number = under_pointer.unwrap_or(0);
         let (map, area) = (&maps.heads[number], area_of(number)?);
         let steered = area.union(drawn.place_of(MapSpot::Keys(number))?);

@@ -11,8 +11,8 @@ use crate::analysis::figures::{Maps, MapsForm, PicturedModel, provenance};
 use crate::analysis::matrix::Matrix;
 use crate::analysis::source_part::SourcePart;
 use crate::analysis::trace::Trace;
-use crate::features::characters::{BothRequest, PictureRequest};
 use crate::features::characters::measure::{Class, ScopeInUse, Units};
+use crate::features::characters::{BothRequest, PictureRequest};
 use crate::plot::{Figure, Scale};
 
 pub const BOTH_PICTURES: &str = "character-attention-both";

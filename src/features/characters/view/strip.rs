@@ -105,7 +105,9 @@ fn font_of(unit: &Unit, size: f32) -> FontId {
 fn wrap(ui: &Ui, axis: &Axis, room: Rect, size: f32) -> Option<Vec<Rect>> {
     let width_of = |unit: &Unit| match unit.is_separator {
         true => SEPARATOR_WIDTH * size,
-        false => ui.painter().layout_no_wrap(unit.label.clone(), font_of(unit, size), Color32::PLACEHOLDER).size().x + 2.0,
+        false => {
+            ui.painter().layout_no_wrap(unit.label.clone(), font_of(unit, size), Color32::PLACEHOLDER).size().x + 2.0
+        }
     };
     let line_height = (LINE_HEIGHT * size).round();
     let mut boxes = Vec::new();

@@ -1,7 +1,6 @@
 //! Both models' translations: of one sentence as a picture, and of the corpus as a table.
 
 use super::{SENTENCES, TRANSLATION, left_out, legend_of};
-use crate::analysis::figures::provenance;
 use crate::analysis::figures::provenance::{self, Score};
 use crate::engine::text::Tokenized;
 use crate::features::attention::figures::Diff;

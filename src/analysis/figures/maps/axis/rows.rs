@@ -2,7 +2,7 @@
 
 use super::lettering::{Lettering, Written};
 use super::spreading::{Wanted, spread};
-use super::{Band, LEADING, Labels, widest};
+use super::{LEADING, Labels, widest};
 
 impl Labels<'_> {
     /// For rows that have this `height` together, in about this `width` at most.
@@ -23,7 +23,8 @@ impl Labels<'_> {
     fn write_each_row(&self, lettering: &mut Lettering<'_>, factor: f32, width: f32) {
         let gap = 0.35 * self.style.text;
         // Among characters, a token such as `</s>` is written with the words.
-        let own = self.singles.iter().filter(|band| !self.are_characters || self.axis.units[band.units.start].is_character);
+        let own =
+            self.singles.iter().filter(|band| !self.are_characters || self.axis.units[band.units.start].is_character);
         let bands = Vec::from_iter(own.map(|band| band.within(width / factor, &self.style)));
         let column = factor * widest(&bands).max(0.7 * self.style.text);
         for band in bands {
@@ -42,7 +43,8 @@ impl Labels<'_> {
         let out = bracket + 0.7 * text;
         let room = (width - out).max(3.0 * text);
         let factor = (line / (LEADING * text)).min(room / widest(&phrases)).clamp(self.smallest(), 1.0);
-        let wanted = Vec::from_iter(phrases.iter().map(|band| Wanted { middle: self.middle(band, height), size: line }));
+        let wanted =
+            Vec::from_iter(phrases.iter().map(|band| Wanted { middle: self.middle(band, height), size: line }));
         for (band, along) in phrases.iter().zip(spread(&wanted, height)) {
             let band = band.within(room / factor + 0.01, &self.style);
             lettering.depth = lettering.depth.max(out + factor * band.width);
