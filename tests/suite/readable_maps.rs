@@ -21,7 +21,8 @@ use crate::window::Window;
 use crate::workspace::{opened, settle};
 
 const SHORT: &str = "Hän kirjoitti äidilleen pitkän kirjeen.";
-const LONG: &str = "Kun tulin eilen illalla kotiin, huomasin että ystäväni oli jättänyt pöydälle pitkän kirjeen ja kukkia.";
+const LONG: &str =
+    "Kun tulin eilen illalla kotiin, huomasin että ystäväni oli jättänyt pöydälle pitkän kirjeen ja kukkia.";
 /// What a picture gets of a window of 1280x720, at 100% and at 150%.
 const ROOMS: [Vec2; 2] = [vec2(880.0, 380.0), vec2(510.0, 210.0)];
 const PROJECTOR: Vec2 = vec2(853.0, 480.0);
@@ -50,7 +51,7 @@ fn in_print(figure: &Figure, width: Width) -> Scene {
 }
 
 fn cells_of(scene: &Scene, map: usize) -> Rect {
-    scene.spots().find(|(_, spot)| *spot == MapSpot::Queries(map)).unwrap().0
+    scene.spots::<MapSpot>().find(|(_, spot)| *spot == MapSpot::Queries(map)).unwrap().0
 }
 
 fn unspaced(text: &str) -> String {
@@ -70,7 +71,8 @@ fn assert_spells_out(scene: &Scene, source: &str, translation: &str) {
     let beside = read(scene, Rect::everything_left_of(cells.left()));
     assert!(below.contains(&unspaced(source)), "below the columns: {below}");
     assert!(beside.contains(&unspaced(translation)), "beside the rows: {beside}");
-    let boxes = Vec::from_iter(scene.labels().map(|(at, label)| (label.bounds(at).shrink(0.1 * label.size), &label.text)));
+    let boxes =
+        Vec::from_iter(scene.labels().map(|(at, label)| (label.bounds(at).shrink(0.1 * label.size), &label.text)));
     for (number, (one, text)) in boxes.iter().enumerate() {
         let hit = boxes[..number].iter().find(|(other, _)| one.intersects(*other));
         assert!(hit.is_none(), "{text} collides with {hit:?}");
@@ -79,7 +81,9 @@ fn assert_spells_out(scene: &Scene, source: &str, translation: &str) {
 
 #[test]
 fn no_letter_of_a_character_axis_is_dropped_turned_or_covered() {
-    for (model, source) in [("fi-en-char", SHORT), ("fi-en-char", LONG), ("fi-en-bpe-d7", SHORT), ("zh-en", FIRST_SOURCE)] {
+    for (model, source) in
+        [("fi-en-char", SHORT), ("fi-en-char", LONG), ("fi-en-bpe-d7", SHORT), ("zh-en", FIRST_SOURCE)]
+    {
         let request = by_character(model, source);
         let figure = request.run(&Uninterrupted).unwrap().unwrap();
         let translation = trace(&request.setup, source, HeadMask::NONE).target.text;
@@ -150,7 +154,8 @@ fn before_and_after_a_mask_share_their_columns_and_their_colours() {
     let traces = Traces::with_full_model(masked, String::new(), &Uninterrupted).unwrap();
     let reading = Reading { by_word: true, is_norm_weighted: true, ..Reading::default() };
     let view = AttentionView { form: MapsForm::Heatmap, side: Side::Both, reading };
-    let figure = traces.attention(AttentionRequest { head: "cross.5.0".parse().unwrap(), view }, &Uninterrupted).unwrap();
+    let figure =
+        traces.attention(AttentionRequest { head: "cross.5.0".parse().unwrap(), view }, &Uninterrupted).unwrap();
     assert_shares_columns_and_colours(&figure);
     // PyTorch writes "his mother" under this mask.
     let text = read(&in_print(&figure, Width::Natural), Rect::EVERYTHING);
