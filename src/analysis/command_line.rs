@@ -22,6 +22,8 @@ pub struct CommandLine {
     pub model: Option<String>,
     /// Why no command can give this result, if none can.
     obstacle: Option<&'static str>,
+    /// How its figure falls short of the window's, if it does.
+    pub shortfall: Option<&'static str>,
     edits: Edits,
 }
 
@@ -42,7 +44,8 @@ impl CommandLine {
     pub fn new(name: &str, setup: Option<&Setup>, mask: &HeadMask) -> Self {
         let model = setup.map(|setup| setup.model.checkpoint.address());
         let edits = Edits { mask: mask.clone(), ..Edits::default() };
-        let command = Self { arguments: vec![name.to_owned()], model: model.clone(), obstacle: None, edits };
+        let command =
+            Self { arguments: vec![name.to_owned()], model: model.clone(), obstacle: None, shortfall: None, edits };
         let Some(setup) = setup else { return command.unless(true, "Open the model of these results for a command.") };
         let Decoding { beam, length_penalty, prefix, word_level, languages, prompt, encoder_layers } = setup.decoding();
         let is_gpu = |device: &DeviceChoice| !matches!(device, DeviceChoice::Auto | DeviceChoice::Cpu);
@@ -135,6 +138,10 @@ impl CommandLine {
 
     pub fn unless(self, is_so: bool, obstacle: &'static str) -> Self {
         Self { obstacle: self.obstacle.or(is_so.then_some(obstacle)), ..self }
+    }
+
+    pub fn lacking(self, is_so: bool, shortfall: &'static str) -> Self {
+        Self { shortfall: self.shortfall.or(is_so.then_some(shortfall)), ..self }
     }
 
     pub fn on_sentence(self, source: &str, reference: &str) -> Self {

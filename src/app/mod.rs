@@ -25,7 +25,7 @@ mod workspace;
 pub use action::Action;
 pub use colouring::{ColouredGrid, Colouring, MeasuredOn};
 pub use corpus::{Filter, Order, Row, Table};
-pub use export::{Export, Exportable};
+pub use export::{Export, Exportable, Proof, ProofKey};
 pub use feature::{Feature, NewFeature, Replaced, Tab};
 pub use jobs::{Jobs, Latest, News, Reporter, Runner, Slot, Urgency};
 pub use masks::MaskAction;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::corpus::{List, Tables};
-use super::export::Image;
+use super::export::{Image, Proofs};
 use super::gloss::GlossSlot;
 use super::history::History;
 use super::means::MeansResults;
@@ -75,6 +75,7 @@ pub struct State {
     /// The first is being written.
     pub(super) exports: VecDeque<Arc<Export>>,
     pub(super) copied: Option<Image>,
+    pub proofs: Proofs,
 }
 
 pub struct OpenModel {
@@ -143,6 +144,7 @@ impl State {
             notice: None,
             exports: VecDeque::new(),
             copied: None,
+            proofs: Proofs::default(),
             features,
             options,
         }

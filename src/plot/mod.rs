@@ -11,10 +11,10 @@ mod scene;
 mod table;
 mod text;
 
-pub use chart::{Chart, Datum, Destination, Ink, Panels, Series, SeriesKind, Target, draw_legend};
+pub use chart::{Chart, Datum, Destination, Ink, Panels, Series, SeriesKind, Target, draw_legend, outliers};
 pub use colour::{Scale, bar as colour_bar};
 pub use confusion::{Confusion, ConfusionCells};
-pub use figure::{Field, Figure, Format, Paper, Picture, Provenance, Width};
+pub use figure::{Field, Figure, Format, Paper, Picture, Provenance, SMALLEST_TEXT, TextRole, Width, Wording};
 pub use scene::{Anchor, Label, Mark, Scene, Style, cell_at};
 pub use table::{Cell, Sheet, Table};
 pub use text::fonts;

@@ -277,7 +277,7 @@ fn results_of_format_1_open_and_damaged_ones_are_refused() {
     let mut columns = Column::all().filter(|column| column.is_in(ZH_EN.model.layout()));
     assert!(columns.all(|column| summary.sentences(column) == 2) && results.search.is_some());
     let findings = Findings { sweep: &results.sweep, summary: &summary };
-    let curves = pruning::curves(&results.sweep.experiment, results.curves.as_ref().unwrap());
+    let curves = pruning::curves_of(&results).unwrap();
     findings.figures(GridOptions::default()).iter().chain([&curves]).for_each(assert_labels_are_clear);
 
     let (folder, text) = (tempfile::tempdir().unwrap(), std::fs::read_to_string(file).unwrap());

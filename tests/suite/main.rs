@@ -53,6 +53,8 @@ mod pairs;
 #[cfg(feature = "gui")]
 mod pairs_tab;
 mod parity;
+#[cfg(all(feature = "bundled", feature = "gui"))]
+mod print;
 #[cfg(feature = "bundled")]
 mod probes;
 mod pruned;

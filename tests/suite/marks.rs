@@ -255,7 +255,9 @@ impl<'a> Printed<'a> {
             }
             any => {
                 assert!(any.is::<Confusion>());
-                let drawn: Vec<_> = self.scene.labels().filter_map(|(_, label)| number(&label.text)).collect();
+                let (cells, _) = self.scene.spots::<ConfusionCells>().next().unwrap();
+                let in_cells = self.scene.labels().filter(|(at, _)| cells.contains(*at));
+                let drawn: Vec<_> = in_cells.filter_map(|(_, label)| number(&label.text)).collect();
                 let counts = self.rows.iter().filter_map(|row| number(&row["count"]));
                 assert_eq!(drawn, Vec::from_iter(counts.filter(|&count| count > 0.0)));
             }
@@ -264,7 +266,7 @@ impl<'a> Printed<'a> {
     }
 }
 
-fn every_kind_of_figure() -> Vec<Arc<Figure>> {
+pub fn every_kind_of_figure() -> Vec<Arc<Figure>> {
     let mut workspace = opened(3);
     let mut figures = Vec::new();
     let mut add = |actions: Vec<Action>| {

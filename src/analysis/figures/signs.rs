@@ -90,6 +90,8 @@ pub(super) fn legend_height(style: &Style) -> f32 {
 pub(super) fn draw_legend(scene: &mut Scene, corner: Pos2, width: f32, entries: &[(Sign, &str)]) -> f32 {
     let style = scene.style;
     let label = |text: &str| style.faint(text).sized(0.85);
+    let worded = entries.iter().map(|(sign, text)| (sign, scene.worded(text)));
+    let entries = &Vec::from_iter(worded.filter(|(_, text)| !text.is_empty()));
     let natural: f32 = entries.iter().map(|(_, text)| label(text).width() + 1.8 * style.text).sum();
     let shrink = (width / natural).min(1.0);
     let unit = shrink * style.text;

@@ -10,6 +10,7 @@ mod colouring;
 pub mod command;
 mod comparison;
 pub mod figures;
+mod marked_curves;
 mod measure;
 pub mod pruned_model;
 mod request;

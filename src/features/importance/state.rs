@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::changes::{Change, ChangesKey};
 use super::comparison::ComparisonKey;
 use super::figures::Rankings;
+use super::marked_curves::MarkedCurvesKey;
 use super::request::{CurvesRequest, SearchRequest, SweepRequest};
 use super::{ByColumn, Column, Pass, Purpose, Results, Studied, Study, TAB};
 use crate::analysis::basis::Basis;
@@ -42,6 +43,7 @@ pub struct Importance {
     opening: Runner<WantedResults, OpenedResults>,
     changes: Slot<ChangesKey, Vec<Change>>,
     comparison: Slot<ComparisonKey, Vec<Arc<Figure>>>,
+    marked_curves: Slot<MarkedCurvesKey, Option<Arc<Figure>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -214,6 +216,16 @@ impl Importance {
         latest.value.iter().find(|figure| is_current && figure.name == Rankings::figure_name(column))
     }
 
+    /// With the current mask marked, as soon as that is drawn.
+    pub fn curves_chart(&self, state: &State) -> Option<&Arc<Figure>> {
+        let marked = self.marked_curves.current(self.marked_curves_key(state)).and_then(Option::as_ref);
+        marked.or(self.studied(state)?.curves_chart.as_ref())
+    }
+
+    fn marked_curves_key(&self, state: &State) -> Option<MarkedCurvesKey> {
+        MarkedCurvesKey::new(self.studied(state)?, state)
+    }
+
     fn comparison_key(&self, state: &State) -> Option<ComparisonKey> {
         let shown = self.studied(state)?.experiment();
         let means = shown.ablation.means().or(state.means())?;
@@ -374,6 +386,7 @@ impl Feature for Importance {
         let changes_key = shown.map(|(studied, head)| ChangesKey { studied: ByAddress::of(studied), head });
         self.changes.follow(jobs, Urgency::View, changes_key, |key, _| Ok(key.changes()));
         self.comparison.follow(jobs, Urgency::View, self.comparison_key(state), |key, _| Ok(key.figures()));
+        self.marked_curves.follow(jobs, Urgency::View, self.marked_curves_key(state), |key, _| Ok(key.figure()));
 
         let options = state.options.clone();
         let all_news = self.opening.follow(jobs, Urgency::Files, state.wanted.results.clone(), move |wanted, _| {
@@ -419,7 +432,9 @@ impl Feature for Importance {
         let results = &studied.results;
         if let Some(curves) = results.curves.as_ref().filter(|curves| curves.is_finished) {
             let command = self.command_from(state, |basis| CurvesRequest::repeating(basis, Purpose::Pruning, curves));
-            found.extend(Exportable::all(studied.curves_chart.clone(), &command));
+            let is_marked = results.search.is_some() || self.marked_curves_key(state).is_some();
+            let command = command.lacking(is_marked, "It draws the curves alone, without the marks.");
+            found.extend(Exportable::all(self.curves_chart(state).cloned(), &command));
         }
         if let Some(search) = results.search.as_ref().filter(|search| !search.is_partial) {
             let command = self.command_from(state, |basis| SearchRequest::repeating(basis, search));

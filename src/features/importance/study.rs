@@ -62,7 +62,7 @@ impl Studied {
             layer_charts: [findings.layer_sums(), findings.layer_extremes()].map(|chart| chart.map(Arc::new)),
             gradient_chart: findings.gradient_scatter().map(Arc::new),
             top_line: results.sweep.settled_top().and_then(|top| findings.most_important(top)),
-            curves_chart: results.curves.as_ref().map(|curves| pruning::curves(experiment, curves).into()),
+            curves_chart: pruning::curves_of(&results).map(Arc::new),
             search_table: results.search.as_ref().map(|search| pruning::search(experiment, search).into()),
             results,
             summary,

@@ -44,12 +44,10 @@ impl Ink {
         }
     }
 
-    /// With a rim of paper, since it may stand on a bar or a line.
-    pub(super) fn marker(self, at: Pos2, style: &Style) -> [Mark; 2] {
-        let radius = 0.22 * style.text;
-        // `turn` is from straight up to the first corner, and `size` makes the shape look as large as the circle.
-        let (corners, turn, size) = match self {
-            Self::Orange => (0u8, 0.0, 1.0),
+    /// A marker's corners, the turn from straight up to the first, and the size that makes it look as large as a circle.
+    fn shape(self) -> (u8, f32, f32) {
+        match self {
+            Self::Orange => (0, 0.0, 1.0),
             Self::Blue => (4, 0.125, 1.27),
             Self::Grey | Self::Brown => (4, 0.0, 1.25),
             Self::Green => (3, 0.0, 1.4),
@@ -57,11 +55,22 @@ impl Ink {
             Self::Sky => (3, 0.25, 1.4),
             Self::Yellow => (3, 0.75, 1.4),
             Self::Black => (5, 0.0, 1.15),
-        };
+        }
+    }
+
+    /// Without its rim.
+    pub(super) fn marker_radius(self, style: &Style) -> f32 {
+        let (_, _, size) = self.shape();
+        0.22 * style.text * size
+    }
+
+    /// With a rim of paper, since it may stand on a bar or a line.
+    pub(super) fn marker(self, at: Pos2, radius: f32, style: &Style) -> [Mark; 2] {
+        let (corners, turn, _) = self.shape();
         [(1.3, style.paper), (1.0, self.colour(style))].map(|(rim, colour)| {
             let corner = |corner: u8| {
                 let Vec2 { x, y } = Vec2::angled(TAU * (turn + f32::from(corner) / f32::from(corners)));
-                at + rim * size * radius * vec2(y, -x)
+                at + rim * radius * vec2(y, -x)
             };
             if corners == 0 {
                 Mark::Dot(at, colour, rim * radius)

@@ -97,7 +97,8 @@ impl Leaders {
 
     fn cost(&self, place: &Place, waiting: &[Pos2]) -> f32 {
         let text = self.style.text;
-        let crossed = self.points.iter().filter(|&&point| meets_box(place.leader, point)).count();
+        let others = self.points.iter().filter(|point| !point.contains(place.leader[0]));
+        let crossed = others.filter(|&&point| meets_box(place.leader, point)).count();
         let covered = self.guides.iter().filter(|&&guide| meets_box(guide, place.label)).count();
         let crowded = waiting.iter().filter(|&&at| place.label.distance_to_pos(at) < 1.5 * text).count();
         self.length(place)

@@ -1,17 +1,23 @@
 //! Lines, bands, bars and points on two axes.
 
+mod axis;
 mod ink;
 mod layout;
 mod leaders;
+mod names;
+mod outliers;
 mod panels;
 mod series;
+mod titles;
 
 use emath::{Rect, pos2};
 
 pub use ink::Ink;
 use layout::Layout;
+pub use outliers::outliers;
 pub use panels::Panels;
 pub use series::{Datum, Destination, Series, SeriesKind, Target, draw_legend};
+use titles::Title;
 
 use super::{Picture, Scene, Sheet, Table};
 
@@ -28,15 +34,20 @@ impl Chart {
     /// Draws the axes and their titles so that they fill `room`, for the window.
     pub fn draw_axes(&self, scene: &mut Scene, room: Rect) -> Layout<'_> {
         let style = scene.style;
-        let title_room = 1.2 * style.line_height();
-        let mut layout = Layout::new(self, style, room.with_min_x(room.left() + title_room));
-        // Names on two lines leave no room for a title, and need none.
-        let x_title = if layout.has_folded_names() { "" } else { &self.x_title };
-        let below = layout.foot() - room.bottom() + if x_title.is_empty() { 0.0 } else { title_room };
+        let y_title = Title::of_y(self, scene, room.height() - style.text);
+        let mut layout = Layout::new(self, style, room.with_min_x(room.left() + y_title.thickness()));
+        let x_title = Title::of_x(self, scene, layout.plot.width() + style.text);
+        let below = layout.foot() - room.bottom() + x_title.thickness();
         layout.plot.max.y = (room.bottom() - below).max(room.top() + style.text);
         layout.draw_axes(scene);
-        draw_titles(scene, [x_title, &self.y_title], layout.plot, room.left(), layout.foot());
+        y_title.draw_beside(scene, layout.plot, room.left());
+        x_title.draw_below(scene, layout.plot, layout.foot());
         layout
+    }
+
+    /// Its heights follow the square root, or a narrow, full bin would flatten all the others.
+    fn is_histogram(&self) -> bool {
+        self.series.iter().any(|series| series.kind == SeriesKind::Bins)
     }
 }
 
@@ -44,26 +55,21 @@ impl Picture for Chart {
     fn draw(&self, scene: &mut Scene, room: Rect) -> Rect {
         let style = scene.style;
         let natural = style.text * f32::max(38.0, 1.1 * self.categories.len() as f32 + 6.0);
-        let left = room.left() + 1.2 * style.line_height();
         let right = room.left() + if style.fills_width { room.width() } else { room.width().min(natural) };
+        // One column would otherwise get a plot that is almost square.
+        let height = (0.6 * (right - room.left())).min(19.0 * style.text);
+        let y_title = Title::of_y(self, scene, height);
+        let left = room.left() + y_title.thickness();
         let legend_corner = pos2(left + 2.0 * style.text, room.top());
         let top = draw_legend(scene, self.series.iter(), legend_corner, right) + 0.6 * style.text;
-        let layout = Layout::new(self, style, Rect::from_x_y_ranges(left..=right, top..=top + 19.0 * style.text));
+        let layout = Layout::new(self, style, Rect::from_x_y_ranges(left..=right, top..=top + height));
         layout.draw(scene);
-        let bottom = draw_titles(scene, [&self.x_title, &self.y_title], layout.plot, room.left(), layout.foot());
+        y_title.draw_beside(scene, layout.plot, room.left());
+        let bottom = Title::of_x(self, scene, layout.plot.width()).draw_below(scene, layout.plot, layout.foot());
         Rect::from_min_max(room.min, pos2(right, bottom))
     }
 
     fn sheet(&self) -> Sheet<'_> {
         self.table.as_sheet()
     }
-}
-
-/// One title stands below `foot`, and the other right of `left`. Returns their bottom.
-fn draw_titles(scene: &mut Scene, [x_title, y_title]: [&str; 2], plot: Rect, left: f32, foot: f32) -> f32 {
-    let style = scene.style;
-    let line = style.line_height();
-    scene.text(pos2(plot.center().x, foot + 0.7 * line), style.label(x_title).fitted(plot.width()).centred());
-    scene.text(pos2(left + 0.5 * line, plot.center().y), style.label(y_title).fitted(plot.height()).centred().upward());
-    foot + 1.2 * line
 }

@@ -2,7 +2,7 @@
 
 use emath::{Rect, pos2, vec2};
 
-use super::{Chart, Layout, draw_legend, draw_titles};
+use super::{Chart, Layout, Title, draw_legend};
 use crate::plot::{Picture, Scene, Sheet, Table};
 
 pub struct Panels {
@@ -25,7 +25,9 @@ impl Picture for Panels {
         let narrowest = style.text * if first.categories.len() <= 9 { 12.0 } else { 20.0 };
         let most_across = ((room.width() / narrowest) as usize).clamp(1, 3);
         let across = if self.charts.len() == 4 { 2 } else { self.charts.len() }.min(most_across);
-        let left = room.left() + 1.2 * style.line_height();
+        let rows = self.charts.len().div_ceil(across);
+        let y_title = Title::of_y(first, scene, 13.0 * style.text * rows as f32);
+        let left = room.left() + y_title.thickness();
         let width = ((room.right() - left) / across as f32).min(26.0 * style.text);
         let right = left + width * across as f32;
         let series = self.charts.iter().flat_map(|(_, chart)| &chart.series);
@@ -37,13 +39,14 @@ impl Picture for Panels {
                 let corner = pos2(left + width * place as f32, above + 1.3 * style.line_height());
                 let layout = Layout::new(chart, style, Rect::from_min_size(corner, vec2(width, 10.5 * style.text)));
                 layout.draw(scene);
-                let title = style.label(title).bold().fitted(layout.plot.width());
+                let title = style.label(&scene.worded(title)).bold().fitted(layout.plot.width());
                 scene.text(pos2(layout.plot.left(), above + 0.5 * style.line_height()), title);
                 bottom = bottom.max(layout.foot());
             }
         }
         let plots = Rect::from_min_max(pos2(left, top), pos2(right, bottom));
-        let bottom = draw_titles(scene, [&first.x_title, &first.y_title], plots, room.left(), bottom);
+        y_title.draw_beside(scene, plots, room.left());
+        let bottom = Title::of_x(first, scene, plots.width()).draw_below(scene, plots, bottom);
         Rect::from_min_max(room.min, pos2(right, bottom))
     }
 

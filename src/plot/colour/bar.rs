@@ -35,9 +35,15 @@ pub fn draw(scene: &mut Scene, corner: Pos2, width: f32, scale: &Scale, unit: &s
         scene.line(pos2(x, bar.bottom()), pos2(x, bar.bottom() + 0.2 * style.text), style.faint_ink, style.hairline());
         scene.text(pos2(x, bar.bottom() + 0.65 * style.line_height()), Label { anchor, ..label(value) });
     }
-    let at = pos2(bar.center().x, bar.bottom() + 1.65 * style.line_height());
+    let unit = &scene.worded(unit);
     let unit = if scale.is_square_root { &format!("{unit} (square-root scale)") } else { unit };
     scene.explain(bar.with_max_y(corner.y + height(&style)), scale.explanation());
-    scene.text(at, style.label(unit).sized(0.9).fitted(width).centred());
-    corner.y + height(&style)
+    let unit = style.label(unit.trim()).sized(0.9).centred();
+    // A page can grow, and a screen cannot.
+    let lines = if style.is_print { unit.wrapped(width) } else { vec![unit.fitted(width)] };
+    let extra_lines = lines.len().saturating_sub(1) as f32;
+    for (number, line) in lines.into_iter().enumerate() {
+        scene.text(pos2(bar.center().x, bar.bottom() + (1.65 + number as f32) * style.line_height()), line);
+    }
+    corner.y + height(&style) + extra_lines * style.line_height()
 }

@@ -58,8 +58,8 @@ pub fn file_names(names: impl IntoIterator<Item: AsRef<str>>, formats: &[Format]
 /// A figure laid out for print, one unit to a point. It serves every format.
 pub struct Page<'a> {
     figure: &'a Figure,
-    scene: Scene,
-    size: Vec2,
+    pub scene: Scene,
+    pub size: Vec2,
     /// Of all its text, for the SVG and the PNG.
     outlines: OnceLock<String>,
 }
@@ -71,7 +71,7 @@ impl<'a> Page<'a> {
     }
 
     pub fn font_warning(&self) -> FontWarning {
-        if self.figure.formats() == Format::OF_TABLE { None } else { self.scene.font_warning() }
+        self.scene.font_warning().filter(|_| self.figure.formats().contains(&Format::Pdf))
     }
 
     pub fn write(&self, format: Format, out: &mut dyn std::io::Write) -> Result<()> {
@@ -131,10 +131,9 @@ impl<'a> Page<'a> {
         document.finish().map_err(|error| anyhow!("cannot make the PDF: {error:?}"))
     }
 
-    /// Opaque RGBA at 300 dots an inch.
-    pub fn pixels(&self) -> Result<Pixmap> {
-        let scale = Style::PRINT_DOTS_PER_POINT;
-        let size = self.size * scale;
+    /// Opaque RGBA, with `scale` pixels to a point.
+    pub fn pixels(&self, scale: f32) -> Result<Pixmap> {
+        let size = (self.size * scale).max(Vec2::splat(1.0));
         let mut pixmap = Pixmap::new(size.x as u32, size.y as u32).context("the figure is too large")?;
         let (pixels, _) = pixmap.data_mut().as_chunks_mut();
         pixels.fill(self.scene.style.paper.to_array());
@@ -151,7 +150,7 @@ impl<'a> Page<'a> {
 
     fn write_png(&self, out: &mut dyn std::io::Write) -> Result<()> {
         const DOTS_PER_METRE: u32 = 11_811;
-        let pixmap = self.pixels()?;
+        let pixmap = self.pixels(Style::PRINT_DOTS_PER_POINT)?;
         let mut encoder = svg::png_encoder(out, pixmap.width(), pixmap.height());
         let density = png::PixelDimensions { xppu: DOTS_PER_METRE, yppu: DOTS_PER_METRE, unit: png::Unit::Meter };
         encoder.set_pixel_dims(Some(density));

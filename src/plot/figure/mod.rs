@@ -3,14 +3,16 @@
 mod format;
 mod paper;
 mod provenance;
+mod wording;
 
 use std::any::Any;
 
 use emath::{Rect, Vec2};
 
 pub use format::Format;
-pub use paper::{Paper, Width};
+pub use paper::{Paper, SMALLEST_TEXT, Width};
 pub use provenance::{Field, Provenance};
+pub use wording::{TextRole, Wording};
 
 use super::{Scene, Sheet, Table};
 

@@ -9,7 +9,7 @@ use crate::plot::{Scene, Style};
 const LARGEST_PAGE: Vec2 = vec2(480.0, 620.0);
 const MARGIN: f32 = 6.0;
 /// A figure that would need smaller text than this stays wider than its column.
-const SMALLEST_TEXT: f32 = 5.0;
+pub const SMALLEST_TEXT: f32 = 5.0;
 /// Narrower than this, the title and the caption would wrap into a tower.
 const NARROWEST_TEXT: f32 = 215.0;
 
@@ -49,15 +49,20 @@ impl Figure {
         let column = paper.width.points();
         let room = vec2(column.unwrap_or(LARGEST_PAGE.x), LARGEST_PAGE.y) - Vec2::splat(2.0 * MARGIN);
         let draw = |scene: &mut Scene, corner| self.picture.draw(scene, Rect::from_min_size(corner, room));
-        let width_in = |style| draw(&mut Scene::new(style), Pos2::ZERO).width();
+        // An edited label may reach past the picture.
+        let span_in = |style| {
+            let mut scene = Scene::new(style);
+            draw(&mut scene, Pos2::ZERO).union(scene.text_bounds(0).shrink(MARGIN - 1.0)).x_range()
+        };
         let mut picture_style = Style { fills_width: column.is_some(), ..style };
-        let mut used = width_in(picture_style);
+        let mut used = span_in(picture_style);
         // What cannot be rearranged to fit a column, such as a tree, gets smaller text.
-        while column.is_some() && used > room.x + 0.5 && picture_style.text > SMALLEST_TEXT {
-            picture_style.text = SMALLEST_TEXT.max(picture_style.text * (room.x / used).min(0.97));
-            used = width_in(picture_style);
+        while column.is_some() && used.span() > room.x + 0.5 && picture_style.text > SMALLEST_TEXT {
+            picture_style.text = SMALLEST_TEXT.max(picture_style.text * (room.x / used.span()).min(0.97));
+            used = span_in(picture_style);
         }
-        let width = if column.is_some() && used <= room.x + 0.5 { room.x } else { used.max(NARROWEST_TEXT) };
+        let fits_column = column.is_some() && used.span() <= room.x + 0.5;
+        let width = if fits_column { room.x } else { used.span().max(NARROWEST_TEXT) };
 
         let mut scene = Scene::new(picture_style);
         let mut top = MARGIN;
@@ -65,7 +70,7 @@ impl Figure {
             top = scene.paragraph(pos2(MARGIN, top), width, style.label(&self.title).sized(1.2).bold());
             top = scene.paragraph(pos2(MARGIN, top + 1.0), width, style.faint(&self.note)) + style.text;
         }
-        top = draw(&mut scene, pos2(MARGIN + (width - used) / 2.0, top)).bottom();
+        top = draw(&mut scene, pos2(MARGIN + (width - used.span()) / 2.0 - used.min, top)).bottom();
         if !paper.is_bare {
             let caption = style.faint(&self.provenance.caption()).sized(0.8);
             top = scene.paragraph(pos2(MARGIN, top + style.text), width, caption);

@@ -5,7 +5,8 @@ use std::borrow::Borrow;
 use ecolor::Color32;
 use emath::{Pos2, Rect, vec2};
 
-use crate::plot::text::shaping;
+use crate::common::wording::shortened;
+use crate::plot::text::{shaping, wrapping};
 
 /// Which part of a label lies at its position. Across its line, a label is centred.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,6 +66,20 @@ impl Label {
     pub fn fitted(self, width: f32) -> Self {
         let factor = (width / self.width()).clamp(0.1, 1.0);
         self.sized(factor)
+    }
+
+    /// Ending in an ellipsis, if that is what it takes to fit `width`.
+    pub fn cut_to(self, width: f32) -> Self {
+        let lengths = (1..=self.text.chars().count()).rev();
+        let mut ever_shorter = lengths.map(|length| Self { text: shortened(&self.text, length), ..self.clone() });
+        ever_shorter.find(|label| label.width() <= width).unwrap_or(self)
+    }
+
+    /// Its lines, each within `width`.
+    pub fn wrapped(&self, width: f32) -> Vec<Self> {
+        let measure = |text: &str| shaping::width(text.trim_end(), self.is_bold) * self.size;
+        let lines = wrapping::lines(&self.text, width, measure);
+        lines.iter().map(|line| Self { text: line.trim_end().to_owned(), ..self.clone() }).collect()
     }
 
     pub fn width(&self) -> f32 {

@@ -4,6 +4,8 @@ mod label;
 mod style;
 
 use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
 
 use ecolor::Color32;
 use emath::{Pos2, Rect, Vec2, pos2, vec2};
@@ -11,7 +13,7 @@ use emath::{Pos2, Rect, Vec2, pos2, vec2};
 pub use label::{Anchor, Label};
 pub use style::Style;
 
-use super::text::{fonts, shaping, wrapping};
+use super::text::fonts;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Mark {
@@ -45,11 +47,40 @@ pub struct Scene {
     pub marks: Vec<Mark>,
     spots: Vec<(Rect, Box<dyn Any + Send + Sync>)>,
     explanations: Vec<(Rect, String)>,
+    /// The user's words for labels, by their original ones.
+    rewordings: BTreeMap<String, String>,
+    /// The labels that the picture has asked for. The lock lets it ask while it draws.
+    worded: Mutex<Vec<String>>,
 }
 
 impl Scene {
     pub fn new(style: Style) -> Self {
-        Self { style, marks: Vec::new(), spots: Vec::new(), explanations: Vec::new() }
+        Self {
+            style,
+            marks: Vec::new(),
+            spots: Vec::new(),
+            explanations: Vec::new(),
+            rewordings: BTreeMap::new(),
+            worded: Mutex::default(),
+        }
+    }
+
+    /// The words to draw for an axis's title, a legend's entry or any other name that a user may edit. Never for data.
+    pub fn worded(&self, original: &str) -> String {
+        let mut worded = self.worded.lock().unwrap_or_else(PoisonError::into_inner);
+        if !original.is_empty() && !worded.iter().any(|earlier| earlier == original) {
+            worded.push(original.to_owned());
+        }
+        self.rewordings.get(original).map_or(original, String::as_str).to_owned()
+    }
+
+    /// All that went through [`Self::worded`], in their original words.
+    pub fn worded_labels(&self) -> Vec<String> {
+        self.worded.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(super) fn reword(&mut self, rewordings: BTreeMap<String, String>) {
+        self.rewordings = rewordings;
     }
 
     /// Records what lies in `rect`, in the picture's own terms, for a view that lets it be pointed at.
@@ -119,12 +150,11 @@ impl Scene {
 
     /// Wraps `label` into `width` from its top left corner, and returns its bottom.
     pub fn paragraph(&mut self, corner: Pos2, width: f32, label: Label) -> f32 {
-        let measure = |text: &str| shaping::width(text.trim_end(), label.is_bold) * label.size;
-        let lines = wrapping::lines(&label.text, width, measure);
+        let lines = label.wrapped(width);
         let height = label.size * style::LEADING;
         for (number, line) in lines.iter().enumerate() {
             let y = corner.y + (number as f32 + 0.5) * height;
-            self.text(pos2(corner.x, y), Label { text: line.trim_end().to_owned(), ..label.clone() });
+            self.text(pos2(corner.x, y), line.clone());
         }
         corner.y + lines.len() as f32 * height
     }

@@ -82,7 +82,8 @@ impl Grid {
         let style = scene.style;
         let line = style.line_height();
         let seen = lattice.bounds.intersect(window);
-        scene.text(pos2(seen.center().x, window.top() - 1.5 * line), style.label("Head").sized(0.9).centred());
+        let title = style.label(&scene.worded("Head")).sized(0.9).fitted(seen.width().max(8.0 * style.text));
+        scene.text(pos2(seen.center().x, window.top() - 1.5 * line), title.centred());
         let every = numbered_every(number(self.layout.columns() - 1, &style).width(), lattice.pitch.x);
         for column in 0..self.layout.columns() {
             let spot =
@@ -104,7 +105,8 @@ impl Grid {
             let (first, top) = rows[0];
             let seen = window.with_min_y(top).with_max_y(top + height * rows.len() as f32).intersect(window);
             if seen.is_positive() {
-                let name = style.label(&format!("{} layer", first.kind.name())).sized(0.9).fitted(seen.height());
+                let name = scene.worded(&format!("{} layer", first.kind.name()));
+                let name = style.label(&name).sized(0.9).fitted(seen.height());
                 scene.text(pos2(window.left() - 2.5 * style.text, seen.center().y), name.centred().upward());
             }
         }

@@ -83,7 +83,7 @@ impl Edges {
 pub(super) fn draw_titles(scene: &mut Scene, cells: Rect, margins: Vec2, map: &HeadMap) -> Rect {
     let style = scene.style;
     let whole = Rect::from_min_max(cells.min - vec2(margins.x, 0.0), cells.max + vec2(0.0, margins.y));
-    let title = |text, length| style.faint(text).sized(0.9).fitted(length).centred();
+    let title = |text, length| style.faint(&scene.worded(text)).sized(0.9).fitted(length).centred();
     let side = title(map.queries.title, whole.height());
     let below = title(map.keys.title, whole.width() - style.line_height());
     let y = cells.center().y.max(whole.top() + side.width() / 2.0);

@@ -54,10 +54,11 @@ pub(super) fn draw(scene: &mut Scene, room: Rect, maps: &Maps, viewport: &Viewpo
 
     queries.draw_beside(scene, span, Anchor::End);
     keys.draw_beside(scene, span, Anchor::Start);
-    let title = |text| style.faint(text).sized(0.9).fitted(0.48 * whole.width());
+    let title = |text| style.faint(&scene.worded(text)).sized(0.9).fitted(0.48 * whole.width());
+    let [of_queries, of_keys] = [map.queries.title, map.keys.title].map(title);
     let y = room.top() + 0.5 * style.line_height();
-    scene.text(pos2(whole.left(), y), title(map.queries.title));
-    scene.text(pos2(whole.right(), y), title(map.keys.title).ending());
+    scene.text(pos2(whole.left(), y), of_queries);
+    scene.text(pos2(whole.right(), y), of_keys.ending());
     let (left, right) = whole.with_min_y(top).split_left_right_at_x(span.center().x);
     scene.spot(left, MapSpot::Queries);
     scene.spot(right, MapSpot::Keys);

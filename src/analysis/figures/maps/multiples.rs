@@ -106,10 +106,13 @@ pub(super) fn draw_all(scene: &mut Scene, room: Rect, maps: &Maps) -> Rect {
         let (first, shape) = (in_block[0].head, shape_of(in_block));
         let block = Rect::from_min_size(corner + Blocks::margin(&style), shape * pitch);
         let line = |number: f32| pos2(block.center().x, block.top() - number * style.line_height());
-        let title = style.label(first.layer.kind.attention_name()).bold();
+        let title = style.label(&scene.worded(first.layer.kind.attention_name())).bold();
         scene.text(line(2.5), title.fitted(block.width()).centred());
-        scene.text(line(1.5), caption("Head"));
-        scene.text(block.left_center() - vec2(2.1 * style.text, 0.0), caption("Layer").fitted(block.height()).upward());
+        scene.text(line(1.5), caption(&scene.worded("Head")));
+        scene.text(
+            block.left_center() - vec2(2.1 * style.text, 0.0),
+            caption(&scene.worded("Layer")).fitted(block.height()).upward(),
+        );
 
         let highest = (first.layer.index + shape.y as usize).max(shape.x as usize) - 1;
         let every = numbered_every(caption(&highest.to_string()).width(), pitch.min_elem());

@@ -40,12 +40,17 @@ impl Diff {
 impl Picture for Diff {
     fn draw(&self, scene: &mut Scene, room: Rect) -> Rect {
         let style = scene.style;
-        let left = room.left() + 6.5 * style.text;
+        let titles = self.plain_lines().map(|line| line.0).chain(self.translations().map(|line| line.title));
+        let widest = Label::widest(titles.map(|title| style.faint(&scene.worded(title))));
+        let margin = (widest + style.text).min(0.4 * room.width()).max(6.5 * style.text);
+        let left = room.left() + margin;
         let height = 1.125 * style.line_height();
         let first_mark = scene.marks.len();
         let mut y = room.top();
-        let name =
-            |scene: &mut Scene, y: f32, name: &str| scene.text(pos2(room.left(), y + height / 2.0), style.faint(name));
+        let name = |scene: &mut Scene, y: f32, name: &str| {
+            let label = style.faint(&scene.worded(name)).fitted(margin - 0.5 * style.text);
+            scene.text(pos2(room.left(), y + height / 2.0), label);
+        };
         for (title, text) in self.plain_lines() {
             name(scene, y, title);
             y = scene.paragraph(pos2(left, y), room.right() - left, style.label(text).sized(1.125)) + 0.5 * style.text;

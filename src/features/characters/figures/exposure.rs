@@ -6,6 +6,7 @@ use crate::features::characters::measure::{BIN_EDGES, Class, Exposure, Group};
 use crate::plot::{Cell, Chart, Datum, Ink, SeriesKind, Table, Target};
 
 const MOST_FREQUENT: usize = 20;
+const MOST_LED: usize = 6;
 /// A character is off the trend if it draws this many times more, or less, attention than its frequency predicts.
 const OFF_TREND: f64 = 1.5;
 
@@ -67,12 +68,14 @@ impl Scoped<'_> {
             let is_off = rank < 2 * MOST_FREQUENT && !(1.0 / OFF_TREND..=OFF_TREND).contains(&ratio);
             let label = if is_off || rank < MOST_FREQUENT { row.group.label() } else { "" };
             let points = if is_off { &mut off_trend } else { &mut on_trend };
-            points.push(Datum { label: label.to_owned(), ..row.datum(count(row), row.total) });
+            // Those off the trend are named even in a crowd.
+            let has_leader = is_off && points.len() < MOST_LED;
+            points.push(Datum { label: label.to_owned(), has_leader, ..row.datum(count(row), row.total) });
         }
         let series = vec![
             series("In proportion", SeriesKind::Guide, Ink::Grey, trend),
             series(&format!("Over {OFF_TREND} times above or below it"), SeriesKind::Points, Ink::Orange, off_trend),
-            series("", SeriesKind::Points, Ink::Blue, on_trend),
+            series("Near it, or rare", SeriesKind::Points, Ink::Blue, on_trend),
         ];
         let chart = chart("Occurrences in the sources", "Total attention", series, table("character", &rows));
         self.figure("characters", "Total attention against frequency", "", chart)
@@ -94,21 +97,28 @@ impl Scoped<'_> {
 
     pub fn distribution(self, group: &Group) -> Shown {
         let exposure = self.tally.groups.get(group).ok_or("The sources do not have this character.")?;
-        let edges: Vec<_> = [0.0].into_iter().chain(BIN_EDGES).chain([1.0]).collect();
-        let categories: Vec<_> = edges.windows(2).map(|bin| format!("{}–{}", bin[0], bin[1])).collect();
+        let ends = BIN_EDGES.map(|edge| (100.0 * f64::from(edge)).round());
+        let hundredths: Vec<_> = [0.0].into_iter().chain(ends).chain([100.0]).collect();
+        let names: Vec<_> = hundredths.windows(2).map(|bin| format!("{}–{}", bin[0] / 100.0, bin[1] / 100.0)).collect();
         let counts = exposure.bins[self.number];
         let shares = counts.map(|count| count as f64 / exposure.chances);
-        let bars = shares.iter().enumerate().map(|(bin, &y)| {
-            let description = format!("{}: {} of its weights", categories[bin], percent(y));
-            Datum { x: bin as f64, y, description, target: Some(Target::to(group.clone())), ..Datum::default() }
+        let bins = hundredths.windows(2).zip(shares).zip(&names).map(|((bin, share), name)| Datum {
+            x: (bin[0] + bin[1]) / 200.0,
+            y: share / (bin[1] - bin[0]),
+            width: (bin[1] - bin[0]) / 100.0,
+            description: format!("{name}: {} of its weights", percent(share)),
+            target: Some(Target::to(group.clone())),
+            ..Datum::default()
         });
-        let series = vec![series("", SeriesKind::Bars(0.8), Ink::Blue, bars)];
+        let bins = series("", SeriesKind::Bins, Ink::Green, bins);
         let mut table = Table::default();
-        table.add_column("weight", categories.iter().cloned().map(Cell::text));
+        table.add_column("weight", names.into_iter().map(Cell::text));
         table.add_column("count", counts.map(|count| Cell::Count(count as usize)));
         table.add_column("share", shares.map(Cell::Number));
-        let chart = Chart { categories, ..chart("Weight at one step", "Share of its weights", series, table) };
-        self.figure("weight-distribution", &format!("The weights on {}", group.description()), "", chart)
+        table.add_column("share_per_hundredth", bins.data.iter().map(|bin| Cell::Number(bin.y)));
+        let chart = chart("Weight at one step", "Share per 0.01", vec![bins], table);
+        let note = "The bins differ in width, so a height is a bin's share of the weights for each 0.01 that it spans.";
+        self.figure("weight-distribution", &format!("The weights on {}", group.description()), note, chart)
     }
 }
 
@@ -120,9 +130,9 @@ fn mean_bars(x_title: &str, rows: &[Row<'_>]) -> Chart {
     let uniform =
         placed().map(|(x, row)| Datum { x, y: row.exposure.uniform / row.exposure.chances, ..Datum::default() });
     let series = vec![
-        series("", SeriesKind::Bars(0.72), Ink::Orange, separators),
-        series("", SeriesKind::Bars(0.72), Ink::Blue, others),
-        series("Under uniform attention", SeriesKind::Points, Ink::Grey, uniform),
+        series("Separator", SeriesKind::Bars(0.72), Ink::Purple, separators),
+        series("", SeriesKind::Bars(0.72), Ink::Green, others),
+        series("Under uniform attention", SeriesKind::Points, Ink::Black, uniform),
     ];
     let categories = rows.iter().map(|row| row.group.label().to_owned()).collect();
     Chart { categories, ..chart(x_title, "Mean attention", series, table(&x_title.to_lowercase(), rows)) }

@@ -3,11 +3,12 @@
 use super::{NO_SEPARATORS, Scoped, Shown, chart, measuring_note, require, series};
 use crate::analysis::figures::provenance::Score;
 use crate::analysis::figures::{GridOptions, Measure, provenance};
-use crate::common::wording::{decimal, percent, signed};
+use crate::common::wording::{decimal, percent};
 use crate::data::metrics::spearman;
 use crate::features::characters::{Choices, Group, Place, Scope, Tally, TallyRequest};
 use crate::features::importance::Column;
-use crate::features::importance::figures::{Findings, column_text};
+use crate::features::importance::figures::scatter::{MOST_NAMED, bleu_lost, head_points, outlying_heads};
+use crate::features::importance::figures::{Findings, worded_for};
 use crate::plot::{Cell, Chart, Datum, Figure, Ink, Scale, SeriesKind, Table, Target};
 
 /// The note of a figure that has each head apart.
@@ -62,7 +63,7 @@ impl Scoped<'_> {
             });
             series(name, SeriesKind::Bars(0.36), ink, bars)
         };
-        let series = vec![bars("Measured", Ink::Orange, -0.18, &shares), bars("Chance", Ink::Grey, 0.18, &chances)];
+        let series = vec![bars("Measured", Ink::Green, -0.18, &shares), bars("Chance", Ink::Grey, 0.18, &chances)];
         let listed = categories.iter().zip(&shares).map(|(steps, &share)| format!("{steps} {}", worded(share)));
         let note = format!("Chance is {}; {}.", worded(chance), listed.collect::<Vec<_>>().join(", "));
         let mut table = Table::default();
@@ -85,23 +86,22 @@ impl Scoped<'_> {
         shares.retain(|head, _| changes.contains_key(head));
         require(!shares.is_empty(), "This needs a corpus with references.")?;
 
-        let points = shares.iter().map(|(&head, &x)| {
-            let y = changes[&head];
-            let description = format!("{head}: {} on separators, BLEU {}", percent(x), signed(y, 2));
-            Datum { x, y, description, target: Some(Target::to(head)), ..Datum::default() }
-        });
-        let series = vec![series("", SeriesKind::Points, Ink::Orange, points)];
+        let points = shares.iter().map(|(&head, &share)| (head, (share, bleu_lost(changes[&head])))).collect();
+        let describe = |x, y| format!("{} on separators, BLEU lost {}", percent(x), decimal(y, 2));
+        let series = head_points(&points, &outlying_heads(&points, MOST_NAMED), describe);
         let mut table = Table::default();
         table.add_column("head", shares.keys().map(|head| Cell::text(head.to_string())));
         table.add_column("separator_share", shares.values().copied().map(Cell::Number));
         table.add_column("delta_bleu", shares.keys().map(|head| Cell::Number(changes[head])));
-        let chart = chart(separator_unit(choices), column_text(Column::Bleu).unit, series, table);
+        let (shares, losses): (Vec<_>, Vec<_>) = points.into_values().unzip();
+        table.add_column("bleu_lost", losses.iter().copied().map(Cell::Number));
+        let y_title = worded_for(&findings.sweep.experiment.ablation, "BLEU lost when masked");
+        let chart = chart(separator_unit(choices), &y_title, series, table);
 
-        let losses: Vec<_> = shares.keys().map(|head| -changes[head]).collect();
-        let correlation = spearman(&shares.into_values().collect::<Vec<_>>(), &losses);
+        let correlation = spearman(&shares, &losses);
         let correlation = correlation.map_or("undefined".to_owned(), |correlation| decimal(correlation, 2));
         let measured = note_on_each_head(self.tally);
-        let note = format!("Spearman's correlation with the loss in BLEU is {correlation}. {measured}");
+        let note = format!("Spearman's correlation is {correlation}. {measured}");
         let mut provenance = Self { scope: Scope::All, ..self }.provenance();
         provenance.0.extend(provenance::signature(&findings.sweep.experiment, Score::Bleu));
         let provenance = provenance::with_ablation(provenance, &findings.sweep.experiment.ablation);

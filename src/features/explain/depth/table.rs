@@ -57,10 +57,16 @@ impl Picture for DepthTable {
         let left_of = |place: usize| left + place as f32 * width;
 
         let heading = room.top() + 0.5 * style.line_height();
-        scene.text(pos2(room.left(), heading), style.faint("Layers").bold());
+        scene.text(
+            pos2(room.left(), heading),
+            style.faint(&scene.worded("Layers")).bold().fitted(left_of(0) - room.left()),
+        );
         for (place, (name, _)) in self.sides().enumerate() {
             let name = if self.masked.is_some() { name } else { "Translation" };
-            scene.text(pos2(left_of(place) + padding, heading), style.faint(name).bold());
+            scene.text(
+                pos2(left_of(place) + padding, heading),
+                style.faint(&scene.worded(name)).bold().fitted(width - padding),
+            );
         }
         let mut top = room.top() + style.line_height() + padding;
         for (layers, full) in self.full.iter().enumerate() {

@@ -135,7 +135,10 @@ impl LensTable {
         let mut left = corner.x + MARGIN * style.text;
         let margin_end = left - 0.5 * style.text;
         let name = if self.panels.len() > 1 { name } else { "Written" };
-        scene.text(pos2(margin_end, top - 0.8 * style.text), style.faint(name).sized(WORD_SIZE).bold().ending());
+        scene.text(
+            pos2(margin_end, top - 0.8 * style.text),
+            style.faint(&scene.worded(name)).sized(WORD_SIZE).bold().ending(),
+        );
         let layers_per_name = (style.text / sizes.row_height).ceil() as usize;
         for layer in (0..self.layers()).step_by(layers_per_name.max(1)) {
             let middle = pos2(margin_end, top + (layer as f32 + 0.5) * sizes.row_height);

@@ -51,9 +51,11 @@ impl Subcommand for Flags {
 
 fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
     let folder = inputs.folder.as_ref();
-    reserve(folder, flags.budget.map(|_| "budget"), flags.budget.is_none().then_some("curves"))?;
     let basis = opened.basis();
     let mut results = earlier_results(&basis, inputs);
+    // A search is marked on the curves that the folder already has.
+    let draws_curves = flags.budget.is_none() || results.curves.is_some();
+    reserve(folder, flags.budget.map(|_| "budget"), draws_curves.then_some("curves"))?;
     let CorpusSource { columns, limit, .. } = inputs.corpus_source();
     let ranked_on = match flags.rank_corpus.clone() {
         Some(file) => RankedOn::Corpus(RankCorpus { file, columns, limit }),
@@ -77,12 +79,10 @@ fn run(opened: &Opened, flags: &Flags, inputs: &Inputs) -> Result<()> {
 
     deliver_results(&results, "prune", inputs)?;
     let experiment = &results.sweep.experiment;
-    let figure = match flags.budget {
-        Some(_) => results.search.as_ref().map(|search| pruning::search(experiment, search)),
-        None => results.curves.as_ref().map(|curves| pruning::curves(experiment, curves)),
-    };
-    let figure = figure.expect("the request has run");
-    say!("{}", figure.note);
+    let search = results.search.as_ref().filter(|_| flags.budget.is_some());
+    let search = search.map(|search| pruning::search(experiment, search));
+    let figures = Vec::from_iter(search.into_iter().chain(pruning::curves_of(&results)));
+    say!("{}", figures.first().expect("the request has run").note);
     let stale = [results.curves.is_none().then_some("curves"), results.search.is_none().then_some("budget")];
-    inputs.output().replace(stale.into_iter().flatten(), [figure])
+    inputs.output().replace(stale.into_iter().flatten(), figures)
 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use super::scatter::{MOST_NAMED, bleu_lost, head_points, outlying_heads};
 use super::{Findings, column_text, worded_for};
 use crate::analysis::figures::provenance::{self, Score};
 use crate::common::wording::{decimal, signed};
 use crate::data::metrics::spearman;
-use crate::engine::heads::{HeadId, HeadKind, LayerId};
+use crate::engine::heads::{HeadId, LayerId};
 use crate::features::importance::{Column, Order};
 use crate::plot::{Cell, Chart, Datum, Figure, Ink, Series, SeriesKind, Table, Target};
 
@@ -15,16 +16,6 @@ const EXTREME_SHARE: f64 = 30.0 / 144.0;
 
 fn mark(x: f64, y: f64, description: String, head: Option<&HeadId>) -> Datum {
     Datum { x, y, description, target: head.copied().map(Target::to), ..Datum::default() }
-}
-
-/// A scatter plot's series, one for each kind of head.
-pub fn head_points(points: &BTreeMap<HeadId, (f64, f64)>, describe: impl Fn(f64, f64) -> String) -> Vec<Series> {
-    let series = HeadKind::ALL.into_iter().zip([Ink::Blue, Ink::Grey, Ink::Orange]).map(|(kind, ink)| {
-        let of_kind = points.iter().filter(|(head, _)| head.layer.kind == kind);
-        let data = of_kind.map(|(head, &(x, y))| mark(x, y, format!("{head}: {}", describe(x, y)), Some(head)));
-        Series { name: kind.name().to_owned(), kind: SeriesKind::Points, ink, data: data.collect() }
-    });
-    series.filter(|series| !series.data.is_empty()).collect()
 }
 
 impl Findings<'_> {
@@ -46,7 +37,7 @@ impl Findings<'_> {
         let mut table = Table::default();
         table.add_column("summed_delta_bleu", layout.layers().map(|layer| Cell::Number(sum_of(layer))));
         table.add_column("absolute", layout.layers().map(|layer| Cell::Number(sum_of(layer).abs())));
-        let chart = self.layer_chart("|Summed change in BLEU|", vec![losses, gains], table);
+        let chart = self.layer_chart("Size of the summed change in BLEU", vec![losses, gains], table);
         Some(self.figure("layers", "Importance by layer", &self.worded("Each head is masked alone. "), chart))
     }
 
@@ -77,8 +68,9 @@ impl Findings<'_> {
         if gradients.is_empty() || !self.sweep.is_finished(Column::Gradient.pass()) {
             return None;
         }
-        let points = gradients.iter().map(|(head, &gradient)| (*head, (gradient, changes[head]))).collect();
-        let series = head_points(&points, |x, y| format!("gradient {}, BLEU {}", decimal(x, 3), signed(y, 2)));
+        let points = gradients.iter().map(|(head, &gradient)| (*head, (gradient, bleu_lost(changes[head])))).collect();
+        let describe = |x, y| format!("gradient {}, BLEU lost {}", decimal(x, 3), decimal(y, 2));
+        let series = head_points(&points, &outlying_heads(&points, MOST_NAMED), describe);
         let heads = gradients.keys();
         let layer_length = |layer: LayerId| {
             heads.clone().filter(|head| head.layer == layer).map(|head| gradients[head].powi(2)).sum::<f64>().sqrt()
@@ -89,9 +81,11 @@ impl Findings<'_> {
         table.add_column("gradient", gradients.values().copied().map(Cell::Number));
         table.add_column("gradient_normalised_by_layer", normalised.map(Cell::Number));
         table.add_column("delta_bleu", heads.clone().map(|head| Cell::Number(changes[head])));
-        let (sizes, losses): (Vec<_>, Vec<_>) = heads.map(|head| (gradients[head], -changes[head])).unzip();
+        let (sizes, losses): (Vec<_>, Vec<_>) = points.values().copied().unzip();
+        table.add_column("bleu_lost", losses.iter().copied().map(Cell::Number));
         let agreement = spearman(&sizes, &losses).map_or("undefined".to_owned(), |correlation| decimal(correlation, 2));
-        let [x_title, y_title] = [Column::Gradient, Column::Bleu].map(|column| self.worded(column_text(column).unit));
+        let [x_title, y_title] =
+            [column_text(Column::Gradient).unit, "BLEU lost when masked"].map(|title| self.worded(title));
         let chart = Chart { x_title, y_title, categories: Vec::new(), series, table };
         let note = format!("Spearman's correlation of the two rankings is {agreement}. ");
         Some(self.figure("gradient-against-ablation", "Gradient importance against ablation", &note, chart))

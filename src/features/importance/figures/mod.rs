@@ -2,11 +2,12 @@
 
 mod charts;
 pub mod pruning;
+mod pruning_marks;
 mod rankings;
+pub mod scatter;
 
 use std::collections::BTreeMap;
 
-pub use charts::head_points;
 pub use rankings::Rankings;
 
 use super::{Column, HeadRole, Order, Pass, Shortlist, Summary, Sweep};

@@ -1,12 +1,13 @@
 //! The pruning curves, and the table of a search.
 
+pub use super::pruning_marks::{CurrentMask, Marks};
 use super::worded_for;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::figures::provenance::{self, Score};
 use crate::common::wording::{counted, decimal, grouped};
 use crate::data::metrics::Scores;
 use crate::engine::heads::HeadMask;
-use crate::features::importance::{Curves, FEWEST_CHECKED, NEW_SENTENCES, Order, Search, Verdict};
+use crate::features::importance::{Curves, FEWEST_CHECKED, NEW_SENTENCES, Order, Results, Search, Verdict};
 use crate::plot::{Cell, Chart, Datum, Figure, Ink, Provenance, Series, SeriesKind, Table, Target};
 
 /// A line for each ranked order, and the random ones as a band. `value` gives the height of a point by its place.
@@ -54,9 +55,15 @@ fn split_provenance(experiment: &Experiment, split: &str) -> Provenance {
     provenance::of_experiment(experiment, Some(Score::Bleu)).with_uncaptioned("split", split.to_owned())
 }
 
+/// The curves of `results`, with their search marked.
+pub fn curves_of(results: &Results) -> Option<Figure> {
+    let marks = Marks { search: results.search.as_ref(), current: None };
+    Some(curves(&results.sweep.experiment, results.curves.as_ref()?, marks))
+}
+
 /// Zhou et al., Fig. 2.
-pub fn curves(experiment: &Experiment, curves: &Curves) -> Figure {
-    let series = order_series(experiment, curves, "BLEU", |point| curves.points[point].scores.bleu);
+pub fn curves(experiment: &Experiment, curves: &Curves, marks: Marks<'_>) -> Figure {
+    let mut series = order_series(experiment, curves, "BLEU", |point| curves.points[point].scores.bleu);
     let points = curves.points.iter();
     let mut table = Table::default();
     table.add_column("order", points.clone().map(|point| Cell::text(point.order.code())));
@@ -67,8 +74,12 @@ pub fn curves(experiment: &Experiment, curves: &Curves) -> Figure {
     table.add_column("heads", points.map(|point| Cell::Long(point.mask(experiment).to_string())));
 
     let draws = curves.points.iter().filter(|point| matches!(point.order, Order::Random(_)) && point.heads.is_empty());
-    let note =
+    let mut note =
         format!("{} The band spans {} random orders, around their median.", progress_note(curves), draws.count());
+    for mark in marks.on(experiment, curves) {
+        note += &format!(" {}", mark.note);
+        series.push(mark.series);
+    }
     let [title, x_title, y_title] =
         ["BLEU as heads are masked", "Heads masked", "BLEU"].map(|label| worded_for(&experiment.ablation, label));
     let chart = Chart { x_title, y_title, categories: Vec::new(), series, table };

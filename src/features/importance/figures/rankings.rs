@@ -5,7 +5,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Findings, column_text, head_points};
+use super::scatter::{MOST_NAMED, head_points};
+use super::{Findings, column_text};
 use crate::analysis::figures::provenance;
 use crate::common::wording::{counted, decimal, signed};
 use crate::data::metrics::spearman;
@@ -13,7 +14,6 @@ use crate::engine::heads::HeadId;
 use crate::features::importance::Column;
 use crate::plot::{Cell, Chart, Datum, Figure, Ink, Series, SeriesKind, Table};
 
-const MOST_NAMED: usize = 6;
 /// The note says how many of so many first heads the two rankings share.
 const TOP: usize = 10;
 
@@ -138,18 +138,14 @@ fn most_disagreeing(heads: &[Ranked]) -> Vec<HeadId> {
 
 fn series(heads: &[Ranked], named: &[HeadId], column: Column) -> Vec<Series> {
     let points: BTreeMap<_, _> = heads.iter().map(|head| (head.head, (head.ranks[0], head.ranks[1]))).collect();
-    let mut series = head_points(&points, |x, y| format!("rank {x} by zeroing and {y} by means"));
+    let mut series = head_points(&points, named, |x, y| format!("rank {x} by zeroing and {y} by means"));
     for datum in series.iter_mut().flat_map(|series| &mut series.data) {
         let pointed_at = datum.target.as_ref().and_then(|target| target.get::<HeadId>());
-        let Some(Ranked { head, changes, .. }) = heads.iter().find(|head| Some(head.head) == pointed_at) else {
+        let Some(Ranked { changes, .. }) = heads.iter().find(|head| Some(head.head) == pointed_at) else {
             continue;
         };
         let [by_zeroing, by_means] = changes.map(|change| signed(change, if column == Column::Loss { 3 } else { 2 }));
         datum.description += &format!("\n{}: {by_zeroing} and {by_means}", column_text(column).name);
-        if named.contains(head) {
-            datum.label = head.to_string();
-            datum.has_leader = true;
-        }
     }
     let ends = [1.0, heads.len() as f64].map(|rank| Datum { x: rank, y: rank, ..Datum::default() });
     series.insert(0, Series { name: String::new(), kind: SeriesKind::Guide, ink: Ink::Grey, data: ends.into() });

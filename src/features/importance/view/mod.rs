@@ -104,7 +104,7 @@ impl crate::gui::Page for ImportancePanel {
                 }
             }),
             Page::Pruning => {
-                let figure = studied.and_then(|studied| studied.curves_chart.as_deref());
+                let figure = view.state.feature::<Importance>().curves_chart(view.state).map(Arc::as_ref);
                 filling_card(ui, |ui| self.chart(ui, view, figure, "Draw the curves to see how many heads can go"));
             }
             Page::Gradient => {

@@ -7,9 +7,12 @@ use crate::analysis::figures::{GridOptions, Measure};
 use crate::common::wording::{counted, decimal, grouped, signed};
 use crate::data::annotate::{Category, Level};
 use crate::engine::heads::Edit;
-use crate::features::importance::figures::{head_points, worded_for};
+use crate::features::importance::figures::scatter::{MOST_NAMED, head_points, outlying_heads};
+use crate::features::importance::figures::worded_for;
 use crate::features::linguistics::measure::{Count, Counted};
 use crate::plot::{Cell, Chart, Figure, Panels, Scale, Table};
+
+const MOST_NAMED_IN_PANEL: usize = 2;
 
 fn sentences(found: &Counted) -> String {
     counted(found.by_head[0].sentences, "sentence")
@@ -69,14 +72,15 @@ impl Report<'_> {
             .table
     }
 
-    fn scatter_chart(&self, category: &Category) -> Option<Chart> {
+    fn scatter_chart(&self, category: &Category, most_named: usize) -> Option<Chart> {
         let point = |(head, change)| (head, (self.counted.bleu_changes[&head], change));
         let points: BTreeMap<_, _> = self.counted.changes(category).into_iter().map(point).collect();
+        let named = outlying_heads(&points, most_named);
         (!points.is_empty()).then(|| Chart {
             x_title: "Change in BLEU".to_owned(),
             y_title: "Change in accuracy, in points".to_owned(),
             categories: Vec::new(),
-            series: head_points(&points, |x, y| format!("BLEU {}, accuracy {}", signed(x, 2), signed(y, 2))),
+            series: head_points(&points, &named, |x, y| format!("BLEU {}, accuracy {}", signed(x, 2), signed(y, 2))),
             table: self.scatter_table(std::slice::from_ref(category)),
         })
     }
@@ -89,13 +93,14 @@ impl Report<'_> {
         let name = format!("correlation-{}", slug(category));
         let title = format!("Importance against {}", category.described());
         let note = format!("Pearson's r is {}. {}", self.pearson(category), self.basis());
-        Some(self.scored(self.figure(&name, &title, &note, self.scatter_chart(category)?)))
+        Some(self.scored(self.figure(&name, &title, &note, self.scatter_chart(category, MOST_NAMED)?)))
     }
 
     pub(super) fn scatter_panels(&self, level: Level) -> Option<Figure> {
         let categories = self.of_level(level);
         let heading = |category: &Category| format!("{}, r = {}", category.name, self.pearson(category));
-        let charts = categories.iter().filter_map(|category| Some((heading(category), self.scatter_chart(category)?)));
+        let panel = |category| Some((heading(category), self.scatter_chart(category, MOST_NAMED_IN_PANEL)?));
+        let charts = categories.iter().filter_map(panel);
         let panels = Panels::new(charts.collect(), self.scatter_table(&categories))?;
         let name = format!("correlation-{}", level.code());
         let title = format!("{} against importance", level.name());

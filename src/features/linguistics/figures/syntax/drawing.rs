@@ -17,7 +17,7 @@ impl Line {
     pub(super) fn draw(&self, scene: &mut Scene, corner: Pos2) -> Pos2 {
         let style = scene.style;
         let height = style.line_height();
-        scene.text(corner + vec2(0.0, 0.5 * height), style.faint(self.name).sized(0.9).bold());
+        scene.text(corner + vec2(0.0, 0.5 * height), style.faint(&scene.worded(self.name)).sized(0.9).bold());
         let (xs, right) = self.columns(&style, corner.x);
         let top = corner.y + 1.1 * height;
         let y = if self.shows_tree { self.draw_tree(scene, &xs, top) } else { self.draw_arcs(scene, &xs, top) };

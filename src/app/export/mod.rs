@@ -1,19 +1,24 @@
 //! Figures and other results on their way to a file or to the clipboard.
 
+mod proof;
+mod translations;
+
 use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::{Jobs, News, Runner, Snapshot, State, Urgency};
+pub use self::proof::{Proof, ProofKey, Proofs};
+use self::translations::Translations;
+use super::{Jobs, News, Runner, Snapshot, State, Table, Urgency};
 use crate::analysis::command_line::CommandLine;
 use crate::common::by_address::ByAddress;
 use crate::common::control::Control;
 use crate::common::output::{InputFiles, OutputFolder};
 use crate::common::wording::counted;
-use crate::plot::export::Page;
-use crate::plot::{Figure, Paper, export};
+use crate::plot::export::{FontWarning, Page};
+use crate::plot::{Figure, Paper, Style, export};
 
 /// A figure that is finished and current, with the command that makes it again.
 #[derive(Clone)]
@@ -34,12 +39,7 @@ type Writer = Box<dyn Fn(&dyn Control) -> Result<String> + Send + Sync>;
 pub enum Export {
     File(Arc<Figure>, Paper, PathBuf),
     /// With an index page.
-    Folder {
-        figures: Vec<Arc<Figure>>,
-        paper: Paper,
-        folder: PathBuf,
-        inputs: InputFiles,
-    },
+    Folder(Everything),
     Clipboard(Arc<Figure>, Paper),
     Workspace(Box<Snapshot>, PathBuf),
     /// A feature's own. If it writes one `file`, that is refused where it is the open corpus.
@@ -49,10 +49,45 @@ pub enum Export {
     },
 }
 
+pub struct Everything {
+    figures: Vec<Arc<Figure>>,
+    /// The corpus under the current mask.
+    table: Option<Arc<Table>>,
+    paper: Paper,
+    folder: PathBuf,
+    inputs: InputFiles,
+}
+
+impl Everything {
+    /// Says what it wrote.
+    fn write(&self) -> Result<(String, FontWarning)> {
+        let translations = self.table.as_ref().map(Translations::so_far);
+        let shortfall = translations.as_ref().and_then(Translations::shortfall);
+        let stale_file = translations.as_ref().map(Translations::other_file);
+        let translations = translations.map(Translations::into_figure);
+        let figures = Vec::from_iter(translations.iter().chain(self.figures.iter().map(Arc::as_ref)));
+        ensure!(!figures.is_empty(), "no figure is finished yet");
+
+        let output = OutputFolder::open(&self.folder, self.inputs.clone())?;
+        let font_warning = export::save_with_index(&figures, self.paper, &output)?;
+        stale_file.map_or(Ok(()), |name| output.remove_stale(&name))?;
+        output.finish()?;
+        let saved = format!("Saved {} and index.html in {}", counted(figures.len(), "result"), self.folder.display());
+        Ok((shortfall.map_or(saved.clone(), |shortfall| format!("{shortfall} {saved}")), font_warning))
+    }
+}
+
 /// Opaque pixels, four bytes each.
 pub struct Image {
     pub size: [usize; 2],
     pub rgba: Vec<u8>,
+}
+
+impl Image {
+    fn of(page: &Page<'_>, pixels_per_point: f32) -> Result<Self> {
+        let pixels = page.pixels(pixels_per_point)?;
+        Ok(Self { size: [pixels.width() as usize, pixels.height() as usize], rgba: pixels.take() })
+    }
 }
 
 struct Exported {
@@ -70,19 +105,15 @@ impl Export {
                 font_warning = export::save(figure, *paper, path)?;
                 format!("Saved {}", path.display())
             }
-            Self::Folder { figures, paper, folder, inputs } => {
-                ensure!(!figures.is_empty(), "no figure is finished yet");
-                let output = OutputFolder::open(folder, inputs.clone())?;
-                font_warning =
-                    export::save_with_index(&Vec::from_iter(figures.iter().map(Arc::as_ref)), *paper, &output)?;
-                output.finish()?;
-                format!("Saved {} and index.html in {}", counted(figures.len(), "result"), folder.display())
+            Self::Folder(everything) => {
+                let (message, warning) = everything.write()?;
+                font_warning = warning;
+                message
             }
             Self::Clipboard(figure, paper) => {
                 let page = Page::new(figure, *paper);
                 font_warning = page.font_warning();
-                let pixels = page.pixels()?;
-                image = Some(Image { size: [pixels.width() as usize, pixels.height() as usize], rgba: pixels.take() });
+                image = Some(Image::of(&page, Style::PRINT_DOTS_PER_POINT)?);
                 "Copied the figure".to_owned()
             }
             Self::Workspace(snapshot, path) => {
@@ -101,6 +132,7 @@ pub(super) struct ExportJob(Runner<ByAddress<Export>, Exported>);
 
 impl ExportJob {
     pub fn follow(&mut self, state: &mut State, jobs: &Jobs) {
+        state.proofs.follow(jobs);
         let first = state.exports.front().map(ByAddress::of);
         for news in
             self.0.follow(jobs, Urgency::Files, first, |export, reporter| export.run(&reporter.sharing_device()))
@@ -146,7 +178,8 @@ impl State {
         }
         self.tab = open_tab;
         let figures = without_repeats(found).into_iter().map(|found| found.figure).collect();
-        self.queue_export(Export::Folder { figures, paper, folder, inputs: self.input_files() });
+        let table = self.table().cloned();
+        self.queue_export(Export::Folder(Everything { figures, table, paper, folder, inputs: self.input_files() }));
     }
 
     /// The files of the open corpus, of the means, and of the features' own rows.
