@@ -140,6 +140,7 @@ impl CommandLine {
         Self { obstacle: self.obstacle.or(is_so.then_some(obstacle)), ..self }
     }
 
+    /// If `is_so`, the command still runs, but its figure differs from the window's as `shortfall` says.
     pub fn lacking(self, is_so: bool, shortfall: &'static str) -> Self {
         Self { shortfall: self.shortfall.or(is_so.then_some(shortfall)), ..self }
     }

@@ -54,8 +54,12 @@ fn chart_named(start: &str) -> &'static Figure {
     found.unwrap_or_else(|| panic!("no {start}"))
 }
 
+fn of_width(width: Width) -> Paper {
+    Paper { width, ..Paper::default() }
+}
+
 fn printed(figure: &Figure, width: Width) -> Scene {
-    figure.page(Paper { width, ..Paper::default() }).0
+    figure.page(of_width(width)).0
 }
 
 /// Without any spaces, so that it does not matter where lines break.
@@ -204,7 +208,7 @@ fn the_outliers_are_the_points_that_stand_apart() {
 fn the_names_of_outliers_cover_no_marker_and_no_other_name() {
     for name in ["gradient-against", "zeroing-against-means-bleu", "correlation-", "separators-against"] {
         let figure = chart_named(name);
-        let bare = WIDTHS.map(|width| (figure.page(Paper { width, is_bare: true }).0, Rect::EVERYTHING));
+        let bare = WIDTHS.map(|width| (figure.page(Paper { is_bare: true, ..of_width(width) }).0, Rect::EVERYTHING));
         for (scene, plot) in bare.into_iter().chain(CARDS.map(|size| on_screen(figure.picture().unwrap(), size))) {
             let heads = scene
                 .labels()

@@ -7,7 +7,7 @@ use headscope::internals::engine::heads::HeadMask;
 use headscope::internals::engine::text::Word;
 use headscope::internals::features::attention::figures::Diff;
 use headscope::internals::plot::export::{Page, save};
-use headscope::internals::plot::{Cell, Field, Figure, Paper, Picture, Table, Width};
+use headscope::internals::plot::{Cell, Field, Figure, Paper, Picture, Style, Table, Width};
 
 use crate::support::*;
 
@@ -54,7 +54,7 @@ fn words_are_measured_and_drawn_as_wide_as_harfbuzz_shapes_them() {
             let measured = label.width() / label.size - scene.style.label(before).width() / scene.style.text;
             assert!(harfbuzz_widths(word).iter().any(|width| (width - measured).abs() < 0.01), "{word}: {measured}");
 
-            let pixels = Page::new(&figure, BARE).pixels().unwrap();
+            let pixels = Page::new(&figure, BARE).pixels(Style::PRINT_DOTS_PER_POINT).unwrap();
             let inked = (0..).zip(pixels.pixels()).filter(|(_, pixel)| pixel.red() < 128);
             let right = inked.map(|(place, _)| place % pixels.width()).max().unwrap() as f32 * 72.0 / 300.0;
             assert_near(&[right], &[label.bounds(at).right()], 0.15 * f64::from(label.size));

@@ -38,7 +38,6 @@ type Writer = Box<dyn Fn(&dyn Control) -> Result<String> + Send + Sync>;
 
 pub enum Export {
     File(Arc<Figure>, Paper, PathBuf),
-    /// With an index page.
     Folder(Everything),
     Clipboard(Arc<Figure>, Paper),
     Workspace(Box<Snapshot>, PathBuf),
@@ -49,6 +48,7 @@ pub enum Export {
     },
 }
 
+/// What Export all writes into a folder, with an index page.
 pub struct Everything {
     figures: Vec<Arc<Figure>>,
     /// The corpus under the current mask.

@@ -20,7 +20,7 @@ impl Title {
 
     /// No edit can take away that the scale is not linear.
     pub fn of_y(chart: &Chart, scene: &Scene, length: f32) -> Self {
-        let scale = if chart.is_histogram() { " (square-root\u{a0}scale)" } else { "" };
+        let scale = if chart.is_histogram() { " (square-root scale)" } else { "" };
         Self::new(format!("{}{scale}", scene.worded(&chart.y_title)).trim(), scene.style, length)
     }
 

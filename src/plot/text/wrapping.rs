@@ -19,8 +19,10 @@ fn unbreakable_parts(text: &str, share_of_line: impl Fn(&str) -> f32) -> Vec<Str
     const CLOSING: &str = "\"”’»)]）」』。，、！？：；.,:;!?·|";
     let mut parts: Vec<String> = Vec::new();
     for word in text.split_inclusive(' ') {
-        // Chinese, or a very long word, may break anywhere.
-        let pieces: Vec<_> = if share_of_line(word) > 0.5 { word.graphemes(true).collect() } else { vec![word] };
+        // A long run of Chinese may break anywhere, and an English word only if no line holds it.
+        let longest_whole = if word.is_ascii() { 1.0 } else { 0.5 };
+        let pieces: Vec<_> =
+            if share_of_line(word) > longest_whole { word.graphemes(true).collect() } else { vec![word] };
         for piece in pieces {
             let closes = piece.trim_end().chars().all(|character| CLOSING.contains(character));
             let clings_to = |last: &str| closes || last.ends_with(|character| OPENING.contains(character));

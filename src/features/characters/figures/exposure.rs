@@ -74,8 +74,8 @@ impl Scoped<'_> {
         }
         let series = vec![
             series("In proportion", SeriesKind::Guide, Ink::Grey, trend),
-            series(&format!("Over {OFF_TREND} times above or below it"), SeriesKind::Points, Ink::Orange, off_trend),
-            series("Near it, or rare", SeriesKind::Points, Ink::Blue, on_trend),
+            series(&format!("Over {OFF_TREND} times above or below it"), SeriesKind::Points, Ink::Purple, off_trend),
+            series("Near it, or rare", SeriesKind::Points, Ink::Green, on_trend),
         ];
         let chart = chart("Occurrences in the sources", "Total attention", series, table("character", &rows));
         self.figure("characters", "Total attention against frequency", "", chart)

@@ -112,7 +112,7 @@ impl Positions {
         let bars = parts.iter().enumerate().map(|(x, (part, estimate))| {
             mark(x as f64, estimate.change, format!("Patching {}: {}", part.name(), signed(estimate.change, 2)))
         });
-        let mut all_series = vec![series("", BARS, Ink::Orange, bars)];
+        let mut all_series = bars_by_sign(bars);
         let mut table = Table::default();
         table.add_column("part", parts.iter().map(|(part, _)| Cell::text(part.name())));
         add_numbers(&mut table, "delta_margin", parts.iter().map(|(_, estimate)| estimate.change));
@@ -144,7 +144,7 @@ impl Positions {
             let target = strongest.map(|(&row, _)| Target::to(PairRow(row)));
             Datum { target, ..mark(x as f64, word.mean(), description) }
         });
-        let series = vec![series("", BARS, Ink::Orange, bars)];
+        let series = bars_by_sign(bars);
         let mut table = Table::default();
         table.add_column("word", words.iter().map(|word| Cell::text(word.word.to_owned())));
         table.add_column("pairs", words.iter().map(|word| Cell::Count(word.by_row.len())));
@@ -195,6 +195,12 @@ impl Positions {
     fn provenance(&self) -> Provenance {
         provenance_of(&self.basis, &Edit::Patch(Patch::default())).with_uncaptioned("head", self.head.to_string())
     }
+}
+
+/// Orange where the margin falls, and blue where it rises, as in the grid.
+fn bars_by_sign(bars: impl Iterator<Item = Datum>) -> Vec<Series> {
+    let (falls, rises): (Vec<_>, Vec<_>) = bars.partition(|bar| bar.y < 0.0);
+    vec![series("", BARS, Ink::Orange, falls), series("", BARS, Ink::Blue, rises)]
 }
 
 fn interval(x: f64, ends: [f64; 2]) -> Series {

@@ -69,7 +69,7 @@ impl Sides<'_> {
             counts[example.label][predicted] += 1;
         }
         let note = format!(
-            "The first seed's {}, on layer {} of {}, by {}. Colour is the share of the row.",
+            "The first seed's {}, on layer {} of {}, by {}. The right answers are on the diagonal.",
             counted(predictions.len(), "test example"),
             probe.layer,
             side_name(side),
