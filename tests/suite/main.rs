@@ -23,6 +23,8 @@ mod families;
 mod figures;
 #[cfg(feature = "gui")]
 mod first_minute;
+#[cfg(feature = "gui")]
+mod grid_states;
 mod hub;
 #[cfg(feature = "bundled")]
 mod importance;
@@ -60,6 +62,8 @@ mod print;
 #[cfg(feature = "bundled")]
 mod probes;
 mod pruned;
+#[cfg(feature = "gui")]
+mod readable_maps;
 #[cfg(feature = "bundled")]
 mod reproduce;
 mod saved;

@@ -26,7 +26,7 @@ use headscope::internals::features::probes::{
 };
 use headscope::internals::features::two_models::{ComparisonPage, show_comparison};
 use headscope::internals::features::why::pick_word;
-use headscope::internals::features::{attention, importance, linguistics, translate, why};
+use headscope::internals::features::{importance, linguistics, translate, why};
 use headscope::internals::plot::Paper;
 use headscope::internals::plot::export::save;
 
@@ -86,10 +86,15 @@ fn a_sentences_figures() {
         Action::EditSource("-\"她\"的猫和他的猫 $HOME".to_owned()),
         Action::SetBeam(2, 0.5),
         masking("enc.0.3,cross.5.1"),
-        Action::ShowTab(attention::TAB),
+        Action::ShowTab(translate::TAB),
         Action::Pin("dec.2.5".parse().unwrap()),
         view_attention(AttentionView { form: MapsForm::Lines, side: Side::Difference, reading }),
-        Action::SetGridOptions(GridOptions { prints_values: true, numbers_rows: true, limit: Some(0.5) }),
+        Action::SetGridOptions(GridOptions {
+            prints_values: true,
+            numbers_rows: true,
+            limit: Some(0.5),
+            is_wide: true,
+        }),
         why::compare(None, "It's a cat.".to_owned()),
     ];
     bench.reproduces(settings, &["lines", "translation", "contrast"]);
@@ -228,7 +233,7 @@ fn characters_and_probes() {
         view_characters(CharacterView { reach: Reach::Layer, choices, group: Some(Group::Place(Place::Last)) }),
         Action::colour_by(Separators),
     ];
-    bench.reproduces(actions, &["character-attention", "weight-distribution", "heads-separators"]);
+    bench.reproduces(actions, &["character-attention-both", "weight-distribution", "heads-separators"]);
     let view = |comparison| ProbeView {
         source: ProbeSource::SampleSenses,
         task: Some("sense-in-domain".to_owned()),

@@ -143,6 +143,7 @@ fn the_keyboard_pins_masks_and_undoes() {
     assert_eq!(window.press(Modifiers::COMMAND, Key::Z).mask.get(), HeadMask::NONE);
     assert_eq!(window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z).mask.get(), &mask("cross.4.1"));
     assert_eq!(window.press(Modifiers::NONE, Key::PageDown).sentence.row, Some(1));
+    window.click("More ways to mask");
     window.type_in("Mask", "dec.1.1; ENC.0.0");
     assert_eq!(window.press(Modifiers::NONE, Key::Enter).mask.get(), &mask("enc.0.0,dec.1.1"));
 }
@@ -155,7 +156,7 @@ fn typing_reaches_a_popups_field_replaces_an_offered_path_and_never_masks() {
     assert_eq!(window.press(Modifiers::NONE, Key::Space).mask.get().len(), 1);
     assert_eq!(window.press(Modifiers::ALT, Key::R).mask.get().len(), 8);
 
-    window.click("Saved");
+    window.click("More ways to mask");
     window.type_blindly("red cat");
     let state = window.press(Modifiers::NONE, Key::Enter);
     assert_eq!(state.named_masks, [("red cat".to_owned(), state.mask.get().clone())]);
@@ -182,7 +183,6 @@ fn hovering_previews_a_head_and_a_right_click_pins_it() {
     let state = window.settle();
     assert!(state.mask.get().is_empty() && state.pinned == "dec.1.4".parse().ok());
 
-    window.click("Attention");
     assert_eq!(window.click("All heads").feature::<Attention>().view.form, MapsForm::AllHeads);
     assert_eq!(window.click("Pin cross.2.6").pinned, "cross.2.6".parse().ok());
 }
@@ -282,7 +282,7 @@ fn the_characters_tab_follows_the_mask_and_shows_two_models() {
     window.0.get_all_by_label("Chart: The weights on “ä”").next().unwrap();
     window.0.get_all_by_label_contains("Example 1: ").next().unwrap().click();
     window.settle();
-    assert_eq!(window.0.get_all_by_label_contains("Source characters: Hän▁kirjoitti").count(), 2);
+    assert_eq!(window.0.get_all_by_label_contains("Source characters: Hän▁kirjoitti").count(), 1);
     window.click("Options");
     window.click("Word-level attention");
     window.0.get_by_label_contains("now. Word-level attention is on in a model trained without it");
@@ -348,7 +348,7 @@ fn pasted_columns_can_be_swapped_and_masks_and_the_workspace_saved() {
     assert_eq!(window.click("Swap source and reference").sentence.source, "你好");
 
     window.click("enc.0.0");
-    window.click("Saved");
+    window.click("More ways to mask");
     window.type_in("Name of the mask", "first");
     assert_eq!(window.click("Keep").named_masks, [("first".to_owned(), mask("enc.0.0"))]);
     window.press(Modifiers::NONE, Key::Escape);
@@ -365,7 +365,6 @@ fn the_main_views_look_as_they_did() {
     window.click("cross.5.3");
     window.snapshot("translate");
     window.0.ctx.set_theme(Theme::Dark);
-    window.click("Attention");
     window.click("Layer");
     window.click("Masked: letter");
     window.snapshot("attention");

@@ -108,8 +108,8 @@ impl GridPanel {
         let style = scene.style;
         let Lattice { frame, pitch, .. } = *lattice;
         let above = |lines: f32| frame.top() - lines * style.line_height();
-        scene.text(pos2(frame.left(), above(2.4)), style.label(&self.title).bold().fitted(frame.width()));
-        scene.text(pos2(frame.left(), above(1.45)), style.faint(&self.subtitle).sized(0.9).fitted(frame.width()));
+        scene.text(pos2(frame.left(), above(2.4)), style.label(&scene.worded(&self.title)).bold().fitted(frame.width()));
+        scene.text(pos2(frame.left(), above(1.45)), style.faint(&scene.worded(&self.subtitle)).sized(0.9).fitted(frame.width()));
 
         let number = |column: usize| style.faint(&column.to_string()).sized(0.85).centred();
         let every = numbered_every(1.2 * number(self.layout.columns() - 1).width(), pitch.x);
