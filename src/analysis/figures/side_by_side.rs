@@ -87,8 +87,9 @@ impl Lattice {
         for rows in self.rows.chunk_by(|(one, _), (other, _)| one.kind == other.kind) {
             let (first, top) = rows[0];
             let length = height * rows.len() as f32;
-            let whole = style.label(&format!("{} layer", first.kind.name())).sized(0.9);
-            let name = if whole.width() < length { whole } else { style.label(first.kind.name()).sized(0.9) };
+            let whole = format!("{} layer", first.kind.name());
+            let name = if style.label(&whole).sized(0.9).width() < length { &whole } else { first.kind.name() };
+            let name = style.label(&scene.worded(name)).sized(0.9);
             scene.text(pos2(left - 2.1 * style.text, top + length / 2.0), name.fitted(length).centred().upward());
         }
         let every = numbered_every(0.8 * style.text, height);
@@ -108,8 +109,9 @@ impl GridPanel {
         let style = scene.style;
         let Lattice { frame, pitch, .. } = *lattice;
         let above = |lines: f32| frame.top() - lines * style.line_height();
-        scene.text(pos2(frame.left(), above(2.4)), style.label(&scene.worded(&self.title)).bold().fitted(frame.width()));
-        scene.text(pos2(frame.left(), above(1.45)), style.faint(&scene.worded(&self.subtitle)).sized(0.9).fitted(frame.width()));
+        let [title, subtitle] = [&self.title, &self.subtitle].map(|text| scene.worded(text));
+        scene.text(pos2(frame.left(), above(2.4)), style.label(&title).bold().fitted(frame.width()));
+        scene.text(pos2(frame.left(), above(1.45)), style.faint(&subtitle).sized(0.9).fitted(frame.width()));
 
         let number = |column: usize| style.faint(&column.to_string()).sized(0.85).centred();
         let every = numbered_every(1.2 * number(self.layout.columns() - 1).width(), pitch.x);
@@ -202,12 +204,13 @@ impl Picture for SideBySide {
 
         let all = lattices.iter().fold(Rect::NOTHING, |all, lattice| all.union(lattice.frame));
         let key_top = all.bottom() + 0.5 * style.text;
+        let mut under_bars = pos2(all.left(), key_top);
         for sharing in placed.chunk_by(|(one, _), (other, _)| one.scale == other.scale && one.unit == other.unit) {
             let ((panel, first), (_, last)) = (sharing[0], sharing[sharing.len() - 1]);
             let width = last.frame.right() - first.frame.left();
-            colour_bar::draw(scene, pos2(first.frame.left(), key_top), width, &panel.scale, &panel.unit);
+            let bottom = colour_bar::draw(scene, pos2(first.frame.left(), key_top), width, &panel.scale, &panel.unit);
+            under_bars.y = under_bars.y.max(bottom);
         }
-        let under_bars = pos2(all.left(), key_top + colour_bar::height(&style));
         let bottom = signs::draw_legend(scene, under_bars, all.width(), &self.legend(&style));
         Rect::from_min_max(room.min, pos2(all.right(), bottom))
     }

@@ -121,7 +121,7 @@ impl Grid {
             let seen = window.with_min_y(top).with_max_y(top + height * rows.len() as f32).intersect(window);
             if seen.is_positive() {
                 let name = scene.worded(&format!("{} layer", first.kind.name()));
-let name = style.label(&name).sized(0.9).fitted(seen.height());
+                let name = style.label(&name).sized(0.9).fitted(seen.height());
                 scene.text(pos2(window.left() - 2.5 * style.text, seen.center().y), name.centred().upward());
             }
         }

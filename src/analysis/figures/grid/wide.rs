@@ -79,7 +79,12 @@ impl Grid {
 
     fn number_heads(&self, scene: &mut Scene, cells: Rect, height: f32) {
         let style = scene.style;
-        let name = style.label(&scene.worded("Head")).sized(0.9).fitted(cells.height().max(4.0 * style.text)).centred().upward();
+        let name = style
+            .label(&scene.worded("Head"))
+            .sized(0.9)
+            .fitted(cells.height().max(4.0 * style.text))
+            .centred()
+            .upward();
         scene.text(pos2(cells.left() - 2.3 * style.text, cells.center().y), name);
         for head in (0..self.layout.columns()).step_by(numbered_every(style.text, height)) {
             let at = cells.min + vec2(-0.85 * style.text, (head as f32 + 0.5) * height);

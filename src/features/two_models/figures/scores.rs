@@ -119,7 +119,7 @@ impl Picture for ScoreTable {
         for (place, Column { heading, meaning, texts }) in self.columns().into_iter().enumerate() {
             let is_bold = place == 0 || heading == "Difference";
             let [bleu, chrf] = texts.map(|text| Label { is_bold, ..style.label(&text) });
-            let labels = [style.faint(heading).sized(0.9), bleu, chrf];
+            let labels = [style.faint(&scene.worded(heading)).sized(0.9), bleu, chrf];
             let left = right + if place == 0 { 0.0 } else { COLUMN_GAP * style.text };
             right = left + Label::widest(&labels);
             for (line, label) in labels.into_iter().enumerate() {
