@@ -59,6 +59,17 @@ pub fn duration(time: std::time::Duration) -> String {
     }
 }
 
+/// An estimate, rounded so that it claims no precision: "about 40 s".
+pub fn rough_duration(time: std::time::Duration) -> String {
+    let step = match time.as_secs() {
+        ..5 => return "a few seconds".to_owned(),
+        5..30 => 5,
+        30..900 => 10,
+        _ => 300,
+    };
+    format!("about {}", duration(std::time::Duration::from_secs((time.as_secs() + step / 2) / step * step)))
+}
+
 pub fn percent(share: f64) -> String {
     match 100.0 * share {
         percent if percent > 0.0 && percent < 0.1 => "<0.1%".to_owned(),

@@ -1,6 +1,7 @@
 //! The corpus as the window translates it: a table for each recent mask, and the list that shows one.
 
 mod list;
+mod pace;
 mod table;
 
 use std::sync::Arc;

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::pace::Pace;
 use crate::analysis::batch::{Outcome, translate_all, unknown_share};
 use crate::analysis::diff::TextDiff;
 use crate::analysis::doubts::{Sample, sampled_rows};
@@ -59,6 +60,8 @@ pub struct Table {
     nearest: Weak<Table>,
     /// Has the rows that a sweep or a curve has translated under this mask.
     store: Store,
+    /// Only the full model's table measures it, since the others have drafts.
+    pace: Arc<Pace>,
     pages: Vec<OnceLock<Vec<OnceLock<Row>>>>,
     done: AtomicUsize,
     changed: AtomicUsize,
@@ -71,6 +74,10 @@ pub struct Table {
 
 impl Table {
     pub(super) fn new(setup: &Setup, corpus: &Arc<Corpus>, tokenize: Tokenize, store: &Store) -> Self {
+        Self::empty(setup, corpus, tokenize, store, Pace::new(corpus).into())
+    }
+
+    fn empty(setup: &Setup, corpus: &Arc<Corpus>, tokenize: Tokenize, store: &Store, pace: Arc<Pace>) -> Self {
         let pages = (0..corpus.pairs.len().div_ceil(PAGE)).map(|_| OnceLock::new()).collect();
         Self {
             setup: setup.clone(),
@@ -81,6 +88,7 @@ impl Table {
             full: None,
             nearest: Weak::new(),
             store: store.clone(),
+            pace,
             pages,
             done: 0.into(),
             changed: 0.into(),
@@ -100,12 +108,16 @@ impl Table {
             mask: mask.clone(),
             full: Some(full.clone()),
             nearest: Arc::downgrade(nearest),
-            ..Self::new(&full.setup, &full.corpus, full.tokenize, &full.store)
+            ..Self::empty(&full.setup, &full.corpus, full.tokenize, &full.store, full.pace.clone())
         }
     }
 
     pub fn full(&self) -> &Self {
         self.full.as_deref().unwrap_or(self)
+    }
+
+    pub(super) fn pace(&self) -> &Pace {
+        &self.pace
     }
 
     pub fn row(&self, index: usize) -> Option<&Row> {
@@ -169,15 +181,20 @@ impl Table {
         }
         self.fill_from_store(&self.missing(indices));
         let missing = self.missing(indices);
-        let nearest = self.nearest.upgrade();
-        let draft = |index| nearest.as_ref().and_then(|table| table.row(index)).or(self.unmasked(index));
-        let sentences: Vec<_> = missing
-            .iter()
-            .map(|&index| (&*self.corpus.pairs[index].source, draft(index).map_or(&[][..], Row::tokens)))
-            .collect();
-        let outcomes = translate_all(&self.setup, &sentences, &self.mask, control)?;
+        let outcomes = self.translate(&missing, control)?;
         missing.into_par_iter().zip(outcomes).for_each(|(index, outcome)| self.insert(index, outcome));
         Ok(())
+    }
+
+    fn translate(&self, indices: &[usize], control: &dyn Control) -> Result<Vec<Outcome>> {
+        let sources = indices.iter().map(|&index| &*self.corpus.pairs[index].source);
+        if self.full.is_none() {
+            return self.pace.translate(&self.setup, &Vec::from_iter(sources), control);
+        }
+        let nearest = self.nearest.upgrade();
+        let draft = |index| nearest.as_ref().and_then(|table| table.row(index)).or(self.unmasked(index));
+        let drafts = indices.iter().map(|&index| draft(index).map_or(&[][..], Row::tokens));
+        translate_all(&self.setup, &Vec::from_iter(sources.zip(drafts)), &self.mask, control)
     }
 
     fn fill_from_store(&self, indices: &[usize]) {
@@ -251,6 +268,6 @@ impl Table {
                 block *= 2;
             }
         }
-        Ok(())
+        self.pace.make_sure(&self.setup, &self.corpus, control)
     }
 }
