@@ -177,7 +177,7 @@ fn categories(rows: usize) -> Result<f64> {
 
 fn first_probes(rows: usize) -> Result<f64> {
     let mut user = User::opening("fi-en-char-d7", rows);
-    user.prepare([Action::ShowTab(probes::TAB)]);
+    user.prepare([set_started(false), Action::ShowTab(probes::TAB)]);
     let is_trained = |state: &State| state.feature::<Probes>().shown(state).is_some_and(|shown| shown.is_finished);
     user.wait([set_started(true)], is_trained)
 }

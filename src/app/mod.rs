@@ -11,6 +11,7 @@ mod feature;
 mod gloss;
 mod history;
 mod jobs;
+mod loan;
 mod masks;
 mod means;
 mod opening;
@@ -20,6 +21,7 @@ mod sentence;
 mod state;
 mod study;
 mod tour;
+mod workload;
 mod workspace;
 
 pub use action::Action;
@@ -36,4 +38,5 @@ pub use sentence::{Answer, Approximations, HeadBatch, Question, Sentence, Toggle
 pub use state::State;
 pub use study::{Seen, SoFar, Stage, Study, Work};
 pub use tour::{Lesson, ReadWord, TourStep};
+pub use workload::Workload;
 pub use workspace::{Options, Workspace};

@@ -25,6 +25,7 @@ impl Schedule {
         state.follow_sentence(jobs);
         state.follow_glosses(jobs);
         state.follow_tour();
+        state.follow_grid_loan();
         self.corpus.follow(state, jobs);
         self.export.follow(state, jobs);
         if state.options.works_ahead {

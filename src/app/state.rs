@@ -8,6 +8,7 @@ use super::corpus::{List, Tables};
 use super::export::Image;
 use super::gloss::GlossSlot;
 use super::history::History;
+use super::loan::GridLoan;
 use super::means::MeansResults;
 use super::opening::{Undecided, Wanted};
 use super::saving::{Missing, RecentModels};
@@ -71,6 +72,7 @@ pub struct State {
     pub chosen_colouring: Arc<dyn Colouring>,
     pub(super) default_colouring: Arc<dyn Colouring>,
     pub(super) is_chosen_available: bool,
+    pub(super) grid_loan: Option<GridLoan>,
     pub notice: Option<Notice>,
     /// The first is being written.
     pub(super) exports: VecDeque<Arc<Export>>,
@@ -140,6 +142,7 @@ impl State {
             chosen_colouring: colouring.clone(),
             default_colouring: colouring,
             is_chosen_available: false,
+            grid_loan: None,
             notice: None,
             exports: VecDeque::new(),
             copied: None,

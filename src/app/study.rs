@@ -13,8 +13,6 @@ use crate::common::control::Cancelled;
 use crate::engine::decode::Setup;
 use crate::engine::kernels::is_device_failure;
 
-/// Work starts by itself up to so many passes times parameters: every head of t5-small on 100 pairs.
-const MOST_UNASKED_WORK: f64 = 1e12;
 /// Work that ends sooner shows nothing on the way, so that its numbers do not flicker.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
 /// A job works this many times as long as it sums up.
@@ -62,20 +60,16 @@ pub struct Study<W: Work> {
     /// The newest is last.
     found: Vec<Found<W>>,
     failure: Option<(W, String)>,
-    /// The user's own word on one request.
-    order: Option<(W, Order)>,
+    /// The one that the user has asked for.
+    asked: Option<W>,
+    /// From the user's cancelling until they ask again, nothing starts by itself, whatever the request.
+    is_cancelled: bool,
 }
 
 struct Found<W: Work> {
     request: W,
     findings: Arc<W::Findings>,
     is_finished: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Order {
-    Start,
-    Cancel,
 }
 
 /// What there is to show for the request that is current.
@@ -127,12 +121,14 @@ impl<W: Work> Study<W> {
 
     pub fn start(&mut self, request: Option<W>) {
         self.failure = None;
-        self.order = request.zip(Some(Order::Start));
+        self.asked = request;
+        self.is_cancelled = false;
     }
 
-    pub fn cancel(&mut self, request: Option<W>) {
+    pub fn cancel(&mut self) {
         if self.runner.is_running() {
-            self.order = request.zip(Some(Order::Cancel));
+            self.asked = None;
+            self.is_cancelled = true;
         }
     }
 
@@ -142,8 +138,7 @@ impl<W: Work> Study<W> {
         if let Some(place) = self.found.iter().position(|found| Some(&found.request) == request.as_ref()) {
             self.found[place..].rotate_left(1);
         }
-        let order = self.order.as_ref().filter(|(ordered, _)| Some(ordered) == request.as_ref());
-        let should_run = order.map_or(starts_itself, |&(_, order)| order == Order::Start);
+        let should_run = self.asked == request || (starts_itself && !self.is_cancelled);
         let is_open = matches!(self.seen(request.as_ref()).stage, Stage::Idle | Stage::Running(_));
         let wanted = request.filter(|_| should_run && is_open);
 
@@ -181,16 +176,9 @@ impl<W: Work> Study<W> {
     }
 }
 
-impl State {
-    /// Whether so many passes of the open model over a row may start without being asked for.
-    pub fn is_quick(&self, passes: usize) -> bool {
-        self.setup().is_some_and(|setup| passes as f64 * setup.model.network.parameters() as f64 <= MOST_UNASKED_WORK)
-    }
-}
-
 // Deriving this would ask for a default request.
 impl<W: Work> Default for Study<W> {
     fn default() -> Self {
-        Self { runner: Runner::default(), found: Vec::new(), failure: None, order: None }
+        Self { runner: Runner::default(), found: Vec::new(), failure: None, asked: None, is_cancelled: false }
     }
 }

@@ -21,6 +21,8 @@ mod doubts;
 mod explain_tab;
 mod families;
 mod figures;
+#[cfg(feature = "gui")]
+mod first_sight;
 mod hub;
 #[cfg(feature = "bundled")]
 mod importance;

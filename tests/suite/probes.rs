@@ -165,7 +165,10 @@ fn a_workspace_keeps_its_probes_and_shows_none_of_another_mask() {
     settle(&mut workspace, [Action::Export(export)]);
 
     let mut reopened = opened(1);
-    assert!(settle(&mut reopened, [Action::OpenWorkspace(folder.path().join("a.headscope"))]).has_finished_probes());
+    reopened.dispatch(Action::OpenWorkspace(folder.path().join("a.headscope")));
+    reopened.wait_until(|state| state.tab == probes::TAB);
+    // Otherwise what is missing would be trained, and pass for what was kept.
+    assert!(settle(&mut reopened, [set_started(false)]).has_finished_probes());
     let errors = view_probes(ProbeView { comparison: Comparison::Errors, ..view });
     settle(&mut reopened, [errors]).probe_figures().iter().for_each(assert_labels_are_clear);
     assert!(settle(&mut reopened, [masking("enc.0.0")]).probe_figures().is_empty());

@@ -238,8 +238,8 @@ fn files_open_by_typed_path_or_by_drop_and_a_figure_exports() {
 #[test]
 fn a_sweep_colours_the_grid_and_a_cell_leads_to_its_sentences() {
     let mut window = Window::open(Theme::Light, 6);
-    window.click("Importance");
-    assert_eq!(window.click("Sweep all heads").colouring().name(), "Change in BLEU");
+    assert_eq!(window.click("Importance").colouring().name(), "Change in BLEU");
+    window.click("Mask by rank");
     assert_eq!(window.click("most important").mask.get().len(), 5);
     window.0.get_by_label("cross.5.3").click_secondary();
     window.settle();
@@ -248,7 +248,6 @@ fn a_sweep_colours_the_grid_and_a_cell_leads_to_its_sentences() {
 
     window.click("Importance");
     window.click("Pruning");
-    window.click("Draw the curves");
     // All three curves end in the bottom right corner, with every head masked.
     let corner = window.0.get_by_label("Chart: BLEU as heads are masked").rect().lerp_inside(egui::vec2(0.94, 0.963));
     window.0.hover_at(corner);
@@ -292,18 +291,18 @@ fn the_linguistics_tab_leads_from_a_number_to_its_sentences() {
     let mut window = Window::open(Theme::Light, 8);
     window.click("Linguistics");
     window.0.get_by_label_contains("No annotator is bundled for English");
-    window.click("Annotator: none");
-    window.click("Another annotator…");
+    window.click("Choose an annotator…");
     window.type_in("Annotator folder, file or address", in_repository("models/annotators/en").to_str().unwrap());
     window.click("Use");
-    assert!(window.click("Analyse all heads").is_coloured_by(&ByCategory));
-    window.click("Curves");
+    assert!(window.click("Curves").is_coloured_by(&ByCategory));
     window.0.get_by_label("Chart: Accuracy of nouns (N)");
     // Half of eight sentences is too few for a ranking that loses verbs.
-    window.click("Same sentences");
+    for label in ["Options", "Rank and score on the same sentences", "Options"] {
+        window.click(label);
+    }
     window.click("Analyse all heads");
     window.click("Losses");
-    window.0.get_all_by_label_contains("V, 30: ").next().unwrap().click();
+    window.0.get_all_by_label_contains("verbs, 30 heads: ").next().unwrap().click();
     assert_eq!(window.settle().mask.get().len(), 30);
     window.0.get_by_label_contains("Lost verbs (V): ");
     window.0.get_all_by_label_contains("Loss in row").next().unwrap().click();
@@ -318,11 +317,10 @@ fn the_probes_tab_trains_follows_the_mask_and_opens_the_words_behind_a_cell() {
     window.click("Probes");
     window.0.get_by_label_contains("No annotator is bundled for Chinese");
     window.open_finnish();
-    window.click("Words: corpus");
-    window.click("A small, model-written sample of Finnish word senses");
     window.click("Errors");
     window.click("enc.5.0");
-    let state = window.click("Train the probes");
+    window.click("Words: corpus");
+    let state = window.click("A small, model-written sample of Finnish word senses");
     assert_eq!(state.feature::<Probes>().shown(state).unwrap().sides[0].mask, mask("enc.5.0"));
     // A decoder's head changes no state, and so costs no training.
     window.0.get_by_label("cross.0.0").click();
@@ -370,7 +368,7 @@ fn the_main_views_look_as_they_did() {
     window.snapshot("attention");
     window.click("Explain");
     window.snapshot("explain");
-    for label in ["Importance", "Sweep all heads", "Layers"] {
+    for label in ["Importance", "Layers"] {
         window.click(label);
     }
     window.snapshot("importance");

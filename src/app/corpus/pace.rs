@@ -62,22 +62,17 @@ impl Pace {
         }
         Ok(())
     }
-
-    fn time_for(&self, bytes: f64) -> Option<Duration> {
-        Duration::try_from_secs_f64(bytes * locked(&self.timed).fewest_seconds_per_byte?).ok()
-    }
 }
 
 impl State {
-    /// How long it takes to translate the corpus so many times, with nothing stored. `None` until some rows are timed.
-    pub fn expected_time(&self, passes: f64) -> Option<Duration> {
-        let pace = self.tables.full.as_ref()?.pace();
-        pace.time_for(passes * pace.corpus_bytes as f64)
+    /// Of all the corpus's sources.
+    pub(in crate::app) fn corpus_bytes(&self) -> usize {
+        self.tables.full.as_ref().map_or(0, |full| full.pace().corpus_bytes)
     }
 
-    /// The same for other sources, which have so many bytes in all.
-    pub fn expected_time_on(&self, source_bytes: usize, passes: f64) -> Option<Duration> {
-        self.tables.full.as_ref()?.pace().time_for(passes * source_bytes as f64)
+    /// What a byte of a source takes to translate here, once some rows are timed.
+    pub(in crate::app) fn seconds_per_byte(&self) -> Option<f64> {
+        locked(&self.tables.full.as_ref()?.pace().timed).fewest_seconds_per_byte
     }
 }
 

@@ -175,6 +175,7 @@ impl State {
         self.tab = self.tabs().into_iter().find(|tab| tab.0 == settings.tab).unwrap_or(self.tab);
         if let Some(colouring) = self.colourings().into_iter().find(|colouring| colouring.id() == settings.colouring) {
             self.chosen_colouring = colouring;
+            self.grid_loan = None;
         }
         settings.grid.limit.take_if(|limit| !limit.is_normal() || *limit < 0.0);
         self.grid_options = settings.grid;

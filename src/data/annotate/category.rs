@@ -6,6 +6,7 @@ use std::str::FromStr;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
+use super::glossary::Meaning;
 use super::{Sentence, Word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -58,16 +59,29 @@ impl Category {
         Level::ALL.into_iter().flat_map(Level::categories)
     }
 
-    /// In a sentence: `adjectives (ADJ)`, or `amod relations`.
-    pub fn described(&self) -> String {
-        let name = &self.name;
-        let classes = ["nouns", "verbs", "adjectives", "adverbs", "prepositions", "determiners"];
-        match (self.level, Level::Pos.categories().zip(classes).find(|(usual, _)| usual == self)) {
-            (_, Some((_, class))) => format!("{class} ({name})"),
-            (Level::Pos, _) => format!("{name} words"),
-            (Level::Dependency, _) => format!("{name} relations"),
-            (Level::Tree, _) => format!("{name} paths"),
+    fn meaning(&self) -> Option<Meaning> {
+        match self.level {
+            Level::Pos => Meaning::of_tag(&self.name),
+            Level::Dependency => Meaning::of_relation(&self.name),
+            Level::Tree => Meaning::of_path(&self.name),
         }
+    }
+
+    /// As `subjects`. A code that is not known gives `xyz relations`.
+    pub fn plain_name(&self) -> String {
+        let kind = ["words", "relations", "paths"][self.level as usize];
+        self.meaning().map_or_else(|| format!("{} {kind}", self.name), |meaning| meaning.name)
+    }
+
+    /// With its code, as `subjects (nsubj)`.
+    pub fn described(&self) -> String {
+        self.meaning().map_or_else(|| self.plain_name(), |meaning| format!("{} ({})", meaning.name, self.name))
+    }
+
+    /// For a tooltip.
+    pub fn explanation(&self) -> String {
+        let unknown = || format!("The words to which the annotator gives the label {}", self.name);
+        self.meaning().map_or_else(unknown, |meaning| meaning.explaining(&self.name))
     }
 }
 

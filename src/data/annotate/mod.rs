@@ -5,6 +5,7 @@ mod builtin;
 mod category;
 mod conllu;
 mod corenlp;
+pub mod glossary;
 mod imported;
 pub mod quality;
 mod sentence;

@@ -14,15 +14,12 @@ use super::sources::SourcesRequest;
 use super::work::{ConfidenceWork, DepthsWork, Flow, LayersWork, SideBySide, SourcesWork};
 use crate::app::{
     Action, Exportable, Feature, Jobs, Replaced, Restoring, Saved, Seen, Snapshot, Stage, State, Study, Tab, Urgency,
-    Work,
+    Work, Workload,
 };
 use crate::common::by_address::ByAddress;
 use crate::features::attention::figures::Traces;
 use crate::features::attention::{Attention, traces};
 use crate::plot::Figure;
-
-/// Translating a row takes about as long as so many passes over it.
-const PASSES_PER_TRANSLATION: usize = 3;
 
 #[derive(Default)]
 pub struct Explain {
@@ -94,23 +91,20 @@ pub fn start_depth_scores() -> Action {
 }
 
 pub fn cancel_depth_scores() -> Action {
-    Action::new(|state| {
-        let request = depth_request(state).and_then(Result::ok);
-        state.feature_mut::<Explain>().depth_scores.cancel(request);
-    })
+    Action::on(|explain: &mut Explain| explain.depth_scores.cancel())
 }
 
 /// Inside is the reason, where there can be no scores.
-pub fn depth_request(state: &State) -> Option<Result<DepthRequest>> {
+fn depth_request(state: &State) -> Option<Result<DepthRequest>> {
     let request = DepthRequest::new(state.basis_under(state.mask.get())?);
     Some(request.check().map(|()| request))
 }
 
-fn are_depth_scores_quick(state: &State) -> bool {
-    let rows = state.corpus.as_ref().map_or(0, |open| open.corpus.pairs.len());
+/// The corpus is translated from each depth, by the full model and under any mask.
+pub fn depth_scores_workload(state: &State) -> Workload {
     let depths = state.setup().map_or(0, |setup| setup.model.network.encoder_depth() + 1);
     let models = if state.mask.get().is_empty() { 1 } else { 2 };
-    state.is_quick(rows * depths * models * PASSES_PER_TRANSLATION)
+    state.passes((depths * models) as f64)
 }
 
 fn full_sources_work(state: &State) -> Option<SourcesWork> {
@@ -234,7 +228,7 @@ impl Feature for Explain {
 
         let shows_depth = shows(ExplainPage::EncoderDepth);
         self.depths.follow(state, jobs, Urgency::View, depths_work(state), shows_depth && !scores_corpus);
-        let starts_itself = shows_depth && scores_corpus && are_depth_scores_quick(state);
+        let starts_itself = shows_depth && scores_corpus && state.is_quick(depth_scores_workload(state));
         // Asking for the request reads the whole corpus for references.
         let is_wanted = shows_depth || self.is_scoring_depths();
         let request = is_wanted.then(|| depth_request(state)?.ok()).flatten();

@@ -9,6 +9,7 @@ mod changes;
 mod colouring;
 pub mod command;
 mod comparison;
+mod errand;
 pub mod figures;
 mod measure;
 pub mod pruned_model;
@@ -20,6 +21,7 @@ mod study;
 pub mod view;
 
 pub use colouring::ByColumn;
+pub use errand::Errand;
 pub use measure::*;
 pub use request::{CurvesRequest, SearchRequest, Shard, SweepRequest, Update};
 pub use results::Results;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::changes::{Change, ChangesKey};
 use super::comparison::ComparisonKey;
+use super::errand::Unasked;
 use super::figures::Rankings;
 use super::request::{CurvesRequest, SearchRequest, SweepRequest};
 use super::{ByColumn, Column, Pass, Purpose, Results, Studied, Study, TAB};
@@ -34,6 +35,7 @@ pub struct Importance {
     started: VecDeque<Started>,
     /// These start once the means are measured.
     awaiting_means: Vec<Awaiting>,
+    pub(super) unasked: Unasked,
     /// The newest is last.
     found: Vec<Arc<Studied>>,
     /// `found` as it was before the studies that have started.
@@ -94,7 +96,10 @@ pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
 }
 
 pub fn cancel_studies() -> Action {
-    Action::on(Importance::cancel)
+    Action::on(|importance: &mut Importance| {
+        importance.cancel();
+        importance.unasked.is_stopped = true;
+    })
 }
 
 /// Runs `pass` by zeroing and under means, whatever the switch says.
@@ -201,10 +206,28 @@ impl Importance {
         is_awaiting || self.started.iter().any(|started| started.is(state, study))
     }
 
-    /// Whether `pass` is running or waiting, under either ablation.
-    pub fn is_comparing(&self, pass: Pass) -> bool {
+    /// Whether `pass` is running or waiting under the ablation that the switch does not say, or it is all that is missing.
+    pub(super) fn is_comparing(&self, state: &State, pass: Pass) -> bool {
         let is_awaiting = self.awaiting_means.contains(&Awaiting::Comparison(pass));
-        is_awaiting || self.started.iter().any(|started| started.study == Study::Pass(pass))
+        let is_of_other = |started: &Started| started.study == Study::Pass(pass) && !started.is(state, started.study);
+        let is_last_missing = self.has_started(state, Study::Pass(pass)) && self.comparison_key(state).is_some();
+        is_awaiting || is_last_missing || self.started.iter().any(is_of_other)
+    }
+
+    /// Whether `pass` is finished by zeroing and under the current means.
+    pub(super) fn has_compared(&self, state: &State, pass: Pass) -> bool {
+        let Some(ComparisonKey { by_zeroing, by_means }) = self.comparison_key(state) else { return false };
+        by_zeroing.results.sweep.is_finished(pass) && by_means.results.sweep.is_finished(pass)
+    }
+
+    /// Whether a run would add to the results that are shown, and not start afresh.
+    pub(super) fn can_add_to_shown(&self, state: &State) -> bool {
+        self.basis(state).is_some_and(|basis| of_same_run(&self.found, &basis).is_some())
+    }
+
+    /// Whether so many more results would push out none that are kept.
+    pub(super) fn has_room_for(&self, more: usize) -> bool {
+        self.found.len() + more <= KEPT
     }
 
     /// The ranking by zeroing against that by the current means, once both have `column`.
@@ -324,7 +347,10 @@ impl Importance {
                     self.keep(studied);
                     self.started.pop_front();
                 }
-                News::Failed => self.started.clear(),
+                News::Failed => {
+                    self.started.clear();
+                    self.unasked.is_stopped = true;
+                }
             }
         }
         if self.is_idle() {
@@ -389,6 +415,7 @@ impl Feature for Importance {
     fn forget(&mut self, replaced: Replaced) {
         if replaced != Replaced::Sentence {
             self.cancel();
+            self.unasked = Unasked::default();
         }
     }
 
@@ -397,6 +424,7 @@ impl Feature for Importance {
     }
 
     fn stop_awaiting_means(&mut self) {
+        self.unasked.is_stopped |= self.awaits_means();
         self.awaiting_means.clear();
     }
 

@@ -11,6 +11,7 @@ mod state;
 #[cfg(feature = "gui")]
 mod view;
 mod words;
+mod workload;
 
 use super::Registry;
 use crate::app::Tab;

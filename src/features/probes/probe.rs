@@ -27,6 +27,20 @@ impl Pooling {
         if self == Self::First { Self::RandLstm } else { self }
     }
 
+    /// For a legend or a menu.
+    pub fn plain_name(self) -> String {
+        let name = match self {
+            Self::Mean => "Average token",
+            Self::Max => "Largest values",
+            Self::Last => "Last token",
+            Self::First => "First token",
+            Self::RandLstm => "Untrained LSTM",
+            Self::At(_) => return self.name(),
+        };
+        name.to_owned()
+    }
+
+    /// In flags and tables.
     pub fn name(self) -> String {
         match self {
             Self::RandLstm => "randLSTM".to_owned(),
@@ -124,7 +138,7 @@ impl Encoder {
             name: name.to_owned(),
             probes: (0..=self.depth).map(|layer| Probe { layer, ..probe.clone() }).collect(),
         };
-        let by_pooling = |pooling: Pooling| by_layer(&pooling.name(), varied(pooling, base.separator));
+        let by_pooling = |pooling: Pooling| by_layer(&pooling.plain_name(), varied(pooling, base.separator));
         match comparison {
             Comparison::Layers => vec![by_pooling(base.pooling)],
             Comparison::Poolings => Pooling::ALL.map(by_pooling).into(),

@@ -32,6 +32,8 @@ pub struct Probes {
     pub view: ProbeView,
     /// Once started, it trains whatever the view comes to show.
     pub is_started: bool,
+    /// Until it is started again, not even quick training starts by itself.
+    is_cancelled: bool,
     data: Slot<Words, Result<Arc<ProbeData>, String>>,
     /// Posts each side as it grows, and ends with `None`.
     training: Runner<ProbeRequest, Option<Arc<Probed>>>,
@@ -74,10 +76,19 @@ pub fn view_probes(view: ProbeView) -> Action {
 
 /// Starts or cancels the training.
 pub fn set_started(is_started: bool) -> Action {
-    Action::on(move |probes: &mut Probes| probes.is_started = is_started)
+    Action::on(move |probes: &mut Probes| probes.set_started(is_started))
 }
 
 impl Probes {
+    fn set_started(&mut self, is_started: bool) {
+        self.is_started = is_started;
+        self.is_cancelled = !is_started;
+    }
+
+    pub fn is_training(&self) -> bool {
+        self.training.is_running()
+    }
+
     pub fn progress(&self) -> Option<&Progress> {
         self.training.progress()
     }
@@ -111,7 +122,9 @@ impl Probes {
     }
 
     fn follow_training(&mut self, state: &State, jobs: &Jobs) {
-        let shown = if self.is_started { self.shown(state).filter(|shown| !shown.is_finished) } else { None };
+        let may_start_itself = state.tab == TAB && !self.is_cancelled;
+        let shown = if self.is_started || may_start_itself { self.shown(state) } else { None };
+        let shown = shown.filter(|shown| !shown.is_finished && (self.is_started || state.is_quick(shown.workload())));
         let data = shown.as_ref().map(|shown| shown.data.clone()).unwrap_or_default();
         // A click on a head that changes no state must not start the training over.
         let wanted = shown
@@ -138,7 +151,7 @@ impl Probes {
                     sides.push(side);
                     sides.drain(..sides.len().saturating_sub(KEPT_SIDES));
                 }
-                News::Failed => self.is_started = false,
+                News::Failed => self.set_started(false),
                 _ => {}
             }
         }

@@ -3,11 +3,11 @@
 use egui::{Rect, Stroke, StrokeKind, Ui};
 
 use super::page;
-use crate::app::State;
 use crate::engine::heads::HeadLayout;
 use crate::features::attention::view::WordAt;
 use crate::features::explain::Explain;
 use crate::features::explain::lens::{Lens, LensSpot, LensTable};
+use crate::gui::View;
 use crate::gui::canvas::{Drawn, ScrollingFigure};
 use crate::gui::theme::Palette;
 
@@ -19,12 +19,13 @@ pub struct LayersPage {
 }
 
 impl LayersPage {
-    pub fn show(&mut self, ui: &mut Ui, state: &State, in_card: Option<WordAt>) -> Option<WordAt> {
-        if page::is_refused(ui, state.setup().map(Lens::check)) {
+    pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, in_card: Option<WordAt>) -> Option<WordAt> {
+        let state = view.state;
+        if page::is_refused(ui, view, &page::LAYERS, state.setup().map(Lens::check)) {
             return None;
         }
         let shown = state.feature::<Explain>().layers(state);
-        let figure = &page::of_sentence(ui, state, &shown)?.figure;
+        let figure = &page::of_sentence(ui, view, &page::LAYERS, &shown)?.figure;
         let table = figure.picture::<LensTable>()?;
         let words = state.answer().filter(|_| shown.current().is_some()).map_or(&[][..], |answer| &answer.words);
         // The translation under the mask has the last panel.

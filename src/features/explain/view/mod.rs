@@ -1,43 +1,26 @@
 //! The Explain tab: the open sentence, one page about it, and the corpus from which to choose the next.
 
+mod controls;
 mod depth;
 mod layers;
 mod lighting;
 mod page;
 mod sources;
+mod stretch;
 
-use egui::{Pos2, Sides, Ui};
+use egui::{Pos2, Ui};
 
 use super::state::cancel_depth_scores;
-use super::{Explain, ExplainPage, TAB, view_explain};
+use super::{Explain, ExplainPage, TAB};
 use crate::app::{Stage, State, Tab};
 use crate::features::attention::view::sentence::Card;
 use crate::features::attention::view::{Lighting, Lightings, WordAt};
 use crate::gui::corpus_list::CorpusList;
 use crate::gui::folding::two_cards;
 use crate::gui::status_bar::long_run;
-use crate::gui::widgets::{card, choice, enlarge_button, filling_card};
-use crate::gui::{Page, View, chart};
+use crate::gui::widgets::{card, filling_card};
+use crate::gui::{Page, View};
 
-const PAGES: [(ExplainPage, &str, &str); 5] = [
-    (ExplainPage::Sources, "Sources", "Which words of the source each word of the translation comes from"),
-    (
-        ExplainPage::SourceShare,
-        "Source share",
-        "How much of each word comes from the source, and how much from before it",
-    ),
-    (ExplainPage::Confidence, "Confidence", "How likely each token was, and how near the model came to ending there"),
-    (ExplainPage::Layers, "Layers", "The word that the model would write after each decoder layer"),
-    (ExplainPage::EncoderDepth, "Encoder depth", "What the model translates if its encoder stops early"),
-];
-const UNITS: [(bool, &str, &str); 2] = [
-    (true, "Tokens", "The pieces that the model reads and writes"),
-    (false, "Words", "Pieces merged: summed where they give, averaged where they receive"),
-];
-const SCOPES: [(bool, &str, &str); 2] = [
-    (false, "Sentence", "The open sentence's translation from each depth"),
-    (true, "Corpus", "The corpus's BLEU from each depth"),
-];
 /// Of the width, beside the corpus.
 const PAGE_SHARE: f32 = 0.62;
 
@@ -46,6 +29,7 @@ pub struct ExplainPanel {
     sources: sources::SourcesPage,
     layers: layers::LayersPage,
     depth: depth::DepthPage,
+    stretches: stretch::Stretches,
     corpus: CorpusList,
     /// As of the last frame, since the sentences are drawn before the picture.
     pointed_in_picture: Option<WordAt>,
@@ -63,7 +47,7 @@ impl Page for ExplainPanel {
     }
 
     fn hint(&self, _: &State) -> &'static str {
-        "Point at a word."
+        "Point at a word of the translation to see where it came from."
     }
 
     fn status(&self, ui: &mut Ui, view: &mut View<'_>) {
@@ -82,7 +66,7 @@ impl Page for ExplainPanel {
             card(ui, |ui| in_card = self.sentences(ui, view));
             self.card_corner = Some(ui.available_rect_before_wrap().right_top());
         }
-        controls(ui, view);
+        controls::show(ui, view);
         let mut in_picture = None;
         if view.is_enlarged {
             filling_card(ui, |ui| in_picture = self.page(ui, view, in_card));
@@ -116,33 +100,16 @@ impl ExplainPanel {
         let explain = state.feature::<Explain>();
         match explain.choices.page {
             ExplainPage::Sources => return self.sources.show(ui, view, in_card),
-            ExplainPage::Layers => return self.layers.show(ui, state, in_card),
-            ExplainPage::SourceShare => sources::show_shares(ui, state),
+            ExplainPage::Layers => return self.layers.show(ui, view, in_card),
+            ExplainPage::SourceShare => sources::show_shares(ui, view, &mut self.stretches),
             ExplainPage::Confidence => {
-                if let Some(figure) = page::of_sentence(ui, state, &explain.confidence(state)) {
-                    chart::show(ui, figure);
+                if let Some(figure) = page::of_sentence(ui, view, &page::CONFIDENCE, &explain.confidence(state)) {
+                    self.stretches.show(ui, figure);
                 }
             }
             ExplainPage::EncoderDepth if explain.choices.scores_corpus => depth::show_scores(ui, view),
-            ExplainPage::EncoderDepth => self.depth.show(ui, state),
+            ExplainPage::EncoderDepth => self.depth.show(ui, view),
         }
         None
-    }
-}
-
-fn controls(ui: &mut Ui, view: &mut View<'_>) {
-    let before = view.state.feature::<Explain>().choices;
-    let mut chosen = before;
-    let pages = |ui: &mut Ui| choice(ui, &mut chosen.page, &PAGES);
-    Sides::new().show(ui, pages, |ui| {
-        enlarge_button(ui, view);
-        match before.page {
-            ExplainPage::Sources | ExplainPage::SourceShare => choice(ui, &mut chosen.by_token, &UNITS),
-            ExplainPage::EncoderDepth => choice(ui, &mut chosen.scores_corpus, &SCOPES),
-            ExplainPage::Confidence | ExplainPage::Layers => false,
-        }
-    });
-    if chosen != before {
-        view.act(view_explain(chosen));
     }
 }

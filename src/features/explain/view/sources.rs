@@ -5,16 +5,16 @@ use std::ops::Range;
 use egui::{Pos2, Rect, Stroke, StrokeKind, Ui};
 
 use super::page;
+use super::stretch::Stretches;
 use crate::analysis::attention::{Axis, HeadMap};
 use crate::analysis::figures::Maps;
-use crate::app::State;
 use crate::engine::text::Word;
 use crate::features::attention::view::{CellsInView, Picture, WordAt};
 use crate::features::explain::Explain;
 use crate::features::explain::work::Flow;
 use crate::gui::theme::Palette;
-use crate::gui::widgets::centred_note;
-use crate::gui::{View, chart};
+use crate::gui::View;
+use crate::gui::remedies::other_model_buttons;
 
 /// How much of the card's colour lies over the cells of the other words.
 const VEIL: f32 = 0.6;
@@ -30,7 +30,7 @@ impl SourcesPage {
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, in_card: Option<WordAt>) -> Option<WordAt> {
         let state = view.state;
         let shown = state.feature::<Explain>().sources(state);
-        let figure = &page::of_sentence(ui, state, &shown)?.sources.heatmap;
+        let figure = &page::of_sentence(ui, view, &page::SOURCES, &shown)?.sources.heatmap;
         page::heading(ui, figure);
         let room = ui.available_rect_before_wrap();
         let cells = self.picture.show(ui, view, figure)?;
@@ -46,11 +46,13 @@ impl SourcesPage {
     }
 }
 
-pub fn show_shares(ui: &mut Ui, state: &State) {
-    let Some(flow) = page::of_sentence(ui, state, &state.feature::<Explain>().sources(state)) else { return };
+pub fn show_shares(ui: &mut Ui, view: &mut View<'_>, stretches: &mut Stretches) {
+    let shown = view.state.feature::<Explain>().sources(view.state);
+    let Some(flow) = page::of_sentence(ui, view, &page::SOURCES, &shown) else { return };
+    let obstacle = "These shares cannot be followed through an LSTM, which carries what it has read from token to token.";
     match &flow.sources.shares {
-        Some(figure) => drop(chart::show(ui, figure)),
-        None => centred_note(ui, "ALTI+ cannot follow an LSTM's recurrence, so these shares are not known"),
+        Some(figure) => stretches.show(ui, figure),
+        None => page::SOURCES.blocked(ui, obstacle, |ui| other_model_buttons(ui, view)),
     }
 }
 

@@ -114,7 +114,7 @@ impl CurvesReport<'_> {
         categories.retain(|category| self.count(category, 0).total > 0);
         let line = |(number, category): (usize, &Category)| {
             let data = self.important_points().map(|point| self.datum(category, point)).collect();
-            Series { name: category.name.clone(), kind: SeriesKind::Line, ink: Ink::nth(number), data }
+            Series { name: category.plain_name(), kind: SeriesKind::Line, ink: Ink::nth(number), data }
         };
         let chart = self.chart(categories.iter().enumerate().map(line).collect(), &categories);
         let name = format!("important-{}", level.code());
@@ -126,7 +126,7 @@ impl CurvesReport<'_> {
         let heads = &self.curves.points[point].heads;
         let y = self.count(category, point).accuracy();
         let masked = self.report.worded(&format!("{} masked", counted(heads.len(), "head")));
-        let description = format!("{}, {masked}: accuracy {}", category.name, decimal(y, 2));
+        let description = format!("{}, {masked}: accuracy {}", category.described(), decimal(y, 2));
         let target = CategoryMask { category: category.clone(), mask: self.report.counted.mask_with(heads) };
         Datum { x: heads.len() as f64, y, description, target: Some(Target::to(target)), ..Datum::default() }
     }

@@ -1,93 +1,108 @@
-//! The tab's header: the choice of a page, a category and an annotator, and the button that starts the analysis.
+//! The tab's header: the page, the category, and the rarer choices in a menu.
 
-use std::sync::Arc;
-
-use egui::{Button, Label, Ui};
+use egui::{Button, Ui};
 
 use super::dialogs::{AnnotatorDialog, TextsDialog};
 use super::{LinguisticsPanel, Page, choose, chosen};
 use crate::app::{Action, Colouring};
 use crate::common::wording::{decimal, grouped, shortened};
-use crate::data::annotate::{Annotator, AnnotatorChoice, Level};
-use crate::features::importance::view::study_button;
-use crate::features::importance::{Importance, Pass, Study};
-use crate::features::linguistics::figures::caveat;
-use crate::features::linguistics::{ByCategory, Linguistics, choose_annotator};
+use crate::data::annotate::{Annotator, AnnotatorChoice, Category, Level};
+use crate::features::importance::Importance;
+use crate::features::importance::view::waiting::split_checkbox;
+use crate::features::linguistics::figures::{LossMeasure, caveat};
+use crate::features::linguistics::{ByCategory, Linguistics, choose_annotator, view_categories};
 use crate::features::why::Effect;
 use crate::gui::View;
 use crate::gui::dialogs::Dialog;
+use crate::gui::explaining::with_terms;
+use crate::gui::page_header::{is_narrow, options_menu, radio_group};
 use crate::gui::top_bar::menu;
-use crate::gui::widgets::{choice, faint, from_right};
+use crate::gui::widgets::{choice, faint, from_right, is_low};
 
 const PAGES: [(Page, &str, &str); 5] = [
-    (Page::Mask, "This mask", "What the current mask loses of each category, and in which sentences"),
-    (Page::Parse, "Parse", "The open sentence's dependencies and tree, before and after masking"),
-    (Page::Curves, "Curves", "Accuracy as more heads are masked (Zhou et al., Figs. 5 to 10)"),
-    (Page::Losses, "Losses", "What the most important heads carry, with examples (Zhou et al., Tables 5 to 8)"),
-    (Page::Correlation, "Correlation", "Each head's importance against its part in a category (Zhou et al., Table 3)"),
+    (Page::Mask, "This mask", "Which kinds of word the translations get right, and what the current mask loses"),
+    (Page::Parse, "Sentence", "The grammar of the open sentence's translation, before and after masking"),
+    (Page::Curves, "Curves", "How each kind of word fares as more heads are masked (Zhou et al., Figs. 5 to 10)"),
+    (Page::Losses, "Losses", "What goes with the most important heads, with examples (Zhou et al., Tables 5 to 8)"),
+    (Page::Correlation, "Correlation", "Are the heads that matter overall those that carry a category? (Zhou et al., Table 3)"),
 ];
 const LEVELS: [(Level, &str, &str); 3] = [
-    (Level::Pos, "Tags", "Parts of speech: is the reference's word in the translation?"),
-    (Level::Dependency, "Relations", "Dependencies: are the same two words joined by the same relation?"),
-    (Level::Tree, "Paths", "Tree paths: has the word the same tag, parent and grandparent?"),
+    (Level::Pos, "Words", "Parts of speech, such as nouns. Is the reference's word in the translation?"),
+    (Level::Dependency, "Links", "Dependencies, such as that of a subject to its verb. Are the same two words linked so?"),
+    (Level::Tree, "Phrases", "Tree paths. Is the word of the same class, and in the same two kinds of phrase?"),
 ];
+const LOSS_NAMES: [&str; 4] =
+    ["Points of accuracy", "A share of the full model's accuracy", "Points of precision", "Points, counting repeats"];
 
 impl LinguisticsPanel {
     pub(super) fn header(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let linguist = view.state.feature::<Linguistics>().linguist(view.state);
         let annotator = linguist.and_then(|found| Some(&found.as_ref().ok()?.annotator));
+        let is_narrow = is_narrow(ui);
         ui.horizontal(|ui| {
             choice(ui, &mut self.page, &PAGES);
-            from_right(ui, |ui| self.start_button(ui, view));
+            from_right(ui, |ui| options_menu(ui, |ui| self.options(ui, view, annotator)));
         });
-        ui.horizontal(|ui| {
-            if let Some(annotator) = annotator {
-                category_row(ui, view, annotator);
-            }
-            let name = shortened(annotator.map_or("none", |annotator| &annotator.name), 12);
-            from_right(ui, |ui| menu(ui, &format!("Annotator: {name}"), |ui| annotator_menu(ui, view)));
-        });
-        let Some(annotator) = annotator else { return };
-        let category = &chosen(view).category;
-        let described = category.described();
-        let quality = match annotator.accuracy(category) {
-            Some(f1) => {
-                format!("On its test treebank, the annotator finds {described} with an F1 of {}.", decimal(f1, 1))
-            }
-            None => format!("The annotator's accuracy for {described} is not known."),
-        };
-        ui.add(Label::new(faint(quality + caveat(category.level))).truncate());
+        let Some(annotator) = annotator.filter(|_| self.page != Page::Parse) else { return };
+        let quality = quality(annotator, &chosen(view).category);
+        ui.horizontal(|ui| category_row(ui, view, annotator, &quality, if is_narrow { 16 } else { 40 }));
+        if !is_low(ui) {
+            with_terms(ui.add(egui::Label::new(faint(&quality)).wrap()), &quality);
+        }
+        if self.page != Page::Mask && self.has_results(view.state) {
+            self.wanted(view.state).offer_the_rest(ui, view);
+        }
     }
 
-    fn start_button(&mut self, ui: &mut Ui, view: &mut View<'_>) {
-        let state = view.state;
-        let importance = state.feature::<Importance>();
-        let curves = importance.studied(state).and_then(|studied| studied.results.category_curves.as_ref());
-        let has_curves = curves.is_some_and(|curves| curves.is_finished && curves.is_held_out != self.same_split);
-        if !has_curves || !importance.has_finished(state, Pass::Translations) {
-            let studies = [Study::CategoryCurves { same_split: self.same_split }, Study::Pass(Pass::Translations)];
-            let colouring = ByCategory.is_offered(state).then(|| Arc::new(ByCategory) as _);
-            study_button(ui, view, colouring, "Analyse all heads", &studies, state.has_references());
+    fn options(&mut self, ui: &mut Ui, view: &mut View<'_>, annotator: Option<&Annotator>) {
+        if self.page == Page::Losses {
+            let mut chosen = chosen(view).clone();
+            let measures = LossMeasure::ALL.map(|(measure, _, meaning)| (measure, LOSS_NAMES[measure as usize], meaning));
+            if radio_group(ui, "Give each loss as", &mut chosen.loss, &measures) {
+                view.act(view_categories(chosen));
+            }
         }
-        if matches!(self.page, Page::Curves | Page::Losses) {
-            ui.checkbox(&mut self.same_split, "Same sentences")
-                .on_hover_text("Rank and count on the whole corpus, as the paper does. This flatters the ranking.");
+        match self.page {
+            Page::Curves | Page::Losses => split_checkbox(ui, &mut self.same_split),
+            Page::Correlation => {
+                let explanation = "Two more measures of how alike the heads' effects are, which Zhou et al. report";
+                ui.checkbox(&mut self.shows_divergences, "Show the divergences").on_hover_text(explanation);
+            }
+            Page::Mask | Page::Parse => {}
         }
+        if !matches!(self.page, Page::Mask | Page::Parse) {
+            ui.separator();
+        }
+        let heading = format!("Annotator: {}", shortened(annotator.map_or("none", |annotator| &annotator.name), 28));
+        with_terms(ui.label(faint(&heading)), &heading);
+        annotator_items(ui, view);
     }
 }
 
-fn category_row(ui: &mut Ui, view: &mut View<'_>, annotator: &Annotator) {
+fn quality(annotator: &Annotator, category: &Category) -> String {
+    let described = category.described();
+    let quality = match annotator.accuracy(category) {
+        Some(f1) => format!("On text whose grammar is known, the annotator scores {} of 100 for {described}.", decimal(f1, 1)),
+        None => format!("How well the annotator finds {described} is not known."),
+    };
+    quality + caveat(category.level)
+}
+
+fn category_row(ui: &mut Ui, view: &mut View<'_>, annotator: &Annotator, quality: &str, longest_name: usize) {
     let category = &chosen(view).category;
     let levels: Vec<_> = LEVELS.into_iter().filter(|(level, ..)| annotator.levels.contains(level)).collect();
     let mut level = category.level;
     if choice(ui, &mut level, &levels) {
         choose(view, &level.first_category());
     }
-    menu(ui, &format!("Category: {}", shortened(&category.name, 14)), |ui| category_menu(ui, view, level));
+    menu(ui, &shortened(&category.plain_name(), longest_name), |ui| category_menu(ui, view, level))
+        .accessible_name(format!("Category: {}", category.plain_name()))
+        .on_hover_text(format!("The category to look at. {}. {quality}", category.explanation()));
     let is_coloured = view.state.is_coloured_by(&ByCategory);
     let button = Button::selectable(is_coloured, "Colour the grid").frame_when_inactive(true);
-    let hint = format!("Which heads carry {}?", category.described());
-    if ui.add_enabled(ByCategory.is_offered(view.state), button).on_hover_text(hint).clicked() {
+    let hint = format!("Show in the grid which heads carry {}. This needs a sweep, and starts one", category.plain_name());
+    let button = ui.add_enabled(ByCategory.is_offered(view.state), button).on_hover_text(hint);
+    if button.on_disabled_hover_text("This needs a corpus with references").clicked() {
         view.act(if is_coloured { Action::colour_by(Effect::Sentence) } else { Action::colour_by(ByCategory) });
     }
 }
@@ -98,32 +113,37 @@ fn category_menu(ui: &mut Ui, view: &mut View<'_>, level: Level) {
     let present = found.iter().flat_map(|found| &found.choices).filter(|(category, _)| category.level == level);
     let absent = level.categories().filter(|usual| present.clone().all(|(category, _)| category != usual));
     let entries = present.clone().map(|(category, count)| (category.clone(), grouped(*count)));
+    ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Extend);
     for (category, count) in entries.chain(absent.map(|usual| (usual, String::new()))) {
-        let button = Button::selectable(category == chosen(view).category, &category.name).right_text(faint(count));
-        if ui.add(button).accessible_name(&category.name).clicked() {
+        let button = Button::selectable(category == chosen(view).category, category.described());
+        let hint = format!("{}. The number is how many the references have", category.explanation());
+        if ui.add(button.right_text(faint(count))).accessible_name(category.described()).on_hover_text(hint).clicked() {
             choose(view, &category);
         }
     }
 }
 
-fn annotator_menu(ui: &mut Ui, view: &mut View<'_>) {
+fn annotator_items(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;
     let chosen = &state.feature::<Linguistics>().annotator;
     let bundled = state.options.library.annotators.iter();
     let bundled = bundled.map(|model| (model.description, AnnotatorChoice::Bundled(model.name.to_owned())));
-    for (name, choice) in [("Built in, for the target language", AnnotatorChoice::Automatic)].into_iter().chain(bundled)
-    {
-        if ui.selectable_label(*chosen == choice, name).clicked() {
+    let automatic = ("Built in, for the translation's language", AnnotatorChoice::Automatic);
+    for (name, choice) in [automatic].into_iter().chain(bundled) {
+        if ui.radio(*chosen == choice, name).on_hover_text("It comes with Headscope, and needs no network").clicked() {
             view.act(choose_annotator(choice));
         }
     }
     let is_another = matches!(chosen, AnnotatorChoice::Paths(_) | AnnotatorChoice::Server(_));
-    if ui.selectable_label(is_another, "Another annotator…").clicked() {
+    let another = ui.radio(is_another, "Another annotator…");
+    if another.on_hover_text("One that you trained, a file of parsed text, or a CoreNLP server").clicked() {
         view.dialog = Some(Dialog::of::<AnnotatorDialog>());
+        ui.close();
     }
-    ui.separator();
     let has_texts = state.table().is_some() || state.feature::<Importance>().studied(state).is_some();
-    if ui.add_enabled(has_texts, Button::selectable(false, "Export the texts to annotate…")).clicked() {
+    let export = ui.add_enabled(has_texts, Button::new("Export the texts to annotate…"));
+    if export.on_hover_text("Save the references and translations, for another program to parse").clicked() {
         view.dialog = Some(Dialog::of::<TextsDialog>());
+        ui.close();
     }
 }

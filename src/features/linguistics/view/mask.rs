@@ -2,23 +2,28 @@
 
 use egui::{Label, ScrollArea, Ui};
 
-use super::{CATEGORY, LinguisticsPanel, Page, choose, loss_scale};
+use super::{LinguisticsPanel, Page, choose, loss_scale, row_names};
 use crate::app::Action;
 use crate::common::wording::{counted, grouped};
 use crate::features::linguistics::jobs::UnderMask;
+use crate::gui::explaining::with_terms;
 use crate::gui::list_row::{ListRow, marked, plain};
 use crate::gui::table::Shown;
 use crate::gui::theme::Palette;
 use crate::gui::widgets::{faint, long_list, strong};
 use crate::gui::{View, list_row, table};
 
-const COLUMNS: [Shown<'_>; 6] = [
-    CATEGORY,
-    Shown::new("total", "Count", "How many the references have (Zhou et al., Table 4)"),
-    Shown::new("full_accuracy", "Full", "Accuracy: the share of them that the full model's translations have"),
-    Shown::new("loss", "Net loss", "Percentage points of that accuracy that the mask loses, after what it gains"),
-    Shown::new("precision", "Prec.", "Precision: the share of those in the translations that the references have"),
-    Shown::new("annotator_f1", "Annot.", "The annotator's F1 for the category, on its test treebank"),
+const COLUMNS: [Shown<'_>; 5] = [
+    Shown::new("total", "Count", "How many of them the references have (Zhou et al., Table 4)"),
+    Shown::new("full_accuracy", "Full\nmodel", "Accuracy: the percentage of them that the full model's translations have"),
+    Shown::new("loss", "Lost to\nthe mask", "Percentage points of that accuracy that the mask loses, after what it gains"),
+    Shown::new("precision", "Precision", "Of those in the translations, the percentage that the references have too"),
+    Shown::new(
+        "annotator_f1",
+        "Annotator's\nscore",
+        "How well the annotator finds them in text whose grammar is known, from 0 to 100 (its F1). \
+         Where this is low, trust the row less",
+    ),
 ];
 
 pub fn categories(ui: &mut Ui, view: &mut View<'_>, UnderMask { table, figure, categories, category, .. }: &UnderMask) {
@@ -26,7 +31,7 @@ pub fn categories(ui: &mut Ui, view: &mut View<'_>, UnderMask { table, figure, c
     let mut columns = COLUMNS.map(|column| Shown { scale: scale.filter(|_| column.name == "loss"), ..column }).to_vec();
     columns.retain(|column| column.name != "loss" || !table.mask.is_empty());
     let selected = categories.iter().position(|other| other == category);
-    if let Some((row, _)) = table::show(ui, figure, &columns, categories.len(), selected) {
+    if let Some((row, _)) = table::show(ui, figure, &row_names(categories), &columns, selected) {
         choose(view, &categories[row]);
     }
 }
@@ -40,8 +45,9 @@ impl LinguisticsPanel {
         let lines = if is_masked { "the full model and the masked one" } else { "and the translation" };
         let note = format!("In {}: the reference, {lines}.", counted(losses.len(), "sentence"));
         ui.spacing_mut().item_spacing.y = 3.0;
-        ui.add(Label::new(strong(format!("{verb} {}: {lost}", category.described()))).truncate());
-        ui.add(Label::new(faint(note)).truncate());
+        ui.add(Label::new(strong(format!("{verb} {}: {lost}", category.described()))).wrap())
+            .on_hover_text("Those of the references, struck through. Click a sentence to see its grammar");
+        with_terms(ui.add(Label::new(faint(&note)).wrap()), &note);
         ui.spacing_mut().item_spacing.y = 0.0;
         let height = list_row::height(2 + usize::from(is_masked));
         long_list(ui, ScrollArea::vertical().id_salt(category), height, losses.len(), |ui, places| {

@@ -6,16 +6,22 @@ mod mask;
 mod parse;
 mod sweep;
 
+use std::sync::Arc;
+
 use egui::Ui;
 
-use super::{CategoryView, Linguistics, view_categories};
-use crate::app::{Latest, State, Tab};
+use super::{ByCategory, CategoryView, Linguistics, view_categories};
+use crate::app::{Action, Colouring, Latest, State, Tab};
 use crate::data::annotate::Category;
 use crate::gui::View;
+use crate::gui::dialogs::Dialog;
 use crate::gui::folding::two_cards;
-use crate::gui::table::Shown;
-use crate::gui::widgets::{card, centred_note, fade_unless, filling_card};
+use crate::gui::offer::{Offer, Sketch};
+use crate::gui::remedies::{Needs, dialog_button};
+use crate::gui::table::RowName;
+use crate::gui::widgets::{card, fade_unless, filling_card};
 use crate::plot::{Cell, Figure, Scale, Table};
+use dialogs::AnnotatorDialog;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Page {
@@ -27,12 +33,18 @@ enum Page {
     Correlation,
 }
 
-const CATEGORY: Shown<'_> = Shown::new("category", "", "");
+const CATEGORIES: Offer<'_> = Offer {
+    title: "Which kinds of word come out right?",
+    gives: "An annotator finds the grammar of each reference and translation. This tab then counts the nouns, verbs, \
+            subjects and so on that the model gets right, and what masking loses of each.",
+    sketch: Sketch::Rows,
+};
 
 #[derive(Default)]
 pub struct LinguisticsPanel {
     page: Page,
     same_split: bool,
+    shows_divergences: bool,
     parse: parse::ParsePage,
 }
 
@@ -46,50 +58,64 @@ impl crate::gui::Page for LinguisticsPanel {
     }
 
     fn hint(&self, _: &State) -> &'static str {
-        "Which words the heads carry."
+        "Mask a head to see which kinds of word are lost."
     }
 
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let state = view.state;
         let linguistics = state.feature::<Linguistics>();
         card(ui, |ui| self.header(ui, view));
-        let note = |ui: &mut Ui, text: &str| filling_card(ui, |ui| centred_note(ui, text));
         let levels = match linguistics.linguist(state) {
             Some(Ok(linguist)) => &linguist.annotator.levels,
-            Some(Err(reason)) => return note(ui, reason),
-            None => return note(ui, "Opening the annotator…"),
+            Some(Err(reason)) => return filling_card(ui, |ui| annotator_failed(ui, view, reason)),
+            None => return filling_card(ui, |ui| wait(ui, view, Needs::Corpus, "Opening the annotator…")),
         };
         if !levels.contains(&chosen(view).category.level) {
             return choose(view, &levels[0].first_category());
         }
+        if state.can_lend_grid() && ByCategory.is_available(state) {
+            view.act(Action::borrow_grid(Arc::new(ByCategory), |state| state.has_chosen(&ByCategory)));
+        }
         match self.page {
             Page::Parse => filling_card(ui, |ui| self.parse.show(ui, view, levels)),
-            _ if !state.has_references() => note(ui, "This needs a corpus with references"),
-            Page::Mask if state.model.is_none() => note(ui, "This needs a model"),
-            Page::Mask => match linguistics.under_mask(state) {
-                Some(Latest { value: Ok(found), is_current, .. }) => {
-                    two_cards(ui, 0.5, ["Categories", "Sentences"], |ui, is_left| {
-                        fade_unless(ui, is_current);
-                        if is_left {
-                            mask::categories(ui, view, found)
-                        } else {
-                            self.lost_in_sentences(ui, view, found)
-                        }
-                    })
-                }
-                Some(Latest { value: Err(reason), .. }) => note(ui, reason),
-                None => note(ui, "Annotating the corpus…"),
-            },
-            _ => match linguistics.charts(state) {
-                Some(Latest { value: Ok(charts), is_current, .. }) => {
-                    fade_unless(ui, is_current);
-                    self.sweep_page(ui, view, charts);
-                }
-                Some(Latest { value: Err(reason), .. }) => note(ui, reason),
-                None => note(ui, sweep::waiting_note(state)),
-            },
+            Page::Mask => self.mask_page(ui, view),
+            Page::Curves | Page::Losses | Page::Correlation => self.sweep_page(ui, view),
         }
     }
+}
+
+impl LinguisticsPanel {
+    fn mask_page(&mut self, ui: &mut Ui, view: &mut View<'_>) {
+        let state = view.state;
+        match state.feature::<Linguistics>().under_mask(state).filter(|_| state.has_references()) {
+            Some(Latest { value: Ok(found), is_current, .. }) => {
+                two_cards(ui, 0.58, ["Categories", "Sentences"], |ui, is_left| {
+                    fade_unless(ui, is_current);
+                    if is_left { mask::categories(ui, view, found) } else { self.lost_in_sentences(ui, view, found) }
+                })
+            }
+            Some(Latest { value: Err(reason), .. }) => filling_card(ui, |ui| annotator_failed(ui, view, reason)),
+            None => filling_card(ui, |ui| wait(ui, view, Needs::References, "Annotating the corpus…")),
+        }
+    }
+}
+
+fn wait(ui: &mut Ui, view: &mut View<'_>, needs: Needs, for_what: &str) {
+    if !CATEGORIES.is_lacking(ui, view, needs) {
+        CATEGORIES.waiting(ui, for_what);
+    }
+}
+
+fn annotator_failed(ui: &mut Ui, view: &mut View<'_>, reason: &str) {
+    CATEGORIES.blocked(ui, reason, |ui| {
+        let explanation = "One that you trained, a file of parsed text, or a CoreNLP server";
+        dialog_button(ui, view, "Choose an annotator…", explanation, Dialog::of::<AnnotatorDialog>());
+    });
+}
+
+fn row_names(categories: &[Category]) -> Vec<RowName> {
+    let name = |category: &Category| RowName { name: category.plain_name(), meaning: category.explanation(), is_choice: true };
+    categories.iter().map(name).collect()
 }
 
 fn chosen<'a>(view: &View<'a>) -> &'a CategoryView {

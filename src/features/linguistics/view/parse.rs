@@ -1,6 +1,6 @@
-//! The page "Parse": the open sentence's arcs or trees.
+//! The page "Sentence": the open sentence's arcs or trees.
 
-use egui::{Rect, Role, ScrollArea, Sense, Ui, Vec2, WidgetInfo};
+use egui::{Label, Rect, Role, ScrollArea, Sense, Ui, Vec2, WidgetInfo};
 
 use crate::app::{Action, Latest};
 use crate::common::by_address::ByAddress;
@@ -13,7 +13,7 @@ use crate::gui::widgets::{centred_note, choice, fade_unless, faint, text_field};
 use crate::plot::{Figure, Scene};
 
 const FORMS: [(bool, &str, &str); 2] =
-    [(false, "Arcs", "Each word's head and relation"), (true, "Trees", "The phrases that the words are in")];
+    [(false, "Links", "An arrow leads to each word from the word that it depends on"), (true, "Trees", "The phrases that the words are in")];
 
 #[derive(Default)]
 pub struct ParsePage {
@@ -32,18 +32,18 @@ impl ParsePage {
                 choice(ui, &mut self.shows_trees, &FORMS);
             }
             let mut source = state.sentence.source.clone();
-            if text_field(ui, &mut source, "Source", "Type a sentence").changed() {
+            if text_field(ui, &mut source, "Source", "Type a sentence").on_hover_text("The sentence to translate").changed() {
                 view.act(Action::EditSource(source));
             }
         });
         let (figures, is_current) = match state.feature::<Linguistics>().parses(state) {
             Some(Latest { value: Ok(figures), is_current, .. }) => (figures, is_current),
-            Some(Latest { value: Err(reason), .. }) => return centred_note(ui, reason),
-            None => return centred_note(ui, "The parse appears with the translation"),
+            Some(Latest { value: Err(reason), .. }) => return super::annotator_failed(ui, view, reason),
+            None => return centred_note(ui, "The grammar appears with the translation"),
         };
         let figure = figures.get(usize::from(self.shows_trees)).unwrap_or(&figures[0]);
         fade_unless(ui, is_current);
-        ui.label(faint(&figure.note));
+        ui.add(Label::new(faint(format!("{} Point at a word to have its labels explained.", figure.note))).wrap());
         let draw = |figure: &ByAddress<Figure>, scene: &mut Scene, room| figure.picture.draw(scene, room);
         let key = ByAddress::of(figure);
         let measure = || (key.clone(), draw(&key, &mut Scene::new(figure_style(ui)), Rect::ZERO).size());

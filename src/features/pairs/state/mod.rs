@@ -5,6 +5,7 @@
 
 mod findings;
 mod sets;
+mod workloads;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -28,8 +29,6 @@ pub use findings::{Patched, Scored, Searched, Swept};
 use sets::SavedSets;
 pub use sets::{NoSet, OWN_NAME, Sets, add_pair, open_own_set, open_set, remove_pair, save_own_set};
 
-/// About how many positions a pair has.
-const POSITIONS_PER_ROW: usize = 16;
 /// The scores of a set of up to so many rows go before thinking ahead about the next click.
 const MOST_URGENT_ROWS: usize = 200;
 
@@ -40,8 +39,6 @@ pub struct Pairs {
     /// The one row whose positions are shown, with its set.
     picked: Option<(ByAddress<ContrastiveSet>, usize)>,
     was_shown: bool,
-    /// What coloured the grid before the tab took it over.
-    displaced: Option<Arc<dyn Colouring>>,
     studies: Studies,
 }
 
@@ -117,14 +114,12 @@ pub(super) fn start(page: PairsPage, state: &mut State) {
 }
 
 pub fn cancel_work() -> Action {
-    Action::new(|state| {
-        let Requests { accuracy, first_look, heads, positions, fewest } = state.feature::<Pairs>().requests(state);
-        let studies = &mut state.feature_mut::<Pairs>().studies;
-        studies.accuracy.cancel(accuracy);
-        studies.first_look.cancel(first_look);
-        studies.heads.cancel(heads);
-        studies.positions.cancel(positions);
-        studies.fewest.cancel(fewest);
+    Action::on(|Pairs { studies, .. }: &mut Pairs| {
+        studies.accuracy.cancel();
+        studies.first_look.cancel();
+        studies.heads.cancel();
+        studies.positions.cancel();
+        studies.fewest.cancel();
     })
 }
 
@@ -202,13 +197,11 @@ impl Pairs {
         let is_on = |page| state.tab == TAB && self.choices.page == page;
         let shows_heads = state.tab == TAB || ByPairs::is_chosen(state);
         let rows = self.sets.open(state).map_or(0, |set| set.rows.len());
-        let head_passes = rows * state.layout().map_or(0, |layout| layout.heads().count());
-        let are_heads_quick = first_look.is_none() && state.is_quick(head_passes);
+        let is_quick = |page| state.is_quick(self.workload(page, state));
+        let are_heads_quick = first_look.is_none() && is_quick(PairsPage::Heads);
         let is_one_row = positions.as_ref().is_some_and(|request| request.row.is_some());
-        let are_positions_quick = is_one_row || state.is_quick(rows * POSITIONS_PER_ROW);
-        // The search ends by translating the corpus twice, a pass for each token.
-        let cost_passes = state.corpus.as_ref().map_or(0, |open| 2 * POSITIONS_PER_ROW * open.corpus.pairs.len());
-        let is_search_quick = are_heads_quick && state.is_quick(head_passes + cost_passes);
+        let are_positions_quick = is_one_row || is_quick(PairsPage::Positions);
+        let is_search_quick = are_heads_quick && is_quick(PairsPage::Fewest);
 
         let studies = &mut self.studies;
         let urgency = if rows <= MOST_URGENT_ROWS { Urgency::Rows } else { Urgency::Corpus };
@@ -221,19 +214,12 @@ impl Pairs {
         studies.fewest.follow(state, jobs, Urgency::Corpus, fewest, is_on(PairsPage::Fewest) && is_search_quick);
     }
 
-    /// The grid is coloured by the pairs while the tab is open. Leaving gives it back, if the pairs still have it.
+    /// The grid is coloured by the pairs while the tab is open.
     fn borrow_grid(&mut self, state: &State) -> Option<Action> {
         let is_shown = state.tab == TAB;
-        if std::mem::replace(&mut self.was_shown, is_shown) == is_shown {
-            return None;
-        }
-        let colouring = if is_shown {
-            self.displaced = Some(state.chosen_colouring.clone()).filter(|_| !ByPairs::is_chosen(state));
-            self.displaced.is_some().then(|| Arc::new(ByPairs(HeadValue::Margin)) as _)
-        } else {
-            self.displaced.take().filter(|_| ByPairs::is_chosen(state))
-        };
-        colouring.map(|colouring| Action::new(|state| state.chosen_colouring = colouring))
+        let was_shown = std::mem::replace(&mut self.was_shown, is_shown);
+        let is_needed = is_shown && !was_shown && !ByPairs::is_chosen(state);
+        is_needed.then(|| Action::borrow_grid(Arc::new(ByPairs(HeadValue::Margin)), ByPairs::is_chosen))
     }
 
     fn figures_of(&self, page: PairsPage, state: &State) -> Option<Vec<Exportable>> {

@@ -12,18 +12,18 @@ use crate::gui::View;
 use crate::gui::folding::two_cards;
 use crate::gui::theme::{Palette, figure_style, font};
 use crate::gui::widgets::{choice, fade_unless, faint, filling_card, long_list, title_row};
-use crate::plot::Ink;
+use crate::plot::{Ink, Scale};
 
 const ORDERS: [(bool, &str, &str); 2] =
     [(false, "In order", "As in the set"), (true, "Worst first", "The lowest margins under the mask come first")];
 const HEADINGS: [(&str, &str); 3] = [
     ("Category", "With its number of pairs. Click one to list only those"),
     ("Accuracy", "The percentage of the pairs whose correct translation is the likelier"),
-    ("Margin", "The log-probability of the correct translation minus that of the likeliest wrong one, on average"),
+    ("Margin", "How much likelier the model finds the correct translation than the wrong one, on average. At 0.7 it is twice as likely"),
 ];
 const TEXT_HEIGHT: f32 = 28.0;
-const BAR_HEIGHT: f32 = 5.0;
-const GROUP_HEIGHT: f32 = 50.0;
+const BAR_HEIGHT: f32 = 6.0;
+const GROUP_HEIGHT: f32 = 42.0;
 
 #[derive(Default)]
 pub struct AccuracyPage {
@@ -42,7 +42,7 @@ impl AccuracyPage {
         if scored.preferences.rows.is_finished() && scored.groups.iter().all(|group| group.category != self.category) {
             self.category = None;
         }
-        two_cards(ui, 0.48, ["Categories", "Pairs"], |ui, is_left| {
+        two_cards(ui, 0.5, ["Categories", "Pairs"], |ui, is_left| {
             fade_unless(ui, seen.findings.is_some());
             if is_left { self.categories(ui, scored) } else { self.pairs(ui, view, basis, scored) }
         });
@@ -57,10 +57,10 @@ impl AccuracyPage {
         ui.add(
             Label::new(faint(match rows.is_finished() {
                 false => format!("Over {} pairs so far.", out_of(rows.done(), rows.total)),
-                true if is_masked => format!("The lower bars are with {} masked.", counted(mask.len(), "head")),
+                true if is_masked => format!("With {} masked. Orange is lost, and blue is gained.", counted(mask.len(), "head")),
                 true => "Click a head in the grid to see what masking it does.".to_owned(),
             }))
-            .truncate(),
+            .wrap(),
         );
         let columns = Columns { widths: if is_masked { [100.0, 106.0] } else { [66.0, 66.0] } };
         columns.headings(ui, HEADINGS);
@@ -99,7 +99,7 @@ impl AccuracyPage {
     }
 }
 
-/// Its numbers, above a bar for each accuracy. True if it is clicked.
+/// Its numbers, above a bar of its accuracy, on which the mask's change is marked. True if it is clicked.
 fn show_group(ui: &mut Ui, columns: &Columns, group: &Group, is_masked: bool, is_selected: bool) -> bool {
     let tallies = Vec::from_iter([group.full].into_iter().chain(is_masked.then_some(group.masked)));
     let written = |number: fn(&Tally) -> String| Vec::from_iter(tallies.iter().map(number)).join(" → ");
@@ -113,11 +113,16 @@ fn show_group(ui: &mut Ui, columns: &Columns, group: &Group, is_masked: bool, is
     let palette = Palette::of(ui);
     let line = response.rect.with_max_y(response.rect.top() + TEXT_HEIGHT);
     columns.write(ui, line, [&name, &accuracy, &margin], font(13.5, group.category.is_none()), palette.ink);
-    for (place, (tally, ink)) in tallies.iter().zip([Ink::Blue, Ink::Orange]).enumerate() {
-        let corner = line.left_bottom() + vec2(PADDING, place as f32 * (BAR_HEIGHT + 3.0));
-        let bar = |share: f32| Rect::from_min_size(corner, vec2(share * (line.width() - 2.0 * PADDING), BAR_HEIGHT));
-        ui.painter().rect_filled(bar(1.0), 2.5, palette.rule);
-        ui.painter().rect_filled(bar(tally.accuracy as f32 / 100.0), 2.5, ink.colour(&figure_style(ui)));
+    let style = figure_style(ui);
+    let corner = line.left_bottom() + vec2(PADDING, 0.0);
+    let bar = |percent: f64| Rect::from_min_size(corner, vec2(percent as f32 / 100.0 * (line.width() - 2.0 * PADDING), BAR_HEIGHT));
+    let before = group.full.accuracy;
+    let after = if is_masked { group.masked.accuracy } else { before };
+    let change = if after < before { Ink::Orange } else { Ink::Blue };
+    ui.painter().rect_filled(bar(100.0), 2.5, palette.rule);
+    if after != before {
+        ui.painter().rect_filled(bar(before.max(after)), 2.5, change.colour(&style));
     }
+    ui.painter().rect_filled(bar(before.min(after)), 2.5, Scale::amount_at(0.7, &style));
     response.on_hover_text(label).clicked()
 }

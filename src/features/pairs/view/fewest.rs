@@ -21,10 +21,11 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, seen: &Seen<'_, Searched>) {
     from_right(ui, |ui| {
         apply_button(ui, view, fewest);
         let heads = Vec::from_iter(fewest.heads.iter().map(ToString::to_string)).join(", ");
-        ui.with_layout(Layout::left_to_right(Align::Center), |ui| ui.add(Label::new(strong(heads)).truncate()));
+        ui.with_layout(Layout::left_to_right(Align::Center), |ui| {
+            ui.add(Label::new(strong(heads)).truncate()).on_hover_text("The heads that the search found, in its order")
+        });
     });
-    ui.horizontal(|ui| key_numbers(ui, fewest));
-    ui.separator();
+    ui.horizontal_wrapped(|ui| key_numbers(ui, fewest));
     if let Some(mask) = chart::show(ui, chart).and_then(|target| target.get()) {
         view.act(Action::Mask(MaskAction::Set(mask)));
     }
@@ -40,14 +41,18 @@ fn key_numbers(ui: &mut Ui, fewest: &Fewest) {
         Cost::Measured(cost) => change(cost.baseline, cost.baseline + cost.change.change),
     };
     let numbers = [
-        ("Accuracy on held-out pairs", change(before.held_out.accuracy, after.held_out.accuracy) + "%"),
-        ("With as many random heads", decimal(random, 1) + "%"),
-        ("BLEU", cost),
+        (
+            "Accuracy",
+            change(before.held_out.accuracy, after.held_out.accuracy) + "%",
+            "With these heads and without them, on the half of the pairs that the search never saw",
+        ),
+        ("Random heads", decimal(random, 1) + "%", "The same accuracy without as many heads, picked at random"),
+        ("BLEU", cost, "The score of the open corpus's translations, with these heads and without them"),
     ];
-    for (name, number) in numbers {
-        ui.weak(name);
-        ui.label(strong(number));
-        ui.add_space(12.0);
+    for (name, number, meaning) in numbers {
+        ui.weak(name).on_hover_text(meaning);
+        ui.add(Label::new(strong(number)).extend()).on_hover_text(meaning);
+        ui.add_space(6.0);
     }
 }
 

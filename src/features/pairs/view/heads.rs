@@ -11,6 +11,7 @@ use crate::engine::heads::{Edit, HeadId};
 use crate::features::pairs::state::{PairsPage, Shown};
 use crate::features::pairs::{FirstLook, HeadFindings, PairsBasis};
 use crate::gui::View;
+use crate::gui::explaining::with_terms;
 use crate::gui::folding::two_cards;
 use crate::gui::heads::{interval_text, significance_text};
 use crate::gui::theme::{Palette, figure_style, font};
@@ -20,12 +21,12 @@ use crate::plot::Ink;
 const LINE_HEIGHT: f32 = 26.0;
 const NAME_WIDTH: f32 = 84.0;
 const COLUMNS: Columns = Columns { widths: [58.0, 72.0] };
-const HEAD: (&str, &str) = ("Head", "A dot marks a significant effect, and the line is its 95% interval. Click to pin");
+const HEAD: (&str, &str) = ("Head", "A dot marks an effect that is more than noise. The line is the range that the true effect is likely to lie in. Click to pin");
 const MARGIN: (&str, &str) =
     ("Margin", "The change in the mean margin. Below 0, the head favours the correct translations");
 const ACCURACY: (&str, &str) = ("Accuracy", "The change in the accuracy, in percentage points");
 const RECOVERED: (&str, &str) =
-    ("Recovered", "The share of the counterfactuals' whole effect that this head brings about");
+    ("Recovered", "Changing the source moves the margin. This is the share of that move that patching this head alone brings about");
 
 /// One line of the ranking.
 struct Ranked {
@@ -45,10 +46,7 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, basis: &PairsBasis, shown: &Shown<
             true => show_measured(ui, view, findings),
             false => moved_pairs(ui, view, basis, findings),
         }),
-        (None, Some(look)) => two_cards(ui, 0.48, ["Heads", "Pairs moved"], |ui, is_left| match is_left {
-            true => show_estimated(ui, view, look),
-            false => waiting::for_findings(ui, view, PairsPage::Heads, stage),
-        }),
+        (None, Some(look)) => filling_card(ui, |ui| show_estimated(ui, view, look)),
         (None, None) => {
             // The first look goes first, so it is the one to wait for.
             let is_looking = matches!(shown.first_look.stage, Stage::Running(_));
@@ -77,14 +75,14 @@ fn show_measured(ui: &mut Ui, view: &mut View<'_>, findings: &HeadFindings) {
 fn show_estimated(ui: &mut Ui, view: &mut View<'_>, look: &FirstLook) {
     let estimated = |(head, change)| Ranked { head, change, tested: None, last_column: "estimate".to_owned() };
     heading(ui, "A first look", &look.summary());
-    COLUMNS.headings(ui, [("Head", "Click one to pin it"), MARGIN, ("", "These values come from the gradient")]);
+    COLUMNS.headings(ui, [("Head", "Click one to pin it"), MARGIN, ("", "These are quick estimates, not measurements")]);
     ranking(ui, view, look.values().into_iter().map(estimated).collect());
 }
 
 fn heading(ui: &mut Ui, title: &str, note: &str) {
     ui.spacing_mut().item_spacing.y = 3.0;
     title_row(ui, title, |_| {});
-    ui.add(Label::new(faint(note)).wrap());
+    with_terms(ui.add(Label::new(faint(note)).wrap()), note);
 }
 
 /// The largest effect first, whatever its sign.
@@ -143,7 +141,7 @@ fn moved_pairs(ui: &mut Ui, view: &mut View<'_>, basis: &PairsBasis, findings: &
     heading(
         ui,
         &format!("The pairs that {head} moves most"),
-        "Each margin in the full model, and with this head edited.",
+        "Each margin in the full model, and with this head changed.",
     );
 
     let is_patch = matches!(sweep.ablation, Edit::Patch(_));

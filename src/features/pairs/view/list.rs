@@ -79,7 +79,7 @@ fn show_pair(ui: &mut Ui, basis: &PairsBasis, row: usize, remark: &Remark) -> Re
         last_number: basis.row_number(basis.set.rows.len() - 1),
         source,
         badge: remark.badge.clone(),
-        badge_colour: if remark.is_warning { palette.warning } else { palette.accent },
+        badge_colour: if remark.is_warning { palette.warning } else { palette.ink },
         is_selected: remark.is_selected,
     };
     let lines = vec![marked(ui, correct, &diff.added, false), marked(ui, wrong, &diff.removed, true)];
@@ -95,6 +95,9 @@ fn describe(ui: &mut Ui, pair: &ContrastiveRow, remark: &Remark, hint: &str) {
         for text in texts {
             ui.label(format!("{name}: {text}"));
         }
+    }
+    if remark.badge.contains(|character: char| character.is_ascii_digit()) {
+        ui.label(format!("Margin: {}. Above 0, the model prefers the correct one.", remark.badge));
     }
     if let Some(detail) = &remark.detail {
         ui.label(detail);

@@ -35,7 +35,7 @@ impl Page for PairsPanel {
     }
 
     fn hint(&self, _: &State) -> &'static str {
-        "Right against wrong."
+        "Mask a head to see whether the model still prefers the correct translations."
     }
 
     fn status(&self, ui: &mut Ui, view: &mut View<'_>) {

@@ -12,7 +12,7 @@ use crate::gui::widgets::{choice, title_row};
 use crate::gui::{View, chart};
 
 const SUMS: [(bool, &str, &str); 2] = [
-    (false, "By part", "The positions added up by where they lie in their pair"),
+    (false, "By part", "The effects added up by where they lie: at the words that differ, before them or after them"),
     (true, "By word", "The words at which a patch does most. Click one for its pair"),
 ];
 

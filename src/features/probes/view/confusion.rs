@@ -5,13 +5,15 @@ use egui::{Button, CursorIcon, Label, Rect, Role, ScrollArea, Sense, StrokeKind,
 
 use crate::app::Action;
 use crate::common::wording::counted;
+use crate::data::annotate::glossary::{Meaning, form_name};
 use crate::features::probes::state::Shown;
 use crate::features::probes::words::Example;
 use crate::gui::View;
 use crate::gui::canvas::Canvas;
+use crate::gui::explaining::with_terms;
 use crate::gui::list_row::marked;
 use crate::gui::theme::Palette;
-use crate::gui::widgets::{faint, long_list, strong};
+use crate::gui::widgets::{faint, is_low, long_list, strong};
 use crate::plot::{Confusion, ConfusionCells, Figure};
 
 #[derive(Default)]
@@ -37,9 +39,11 @@ impl ConfusionPanel {
         let commonest_mistake = cells().max_by_key(|&cell| (cell.label != cell.predicted, count(cell)));
         let chosen = cells().find(|&cell| Some(names(cell)) == self.chosen).or(commonest_mistake);
         ui.spacing_mut().item_spacing.y = 3.0;
-        ui.add(Label::new(strong(&figure.title)).truncate());
-        ui.add(Label::new(faint(&figure.note)).wrap());
-        ui.add_space(6.0);
+        let explanation = "Each row is a true label, and each column the label that the probe gave. \
+                           The diagonal is right, and the rest are errors. Click a cell to see its words";
+        ui.add(Label::new(strong(&figure.title)).wrap()).on_hover_text(explanation);
+        with_terms(ui.add(Label::new(faint(&figure.note)).wrap()), &figure.note);
+        ui.add_space(if is_low(ui) { 0.0 } else { 6.0 });
         ui.columns_const(|[left, right]| {
             let room = left.available_rect_before_wrap();
             let drawn =
@@ -49,7 +53,8 @@ impl ConfusionPanel {
             for cell in cells() {
                 let rect =
                     Rect::from_min_size(whole.min + pitch * vec2(cell.predicted as f32, cell.label as f32), pitch);
-                let name = format!("{} taken for {}: {}", labels[cell.label], labels[cell.predicted], count(cell));
+                let [label, predicted] = names(cell).map(|code| plain_label(&code));
+                let name = format!("{label} taken for {predicted}: {}", count(cell));
                 let response = left.interact(rect, left.scope_id().with(cell), Sense::CLICK);
                 response.widget_info(|| WidgetInfo::labeled(Role::Button, true, &name));
                 if chosen == Some(cell) || response.has_focus() {
@@ -70,10 +75,11 @@ fn words(ui: &mut Ui, view: &mut View<'_>, Shown { request, data, task, sides, .
     let probe = request.choice.deepest(sides[0].encoder, &task.name);
     let mut found = sides[0].predictions(task, &probe).unwrap_or_default();
     found.retain(|&(example, predicted)| Cell { label: example.label, predicted } == cell);
-    let [label, predicted] = [cell.label, cell.predicted].map(|label| &task.labels[label]);
+    let [label, predicted] = [cell.label, cell.predicted].map(|label| plain_label(&task.labels[label]));
     let verdict =
-        if label == predicted { format!("{label}, rightly") } else { format!("{label} taken for {predicted}") };
-    ui.add(Label::new(strong(format!("{verdict}: {}", counted(found.len(), "word")))).truncate());
+        if cell.label == cell.predicted { format!("{label}, rightly") } else { format!("{label} taken for {predicted}") };
+    ui.add(Label::new(strong(format!("{verdict}: {}", counted(found.len(), "word")))).wrap())
+        .on_hover_text("Each word is marked in its sentence. Click one to translate that");
     long_list(ui, ScrollArea::vertical().id_salt(cell), 26.0, found.len(), |ui, places| {
         for (example, _) in &found[places] {
             let sentence = &data.sentences[example.sentence];
@@ -85,6 +91,11 @@ fn words(ui: &mut Ui, view: &mut View<'_>, Shown { request, data, task, sides, .
             }
         }
     });
+}
+
+fn plain_label(code: &str) -> String {
+    let of_tag = || Meaning::of_tag(code).map(|meaning| meaning.name);
+    form_name(code).map(str::to_owned).or_else(of_tag).unwrap_or_else(|| code.to_owned())
 }
 
 /// The sentence from a little before the word, which is marked.

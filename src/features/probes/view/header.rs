@@ -7,41 +7,52 @@ use crate::common::files::file_name;
 use crate::common::wording::{counted, grouped, shortened};
 use crate::features::probes::probe::{Comparison, Encoder, Pooling, Probe};
 use crate::features::probes::settings::{ProbeSource, ProbeView};
-use crate::features::probes::state::{Probes, Shown, set_started, view_probes};
+use crate::features::probes::state::{Probes, Shown, view_probes};
 use crate::features::probes::words::{LeftOut, ProbeData, is_in_paper, task_title};
 use crate::gui::View;
 use crate::gui::dialogs::{Dialog, FeatureDialog, confirmed};
+use crate::gui::page_header::{options_menu, radio_group};
 use crate::gui::path_field::{Entry, PathField};
 use crate::gui::top_bar::menu;
-use crate::gui::widgets::{choice, faint, from_right, primary_button};
+use crate::gui::widgets::{choice, faint, from_right, is_low};
 
 const PAGES: [(Comparison, &str, &str); 5] = [
-    (
-        Comparison::Layers,
-        "Layers",
-        "Accuracy over the layers, beside the controls, the mask and other models (Tang et al., Figs. 2, 4 and 6)",
-    ),
-    (Comparison::Poolings, "Composition", "Five ways to make one vector of a word's states (Table 3)"),
-    (Comparison::Separator, "Separator", "With and without the separator after the word (Figs. 1 and 3)"),
-    (Comparison::Positions, "Position", "What the state at one character of the word holds"),
+    (Comparison::Layers, "Layers", "How well a word's label can be read from each layer (Tang et al., Figs. 2, 4 and 6)"),
+    (Comparison::Poolings, "Composition", "A word has several tokens. Which way of joining them keeps most? (Table 3)"),
+    (Comparison::Separator, "Separator", "Does the space after a word know about that word? (Figs. 1 and 3)"),
+    (Comparison::Positions, "Position", "What does the model know of a word at its first letter, and at its last?"),
     (Comparison::Errors, "Errors", "Which labels are taken for which, and the words behind them"),
 ];
+/// In the order of [`Pooling::ALL`].
+const POOLING_MEANINGS: [&str; 5] = [
+    "The mean of the numbers of the word's tokens",
+    "For each of the numbers, the largest among the word's tokens",
+    "Only the word's last token",
+    "Only the word's first token",
+    "A small network with random weights reads the word's tokens in order (randLSTM)",
+];
+
+pub const LABELLED_FILES: &str =
+    "A treebank, which is text with its grammar marked, in CoNLL-U; or the word senses of the test set MuCoW";
 
 pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut ProbeView, shown: Option<&Shown<'_>>) {
     ui.horizontal(|ui| {
-        if choice(ui, &mut chosen.comparison, &PAGES) {
+        // A model that reads subwords has no separators.
+        let has_separators = view.state.setup().is_some_and(|setup| Encoder::of(setup).reads_characters);
+        let is_listed = |page| page != Comparison::Separator || has_separators || page == chosen.comparison;
+        let pages = Vec::from_iter(PAGES.into_iter().filter(|&(page, ..)| is_listed(page)));
+        if choice(ui, &mut chosen.comparison, &pages) {
             chosen.pooling.take_if(|pooling| matches!(pooling, Pooling::At(_)));
         }
-        let can_start = !view.state.feature::<Probes>().is_started && shown.is_some_and(|shown| !shown.is_finished);
-        if from_right(ui, |ui| can_start && ui.add(primary_button(ui, "Train the probes")).clicked()) {
-            view.act(set_started(true));
+        if let Some(Shown { request, task, .. }) = shown {
+            from_right(ui, |ui| options(ui, chosen, Encoder::of(&request.setup), &task.name));
         }
     });
     ui.horizontal_wrapped(|ui| {
         source_menu(ui, view, chosen);
         let Some(Shown { request, data, task, .. }) = shown else { return };
         task_menu(ui, chosen, data, &task.name);
-        probe_menus(ui, chosen, Encoder::of(&request.setup), &task.name);
+        layer_menu(ui, chosen, Encoder::of(&request.setup), &task.name);
         if chosen.comparison.is_across_models() {
             others_menu(ui, view, chosen, &request.setup.model.checkpoint.name);
         }
@@ -51,14 +62,9 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut ProbeView, shown: Opt
     for LeftOut { task, reason } in data.left_out.iter().filter(|left| is_in_paper(&left.task)) {
         note += &format!(" {} is left out: {reason}.", task_title(task));
     }
-    note += match view.state.layout() {
-        Some(layout) if layout.is_decoder_only() => {
-            " The words are read within the prompt. Mask heads to see what they carry."
-        }
-        Some(layout) if !layout.is_cross_only => " Mask encoder heads to see what they carry.",
-        _ => "",
-    };
-    ui.add(Label::new(faint(note)).wrap());
+    if !is_low(ui) {
+        ui.add(Label::new(faint(note)).wrap()).on_hover_text("The sentences whose words the probes learn from and are tested on");
+    }
 }
 
 fn source_menu(ui: &mut Ui, view: &mut View<'_>, chosen: &mut ProbeView) {
@@ -69,12 +75,15 @@ fn source_menu(ui: &mut Ui, view: &mut View<'_>, chosen: &mut ProbeView) {
     };
     menu(ui, &format!("Words: {name}"), |ui| {
         let source = &mut chosen.source;
-        ui.selectable_value(source, ProbeSource::Corpus, "The open corpus, tagged by the built-in annotator");
-        ui.selectable_value(source, ProbeSource::SampleSenses, "A small, model-written sample of Finnish word senses");
-        if ui.selectable_label(false, "A treebank, or MuCoW's files…").clicked() {
+        ui.selectable_value(source, ProbeSource::Corpus, "The open corpus, tagged by the built-in annotator")
+            .on_hover_text("The labels are found by a program, so some are wrong");
+        ui.selectable_value(source, ProbeSource::SampleSenses, "A small, model-written sample of Finnish word senses")
+            .on_hover_text("Words with two meanings, to see whether the model knows which is meant");
+        if ui.selectable_label(false, "A file of labelled words…").on_hover_text(LABELLED_FILES).clicked() {
             view.dialog = Some(Dialog::of::<DataDialog>());
         }
-    });
+    })
+    .on_hover_text("Where the words and their labels come from");
 }
 
 fn task_menu(ui: &mut Ui, chosen: &mut ProbeView, data: &ProbeData, current: &str) {
@@ -82,7 +91,7 @@ fn task_menu(ui: &mut Ui, chosen: &mut ProbeView, data: &ProbeData, current: &st
         for task in &data.tasks {
             let item = Button::selectable(task.name == current, task_title(&task.name))
                 .right_text(faint(grouped(task.examples.len())));
-            if ui.add(item).accessible_name(format!("Task: {}", task.name)).clicked() {
+            if ui.add(item).accessible_name(format!("Task: {}", task.name)).on_hover_text(task_meaning(&task.name)).clicked() {
                 chosen.task = Some(task.name.clone());
             }
         }
@@ -90,35 +99,60 @@ fn task_menu(ui: &mut Ui, chosen: &mut ProbeView, data: &ProbeData, current: &st
             ui.add_enabled(false, Button::selectable(false, task_title(task)))
                 .on_disabled_hover_text(format!("Left out: {reason}"));
         }
-    });
+    })
+    .on_hover_text(format!("What the probe learns to tell. {}", task_meaning(current)));
 }
 
-fn probe_menus(ui: &mut Ui, chosen: &mut ProbeView, encoder: Encoder, task: &str) {
-    let probe = chosen.probe(encoder, task);
-    let page = chosen.comparison;
-    if !matches!(page, Comparison::Poolings | Comparison::Positions) {
-        menu(ui, &format!("By {}", probe.pooling.name()), |ui| {
-            ui.selectable_value(&mut chosen.pooling, None, "As in the paper, for each model");
-            for pooling in Pooling::ALL {
-                ui.selectable_value(&mut chosen.pooling, Some(pooling), pooling.name());
-            }
-        });
+fn task_meaning(task: &str) -> &'static str {
+    match task {
+        "pos" => "A word's class, such as noun or verb",
+        "grammatical" => "The ending that marks a noun as a subject, an object or an owner",
+        "locative" => "The ending that says in, on, into, out of and the like",
+        "number" => "Singular or plural, and for a verb whether I, you or they do it",
+        "infinitive" => "Which of the forms like “to write” and “writing” a verb has",
+        "voice" => "Active or passive",
+        "sense" => "Which meaning a word with several has here",
+        "sense-in-domain" => "Which meaning a word has, tested on the kind of text that the probe learnt from",
+        "sense-out-of-domain" => "Which meaning a word has, tested on another kind of text",
+        _ => "One of the features that the words are labelled with",
     }
-    if matches!(page, Comparison::Errors | Comparison::Positions) {
-        menu(ui, &format!("Layer {}", probe.layer), |ui| {
+}
+
+fn layer_menu(ui: &mut Ui, chosen: &mut ProbeView, encoder: Encoder, task: &str) {
+    if matches!(chosen.comparison, Comparison::Errors | Comparison::Positions) {
+        menu(ui, &format!("Layer {}", chosen.probe(encoder, task).layer), |ui| {
             for layer in 0..=encoder.depth {
-                let name = if layer == 0 { "0, the embeddings".to_owned() } else { layer.to_string() };
+                let name = if layer == 0 { "0, before the first layer".to_owned() } else { layer.to_string() };
                 ui.selectable_value(&mut chosen.layer, Some(layer), name);
             }
-        });
+        })
+        .on_hover_text("The layer whose numbers the probe reads");
     }
-    if encoder.reads_characters && !matches!(page, Comparison::Separator | Comparison::Positions) {
+}
+
+/// What of the probe the page does not vary, if there is anything.
+fn options(ui: &mut Ui, chosen: &mut ProbeView, encoder: Encoder, task: &str) {
+    let page = chosen.comparison;
+    let has_pooling = !matches!(page, Comparison::Poolings | Comparison::Positions);
+    let has_separator = encoder.reads_characters && !matches!(page, Comparison::Separator | Comparison::Positions);
+    if !has_pooling && !has_separator {
+        return;
+    }
+    options_menu(ui, |ui| {
+        if has_pooling {
+            let names = Pooling::ALL.map(Pooling::plain_name);
+            let mut values = vec![(None, "As in the paper", "What Tang et al. chose for each kind of model and task")];
+            let ways = Pooling::ALL.into_iter().zip(&names).zip(POOLING_MEANINGS);
+            values.extend(ways.map(|((pooling, name), meaning)| (Some(pooling), name.as_str(), meaning)));
+            radio_group(ui, "How a word's tokens are joined", &mut chosen.pooling, &values);
+        }
+        let probe = chosen.probe(encoder, task);
         let mut separator = probe.separator;
-        let checkbox = ui.checkbox(&mut separator, "With separator");
-        if checkbox.on_hover_text("Count the separator as the word's last character").changed() {
+        let explanation = "Count the space after a word as its last character";
+        if has_separator && ui.checkbox(&mut separator, "With separator").on_hover_text(explanation).changed() {
             chosen.choose(encoder, &Probe { separator, ..probe });
         }
-    }
+    });
 }
 
 fn others_menu(ui: &mut Ui, view: &View<'_>, chosen: &mut ProbeView, open: &str) {
@@ -134,7 +168,7 @@ fn others_menu(ui: &mut Ui, view: &View<'_>, chosen: &mut ProbeView, open: &str)
 }
 
 #[derive(Default)]
-struct DataDialog {
+pub struct DataDialog {
     file: PathField,
 }
 

@@ -7,16 +7,24 @@ use egui::Ui;
 
 use super::probe::{Comparison, Encoder};
 use super::settings::{ProbeSource, ProbeView};
-use super::state::{Probes, set_started, view_probes};
-use crate::app::{Action, State, Tab};
-use crate::common::wording::as_sentence;
-use crate::data::corpus::CorpusSource;
+use super::state::{Probes, Shown, set_started, view_probes};
+use crate::app::{State, Tab};
+use crate::gui::dialogs::Dialog;
+use crate::gui::offer::{Offer, Sketch, start_button};
+use crate::gui::remedies::{Needs, bundled_model_button};
 use crate::gui::status_bar::long_run;
-use crate::gui::widgets::{card, centred_note, filling_card, primary_button};
+use crate::gui::widgets::{card, filling_card};
 use crate::gui::{Page, View, chart};
 use confusion::ConfusionPanel;
+use header::{DataDialog, LABELLED_FILES};
 
-const INVITATION: &str = "A probe is a small classifier that learns a word's label from its states in the model. Train the probes to see this.";
+const PROBES: Offer<'_> = Offer {
+    title: "What does the model know about a word?",
+    gives: "A probe is a small classifier that tries to tell a word's grammar from the model's numbers for that word. \
+            Where it succeeds, the model holds that knowledge.",
+    sketch: Sketch::RisingCurves,
+};
+const TRAIN: &str = "Train the probes";
 /// It reads characters, in a language that has a bundled annotator.
 const SUGGESTED_MODEL: &str = "fi-en-char-d7";
 
@@ -35,9 +43,10 @@ impl Page for ProbesPanel {
     }
 
     fn hint(&self, state: &State) -> &'static str {
-        match state.layout().is_some_and(|layout| layout.is_decoder_only()) {
-            true => "What the model knows of a source word.",
-            false => "What the encoder knows of a word.",
+        match state.layout() {
+            Some(layout) if layout.is_decoder_only() => "Mask heads to see what they carry. The words are read within the prompt.",
+            Some(layout) if !layout.is_cross_only => "Mask encoder heads to see what they carry.",
+            _ => "Probes read the encoder, which has no heads in this model.",
         }
     }
 
@@ -50,40 +59,36 @@ impl Page for ProbesPanel {
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let state = view.state;
         let Some(encoder) = state.setup().map(Encoder::of) else {
-            return filling_card(ui, |ui| centred_note(ui, "This needs a model"));
+            return filling_card(ui, |ui| _ = PROBES.is_lacking(ui, view, Needs::Model));
         };
         let probes = state.feature::<Probes>();
         let shown = probes.shown(state);
+        let figure = shown.as_ref().and_then(|shown| shown.figures().into_iter().next());
         let mut chosen = probes.view.clone();
-        card(ui, |ui| header::show(ui, view, &mut chosen, shown.as_ref()));
-        filling_card(ui, |ui| {
-            let shown = match (probes.data(state), &shown) {
-                (None, _) => return centred_note(ui, "Reading the words…"),
-                (Some(Err(reason)), _) => return no_data(ui, view, &chosen, reason),
-                (Some(Ok(data)), None) => {
-                    return no_data(
-                        ui,
-                        view,
-                        &chosen,
-                        &format!("{} has too few labelled words for any task", data.name),
-                    );
-                }
-                (_, Some(shown)) => shown,
-            };
-            match shown.figures().first() {
-                _ if chosen.comparison == Comparison::Separator && !encoder.reads_characters => {
-                    centred_note(ui, "A subword model has no separators")
-                }
-                None => centred_note(ui, if probes.is_started { "Training…" } else { INVITATION }),
-                Some(figure) if probes.view.comparison == Comparison::Errors => {
-                    self.confusion.show(ui, view, shown, figure)
-                }
-                Some(figure) => {
-                    if let Some(probe) = chart::show(ui, figure).and_then(|target| target.get()) {
-                        chosen.choose(encoder, &probe);
-                        chosen.comparison = Comparison::Errors;
-                        chosen.layer = Some(probe.layer);
-                    }
+        card(ui, |ui| {
+            header::show(ui, view, &mut chosen, shown.as_ref());
+            let is_left_off = |shown: &&Shown<'_>| figure.is_some() && !shown.is_finished && !probes.is_training();
+            if let Some(shown) = shown.as_ref().filter(is_left_off)
+                && start_button(ui, TRAIN, state.time_for(shown.workload()))
+            {
+                view.act(set_started(true));
+            }
+        });
+        filling_card(ui, |ui| match (&shown, &figure) {
+            (None, _) => without_words(ui, view, &probes.view),
+            _ if probes.view.comparison == Comparison::Separator && !encoder.reads_characters => {
+                let obstacle = "This model reads pieces of words, so it has no separators between them.";
+                PROBES.blocked(ui, obstacle, |ui| bundled_model_button(ui, view, "Open a character model", SUGGESTED_MODEL));
+            }
+            (Some(shown), None) => untrained(ui, view, shown),
+            (Some(shown), Some(figure)) if probes.view.comparison == Comparison::Errors => {
+                self.confusion.show(ui, view, shown, figure)
+            }
+            (_, Some(figure)) => {
+                if let Some(probe) = chart::show(ui, figure).and_then(|target| target.get()) {
+                    chosen.choose(encoder, &probe);
+                    chosen.comparison = Comparison::Errors;
+                    chosen.layer = Some(probe.layer);
                 }
             }
         });
@@ -93,15 +98,37 @@ impl Page for ProbesPanel {
     }
 }
 
-fn no_data(ui: &mut Ui, view: &mut View<'_>, chosen: &ProbeView, reason: &str) {
-    ui.vertical_centered(|ui| {
-        ui.add_space(0.35 * ui.available_height());
-        ui.weak(as_sentence(reason));
-        let is_bundled = view.state.options.library.bundled.iter().any(|model| model.name == SUGGESTED_MODEL);
-        let is_offered = is_bundled && chosen.source == ProbeSource::Corpus;
-        if is_offered && ui.add(primary_button(ui, "Open a Finnish model on the demo")).clicked() {
-            view.act(Action::OpenModel(view.state.model_named(SUGGESTED_MODEL)));
-            view.act(Action::OpenCorpus(CorpusSource::default()));
+fn untrained(ui: &mut Ui, view: &mut View<'_>, shown: &Shown<'_>) {
+    let state = view.state;
+    let probes = state.feature::<Probes>();
+    let offer = if probes.view.comparison == Comparison::Errors { Offer { sketch: Sketch::Grid, ..PROBES } } else { PROBES };
+    if probes.is_training() {
+        if offer.running(ui, probes.progress()) {
+            view.act(set_started(false));
+        }
+    } else if offer.ask(ui, TRAIN, state.time_for(shown.workload())) {
+        view.act(set_started(true));
+    }
+}
+
+fn without_words(ui: &mut Ui, view: &mut View<'_>, chosen: &ProbeView) {
+    let state = view.state;
+    let is_of_corpus = chosen.source == ProbeSource::Corpus;
+    if is_of_corpus && PROBES.is_lacking(ui, view, Needs::Corpus) {
+        return;
+    }
+    let obstacle = match state.feature::<Probes>().data(state) {
+        None => return PROBES.waiting(ui, "Reading the words…"),
+        Some(Err(reason)) => reason.clone(),
+        Some(Ok(data)) if data.tasks.is_empty() => format!("{} has too few labelled words for any task", data.name),
+        Some(Ok(_)) => return PROBES.waiting_for_means(ui, view),
+    };
+    PROBES.blocked(ui, &obstacle, |ui| {
+        if is_of_corpus {
+            bundled_model_button(ui, view, "Open a Finnish model on the demo", SUGGESTED_MODEL);
+        }
+        if ui.button("Open labelled words…").on_hover_text(LABELLED_FILES).clicked() {
+            view.dialog = Some(Dialog::of::<DataDialog>());
         }
     });
 }

@@ -1,15 +1,23 @@
 //! Draws one sentence: its words in a row, under their arcs or their tree.
 
 use ecolor::Color32;
-use emath::{Pos2, Rangef, pos2, vec2};
+use emath::{Pos2, Rangef, Rect, pos2, vec2};
 
 use super::Line;
 use crate::common::wording::shortened;
+use crate::data::annotate::glossary::{Meaning, phrase_name};
 use crate::data::annotate::{ROOT, Word};
 use crate::plot::{Label, Mark, Scene, Style};
 
 fn form(word: &Word, style: &Style) -> Label {
     style.label(&shortened(&word.form, 24))
+}
+
+/// What its tag and its relation stand for.
+fn explained(word: &Word) -> String {
+    let codes = [(word.tag(), Meaning::of_tag(word.tag())), (&word.relation, Meaning::of_relation(&word.relation))];
+    let lines = codes.into_iter().filter_map(|(code, meaning)| Some(meaning?.explaining(code)));
+    Vec::from_iter([format!("“{}”", word.form)].into_iter().chain(lines)).join("\n")
 }
 
 impl Line {
@@ -29,6 +37,8 @@ impl Line {
             let above = if self.shows_tree { word.tag() } else { &word.relation };
             scene.text(pos2(x, y + 0.5 * height), marked(style.faint(above).sized(0.85)));
             scene.text(pos2(x, y + 1.5 * height), marked(form(word, &style)));
+            let half_width = form(word, &style).width().max(style.faint(above).width()) / 2.0;
+            scene.explain(Rect::from_x_y_ranges(x - half_width..=x + half_width, y..=y + 2.9 * height), explained(word));
             if !self.shows_tree {
                 scene.text(pos2(x, y + 2.4 * height), style.faint(word.tag()).sized(0.75).centred());
             }
@@ -134,7 +144,12 @@ impl Line {
             ));
         }
         for (&node, name) in nodes.iter().zip(tree.0.iter().map(|phrase| &*phrase.label).chain([ROOT])) {
-            scene.text(place(node) + vec2(0.0, 0.5 * line), style.label(name).sized(0.85).centred());
+            let at = place(node) + vec2(0.0, 0.5 * line);
+            let label = style.label(name).sized(0.85).centred();
+            if let Some(phrase) = phrase_name(name) {
+                scene.explain(label.bounds(at), format!("{name}: {phrase}"));
+            }
+            scene.text(at, label);
         }
         y(0)
     }
