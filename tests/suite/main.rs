@@ -22,6 +22,8 @@ mod explain_tab;
 mod families;
 mod figures;
 #[cfg(feature = "gui")]
+mod first_minute;
+#[cfg(feature = "gui")]
 mod first_sight;
 mod hub;
 #[cfg(feature = "bundled")]
