@@ -4,20 +4,18 @@ use std::ops::Range;
 
 use egui::containers::menu::{MenuButton, MenuConfig};
 use egui::{
-    Align, Button, Frame, Label, Layout, ProgressBar, Rect, Response, RichText, ScrollArea, Sides, Stroke, TextEdit,
+    Align, Button, Frame, Label, Layout, Rect, Response, RichText, ScrollArea, Sides, Stroke, TextEdit,
     Ui, UiBuilder, pos2, vec2,
 };
 
 use super::View;
 use super::explaining::with_terms;
 use super::theme::{Palette, font};
-use crate::analysis::run_context::Progress;
-use crate::common::wording::{as_sentence, out_of};
+use crate::common::wording::as_sentence;
 
 /// What is on screen for a moment after it has ceased to be current has this opacity.
 pub const STALE: f32 = 0.35;
 const LOW_WINDOW: f32 = 600.0;
-const NARROW_COLUMN: f32 = 460.0;
 
 /// Whether the window is as low as a projector's at 150%, where a page keeps only what it needs most.
 pub fn is_low(ui: &Ui) -> bool {
@@ -144,27 +142,6 @@ pub fn centred_note(ui: &mut Ui, text: &str) {
     job.halign = egui::Align::Center;
     let galley = ui.fonts_mut(|fonts| fonts.layout_job(job));
     ui.centered_and_justified(|ui| ui.label(galley));
-}
-
-/// A narrow column a little above the middle of the card.
-pub fn in_middle(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
-    ui.add_space(0.3 * ui.available_height());
-    ui.vertical_centered(|ui| {
-        ui.set_max_width(NARROW_COLUMN.min(ui.available_width()));
-        ui.spacing_mut().item_spacing.y = 12.0;
-        contents(ui);
-    });
-}
-
-/// With what is being done under it.
-pub fn progress_bar(ui: &mut Ui, progress: Option<&Progress>) {
-    let share = progress.and_then(|progress| progress.share()).unwrap_or(0.0);
-    let bar = ProgressBar::new(share).desired_width(220.0).desired_height(6.0);
-    ui.add(bar.fill(Palette::of(ui).accent)).accessible_name("Progress");
-    ui.label(faint(match progress {
-        Some(progress) => format!("{}: {}", progress.stage, out_of(progress.done, progress.total)),
-        None => "Starting".to_owned(),
-    }));
 }
 
 /// Gives `contents` this much room, and scroll bars if there is less.

@@ -126,7 +126,7 @@ fn all_tabs_and_pages_fit_the_smallest_window() {
     let last_tab = *window.click("Encoder depth").tabs().last().unwrap();
     let place = |label| window.0.get_by_role_and_label(Role::Button, label).rect();
     assert!(place(last_tab.0).right() < SMALLEST_WINDOW.x);
-    assert!(place("Encoder depth").right() < place("Sentence").left());
+    assert!(place("Encoder depth").right() < place("Enlarge").left());
 }
 
 #[test]

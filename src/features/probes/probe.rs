@@ -40,6 +40,15 @@ impl Pooling {
         name.to_owned()
     }
 
+    /// In a sentence, as `its last token`.
+    pub fn described(self) -> String {
+        match self {
+            Self::RandLstm => "an untrained LSTM".to_owned(),
+            Self::At(_) => format!("its character at {}", self.name()),
+            _ => format!("its {}", self.plain_name().to_lowercase()),
+        }
+    }
+
     /// In flags and tables.
     pub fn name(self) -> String {
         match self {

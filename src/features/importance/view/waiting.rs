@@ -31,8 +31,12 @@ impl Wanted<'_> {
         let needs = if errand.needs_references() { Needs::References } else { Needs::Corpus };
         if errand.is_done(state) && (state.has_references() || needs < Needs::References) {
             offer.waiting(ui, "The run has finished. If nothing appears, none of its sentences could be scored.");
-        } else if offer.is_lacking(ui, view, needs) {
-        } else if !errand.is_under_way(state) {
+            return;
+        }
+        if offer.is_lacking(ui, view, needs) {
+            return;
+        }
+        if !errand.is_under_way(state) {
             offer.show(ui, |ui| {
                 self.button(ui, view);
                 more(ui, view);

@@ -43,7 +43,7 @@ impl<'a> Sides<'a> {
         let points = points_of(&all_lines);
         let mut method = method(comparison, &points);
         if points.iter().all(|point| point.score.seeds > 1) {
-            method += " A band spans one standard deviation each way.";
+            method += " A band shows their spread: one standard deviation each way.";
         }
         if let [task] = tasks[..] {
             let (_, chart) = panels.pop()?;
@@ -74,7 +74,7 @@ impl<'a> Sides<'a> {
             let data = first.points.iter().filter_map(|point| Some(at(point, value(point.score)?))).collect();
             Series { name: name.to_owned(), kind, ink: Ink::Grey, data }
         };
-        let mut series = vec![yardstick("Majority", SeriesKind::Guide, |score| Some(score.majority))];
+        let mut series = vec![yardstick("Majority class", SeriesKind::Guide, |score| Some(score.majority))];
         if comparison == Comparison::Layers {
             series.push(yardstick("Control task", SeriesKind::Line, |score| score.control));
         }
@@ -130,10 +130,10 @@ impl<'a> Sides<'a> {
         // Errors are shown for the open model under the current mask, which is its last side.
         let open = self.all.iter().rfind(|side| side.run.fingerprint == self.all[0].run.fingerprint);
         let data = line.points.iter().map(|Point { side, place, probe, score }| {
-            let what = format!("{}, layer {}, {}", side_name(side), probe.layer, probe.pooling.name());
+            let what = format!("{}, layer {}, {}", side_name(side), probe.layer, probe.pooling.described());
             let mut description = format!("{what}: {}%", decimal(score.accuracy, 1));
             if score.seeds > 1 {
-                description += &format!(" ± {} over {} seeds", decimal(score.sd, 1), score.seeds);
+                description += &format!(" ± {} over {} trainings", decimal(score.sd, 1), score.seeds);
             }
             let is_open = open.is_some_and(|open| open.mask == side.mask && open.run == side.run);
             let target = is_open.then(|| Target::to(probe.clone()));
@@ -149,10 +149,10 @@ fn method(comparison: Comparison, points: &[&Point<'_>]) -> String {
     for Point { side, probe, .. } in points {
         let separator = if probe.separator { " with the separator" } else { "" };
         let method = match comparison {
-            Comparison::Layers | Comparison::Errors => format!("{}{separator}", probe.pooling.name()),
-            Comparison::Poolings => format!("each method{separator}"),
-            Comparison::Separator => probe.pooling.name(),
-            Comparison::Positions => format!("one state of layer {}", probe.layer),
+            Comparison::Layers | Comparison::Errors => format!("{}{separator}", probe.pooling.described()),
+            Comparison::Poolings => format!("each method in turn{separator}"),
+            Comparison::Separator => probe.pooling.described(),
+            Comparison::Positions => format!("one token, at layer {}", probe.layer),
         };
         let whose = match side.encoder.reads_characters {
             _ if is_sense(&probe.task) => "word sense",
@@ -163,8 +163,8 @@ fn method(comparison: Comparison, points: &[&Point<'_>]) -> String {
     }
     let methods = match &methods[..] {
         [(first, _), rest @ ..] if rest.iter().all(|(other, _)| other == first) => first.clone(),
-        _ => Vec::from_iter(methods.iter().map(|(method, whose)| format!("{method} for {whose}"))).join(", by "),
+        _ => Vec::from_iter(methods.iter().map(|(method, whose)| format!("{method} for {whose}"))).join(", and by "),
     };
     let seeds = points.iter().map(|point| point.score.seeds).min().unwrap_or(0);
-    format!("Composed by {methods}. The mean of {}.", counted(seeds, "seed"))
+    format!("A word is read by {methods}. The mean of {}.", counted(seeds, "training"))
 }

@@ -69,11 +69,11 @@ impl Sides<'_> {
             counts[example.label][predicted] += 1;
         }
         let note = format!(
-            "The first seed's {}, on layer {} of {}, by {}. Colour is the share of the row.",
+            "The first training's {}, on layer {} of {}, by {}. Colour is the share of the row.",
             counted(predictions.len(), "test example"),
             probe.layer,
             side_name(side),
-            probe.pooling.name()
+            probe.pooling.described()
         );
         let name = format!("confusion-{}", slug(&task.name));
         let title = format!("{}: what is taken for what", task_title(&task.name));
