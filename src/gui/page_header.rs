@@ -30,7 +30,12 @@ pub fn options_menu(ui: &mut Ui, contents: impl FnOnce(&mut Ui)) {
 }
 
 /// In a menu: one of `values`, each with its name and its explanation, under a heading. True if the choice changed.
-pub fn radio_group<T: Copy + PartialEq>(ui: &mut Ui, heading: &str, chosen: &mut T, values: &[(T, &str, &str)]) -> bool {
+pub fn radio_group<T: Copy + PartialEq>(
+    ui: &mut Ui,
+    heading: &str,
+    chosen: &mut T,
+    values: &[(T, &str, &str)],
+) -> bool {
     let before = *chosen;
     with_terms(ui.label(faint(heading)), heading);
     for &(value, name, explanation) in values {

@@ -79,7 +79,8 @@ type Column<'a> = (&'a Shown<'a>, &'a [Cell<'a>]);
 
 /// The names' first. No number or heading is ever cut short.
 fn column_widths(ui: &Ui, rows: &[RowName], columns: &[Column<'_>]) -> Vec<f32> {
-    let width_of = |text: String, font| ui.painter().layout_no_wrap(text, font, Color32::WHITE).size().x + 2.0 * PADDING;
+    let width_of =
+        |text: String, font| ui.painter().layout_no_wrap(text, font, Color32::WHITE).size().x + 2.0 * PADDING;
     let least_of = |(shown, cells): &Column<'_>| {
         let numbers = cells.iter().map(|cell| width_of(text(cell, shown.places), font(TEXT, false)));
         numbers.fold(width_of(shown.heading.to_owned(), font(HEADING_TEXT, true)), f32::max)
@@ -114,7 +115,8 @@ impl OnScreen<'_> {
         let line = self.line(ui, HEADING_ROW);
         for (column, (shown, _)) in (1..).zip(&self.columns) {
             let rect = self.cell(line, column);
-            let mut job = LayoutJob::simple(shown.heading.into(), font(HEADING_TEXT, true), palette.faint_ink, f32::INFINITY);
+            let mut job =
+                LayoutJob::simple(shown.heading.into(), font(HEADING_TEXT, true), palette.faint_ink, f32::INFINITY);
             job.halign = Align::RIGHT;
             let galley = ui.painter().layout_job(job);
             ui.painter().galley(rect.right_bottom() - vec2(PADDING, galley.size().y + 3.0), galley, palette.faint_ink);

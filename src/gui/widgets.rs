@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use egui::containers::menu::{MenuButton, MenuConfig};
 use egui::{
-    Align, Button, Frame, Label, Layout, Rect, Response, RichText, ScrollArea, Sides, Stroke, TextEdit,
-    Ui, UiBuilder, pos2, vec2,
+    Align, Button, Frame, Label, Layout, Rect, Response, RichText, ScrollArea, Sides, Stroke, TextEdit, Ui, UiBuilder,
+    pos2, vec2,
 };
 
 use super::View;

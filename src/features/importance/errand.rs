@@ -25,9 +25,13 @@ const FEWEST_UNASKED_ROWS: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Errand {
     Sweep,
-    Curves { same_split: bool },
+    Curves {
+        same_split: bool,
+    },
     /// The sweep and the curves of the linguistic analysis.
-    Categories { same_split: bool },
+    Categories {
+        same_split: bool,
+    },
     /// The sweep and the gradients.
     Gradient,
     /// The pass by zeroing and under means.
@@ -160,7 +164,8 @@ impl Errand {
         let wanted = &state.wanted;
         let is_opening =
             wanted.model.is_some() || wanted.corpus.is_some() || wanted.results.is_some() || wanted.workspace.is_some();
-        let fewest_rows = if matches!(self, Self::Curves { .. } | Self::Categories { .. }) { FEWEST_UNASKED_ROWS } else { 1 };
+        let fewest_rows =
+            if matches!(self, Self::Curves { .. } | Self::Categories { .. }) { FEWEST_UNASKED_ROWS } else { 1 };
         let has_rows = state.table().is_some_and(|table| table.corpus.pairs.len() >= fewest_rows);
         !is_opening && has_rows && (state.has_references() || !self.needs_references())
     }
@@ -175,6 +180,9 @@ impl Errand {
         let is_users_part = is_part && importance.unasked.tried.is_empty();
         let has_own_results = sweep.shortlist().is_some() || self.shown_curves(state).is_some() || is_users_part;
         let is_finding_top = importance.is_finding_top(state);
-        !has_own_results && !is_finding_top && importance.can_add_to_shown(state) && importance.has_room_for(other_ablation)
+        !has_own_results
+            && !is_finding_top
+            && importance.can_add_to_shown(state)
+            && importance.has_room_for(other_ablation)
     }
 }

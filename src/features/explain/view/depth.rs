@@ -39,7 +39,9 @@ impl DepthPage {
 
 pub fn show_scores(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;
-    if page::is_refused(ui, view, &SCORES, state.setup().map(Depths::check)) || SCORES.is_lacking(ui, view, Needs::References) {
+    if page::is_refused(ui, view, &SCORES, state.setup().map(Depths::check))
+        || SCORES.is_lacking(ui, view, Needs::References)
+    {
         return;
     }
     let Shown { latest, stage } = state.feature::<Explain>().depth_scores(state);

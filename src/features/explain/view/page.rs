@@ -39,7 +39,9 @@ pub fn of_sentence<'a, T>(ui: &mut Ui, view: &mut View<'_>, page: &Offer<'_>, sh
         return None;
     }
     match shown.stage {
-        _ if state.sentence.source.trim().is_empty() => page.waiting(ui, "Type a sentence, or click one in the corpus."),
+        _ if state.sentence.source.trim().is_empty() => {
+            page.waiting(ui, "Type a sentence, or click one in the corpus.")
+        }
         _ if state.refusal().is_some() => page.waiting(ui, "This sentence has no translation to explain."),
         _ if state.ready_mask().is_none() => page.waiting_for_means(ui, view),
         Stage::Failed(cause) => page.blocked(ui, cause, |_| {}),

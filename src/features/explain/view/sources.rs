@@ -12,9 +12,9 @@ use crate::engine::text::Word;
 use crate::features::attention::view::{CellsInView, Picture, WordAt};
 use crate::features::explain::Explain;
 use crate::features::explain::work::Flow;
-use crate::gui::theme::Palette;
 use crate::gui::View;
 use crate::gui::remedies::other_model_buttons;
+use crate::gui::theme::Palette;
 
 /// How much of the card's colour lies over the cells of the other words.
 const VEIL: f32 = 0.6;
@@ -49,7 +49,8 @@ impl SourcesPage {
 pub fn show_shares(ui: &mut Ui, view: &mut View<'_>, stretches: &mut Stretches) {
     let shown = view.state.feature::<Explain>().sources(view.state);
     let Some(flow) = page::of_sentence(ui, view, &page::SOURCES, &shown) else { return };
-    let obstacle = "These shares cannot be followed through an LSTM, which carries what it has read from token to token.";
+    let obstacle =
+        "These shares cannot be followed through an LSTM, which carries what it has read from token to token.";
     match &flow.sources.shares {
         Some(figure) => stretches.show(ui, figure),
         None => page::SOURCES.blocked(ui, obstacle, |ui| other_model_buttons(ui, view)),

@@ -21,7 +21,10 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>) {
         return centred_note(ui, "Right-click a head in the grid to see the sentences that it changes");
     };
     if studied.summary.unmeasured(Column::Changed).contains(&head) {
-        return centred_note(ui, &format!("{head} was not among the likeliest heads, so it was not measured. Sweep all heads to measure it"));
+        return centred_note(
+            ui,
+            &format!("{head} was not among the likeliest heads, so it was not measured. Sweep all heads to measure it"),
+        );
     }
     let changes = importance.changes(state);
     let cause = match studied.experiment().ablation.is_zero() {

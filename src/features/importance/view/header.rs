@@ -68,7 +68,9 @@ impl ImportancePanel {
                 }
                 choice(ui, &mut self.check, &CHECKS);
             }
-            Page::Layers if is_low(ui) && self.has_results(state) => _ = choice(ui, &mut self.layer_chart, &LAYER_CHARTS),
+            Page::Layers if is_low(ui) && self.has_results(state) => {
+                _ = choice(ui, &mut self.layer_chart, &LAYER_CHARTS)
+            }
             _ if is_swept => self.extremes(ui, view, studied),
             // Before there are any results, the offer has these.
             Page::Sentences if self.has_results(state) && has_top(state) => {

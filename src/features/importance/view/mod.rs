@@ -231,7 +231,8 @@ fn borrow_grid(view: &mut View<'_>) {
     let state = view.state;
     if state.can_lend_grid() && state.feature::<Importance>().expects(state, main_column(state)) {
         let shows_sweep = state.colouring().measured_on() == MeasuredOn::Sweep;
-        let colouring = if shows_sweep { state.chosen_colouring.clone() } else { Arc::new(ByColumn(main_column(state))) };
+        let colouring =
+            if shows_sweep { state.chosen_colouring.clone() } else { Arc::new(ByColumn(main_column(state))) };
         view.act(Action::borrow_grid(colouring, |state| state.has_chosen(&ByColumn(main_column(state)))));
     }
 }

@@ -24,11 +24,19 @@ const PAGES: [(Page, &str, &str); 5] = [
     (Page::Parse, "Sentence", "The grammar of the open sentence's translation, before and after masking"),
     (Page::Curves, "Curves", "How each kind of word fares as more heads are masked (Zhou et al., Figs. 5 to 10)"),
     (Page::Losses, "Losses", "What goes with the most important heads, with examples (Zhou et al., Tables 5 to 8)"),
-    (Page::Correlation, "Correlation", "Are the heads that matter overall those that carry a category? (Zhou et al., Table 3)"),
+    (
+        Page::Correlation,
+        "Correlation",
+        "Are the heads that matter overall those that carry a category? (Zhou et al., Table 3)",
+    ),
 ];
 const LEVELS: [(Level, &str, &str); 3] = [
     (Level::Pos, "Words", "Parts of speech, such as nouns. Is the reference's word in the translation?"),
-    (Level::Dependency, "Links", "Dependencies, such as that of a subject to its verb. Are the same two words linked so?"),
+    (
+        Level::Dependency,
+        "Links",
+        "Dependencies, such as that of a subject to its verb. Are the same two words linked so?",
+    ),
     (Level::Tree, "Phrases", "Tree paths. Is the word of the same class, and in the same two kinds of phrase?"),
 ];
 const LOSS_NAMES: [&str; 4] =
@@ -57,7 +65,8 @@ impl LinguisticsPanel {
     fn options(&mut self, ui: &mut Ui, view: &mut View<'_>, annotator: Option<&Annotator>) {
         if self.page == Page::Losses {
             let mut chosen = chosen(view).clone();
-            let measures = LossMeasure::ALL.map(|(measure, _, meaning)| (measure, LOSS_NAMES[measure as usize], meaning));
+            let measures =
+                LossMeasure::ALL.map(|(measure, _, meaning)| (measure, LOSS_NAMES[measure as usize], meaning));
             if radio_group(ui, "Give each loss as", &mut chosen.loss, &measures) {
                 view.act(view_categories(chosen));
             }
@@ -82,7 +91,9 @@ impl LinguisticsPanel {
 fn quality(annotator: &Annotator, category: &Category) -> String {
     let described = category.described();
     let quality = match annotator.accuracy(category) {
-        Some(f1) => format!("On text whose grammar is known, the annotator scores {} of 100 for {described}.", decimal(f1, 1)),
+        Some(f1) => {
+            format!("On text whose grammar is known, the annotator scores {} of 100 for {described}.", decimal(f1, 1))
+        }
         None => format!("How well the annotator finds {described} is not known."),
     };
     quality + caveat(category.level)
@@ -100,7 +111,8 @@ fn category_row(ui: &mut Ui, view: &mut View<'_>, annotator: &Annotator, quality
         .on_hover_text(format!("The category to look at. {}. {quality}", category.explanation()));
     let is_coloured = view.state.is_coloured_by(&ByCategory);
     let button = Button::selectable(is_coloured, "Colour the grid").frame_when_inactive(true);
-    let hint = format!("Show in the grid which heads carry {}. This needs a sweep, and starts one", category.plain_name());
+    let hint =
+        format!("Show in the grid which heads carry {}. This needs a sweep, and starts one", category.plain_name());
     let button = ui.add_enabled(ByCategory.is_offered(view.state), button).on_hover_text(hint);
     if button.on_disabled_hover_text("This needs a corpus with references").clicked() {
         view.act(if is_coloured { Action::colour_by(Effect::Sentence) } else { Action::colour_by(ByCategory) });

@@ -15,8 +15,16 @@ use crate::gui::{View, list_row, table};
 
 const COLUMNS: [Shown<'_>; 5] = [
     Shown::new("total", "Count", "How many of them the references have (Zhou et al., Table 4)"),
-    Shown::new("full_accuracy", "Full\nmodel", "Accuracy: the percentage of them that the full model's translations have"),
-    Shown::new("loss", "Lost to\nthe mask", "Percentage points of that accuracy that the mask loses, after what it gains"),
+    Shown::new(
+        "full_accuracy",
+        "Full\nmodel",
+        "Accuracy: the percentage of them that the full model's translations have",
+    ),
+    Shown::new(
+        "loss",
+        "Lost to\nthe mask",
+        "Percentage points of that accuracy that the mask loses, after what it gains",
+    ),
     Shown::new("precision", "Precision", "Of those in the translations, the percentage that the references have too"),
     Shown::new(
         "annotator_f1",

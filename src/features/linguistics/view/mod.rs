@@ -114,7 +114,8 @@ fn annotator_failed(ui: &mut Ui, view: &mut View<'_>, reason: &str) {
 }
 
 fn row_names(categories: &[Category]) -> Vec<RowName> {
-    let name = |category: &Category| RowName { name: category.plain_name(), meaning: category.explanation(), is_choice: true };
+    let name =
+        |category: &Category| RowName { name: category.plain_name(), meaning: category.explanation(), is_choice: true };
     categories.iter().map(name).collect()
 }
 

@@ -12,8 +12,10 @@ use crate::gui::theme::figure_style;
 use crate::gui::widgets::{centred_note, choice, fade_unless, faint, text_field};
 use crate::plot::{Figure, Scene};
 
-const FORMS: [(bool, &str, &str); 2] =
-    [(false, "Links", "An arrow leads to each word from the word that it depends on"), (true, "Trees", "The phrases that the words are in")];
+const FORMS: [(bool, &str, &str); 2] = [
+    (false, "Links", "An arrow leads to each word from the word that it depends on"),
+    (true, "Trees", "The phrases that the words are in"),
+];
 
 #[derive(Default)]
 pub struct ParsePage {
@@ -32,7 +34,10 @@ impl ParsePage {
                 choice(ui, &mut self.shows_trees, &FORMS);
             }
             let mut source = state.sentence.source.clone();
-            if text_field(ui, &mut source, "Source", "Type a sentence").on_hover_text("The sentence to translate").changed() {
+            if text_field(ui, &mut source, "Source", "Type a sentence")
+                .on_hover_text("The sentence to translate")
+                .changed()
+            {
                 view.act(Action::EditSource(source));
             }
         });

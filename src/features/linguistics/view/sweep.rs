@@ -46,7 +46,11 @@ const CORRELATIONS: [Shown<'_>; 2] = [
         "Do the heads that cost most BLEU also cost most of this category? 1 is always, and 0 no more than by chance \
          (Pearson's r)",
     ),
-    Shown::new("spearman", "Rank\ncorrelation", "The same, by the heads' order alone, so that no one head decides it (Spearman's)"),
+    Shown::new(
+        "spearman",
+        "Rank\ncorrelation",
+        "The same, by the heads' order alone, so that no one head decides it (Spearman's)",
+    ),
 ];
 const DIVERGENCES: [Shown<'_>; 2] = [
     Shown::new(
@@ -71,7 +75,12 @@ impl LinguisticsPanel {
             _ => CORRELATION,
         };
         let colouring = ByCategory.is_offered(state).then(|| Arc::new(ByCategory) as _);
-        Wanted { errand: Errand::Categories { same_split: self.same_split }, offer, button: "Analyse all heads", colouring }
+        Wanted {
+            errand: Errand::Categories { same_split: self.same_split },
+            offer,
+            button: "Analyse all heads",
+            colouring,
+        }
     }
 
     /// Whether the page has something to show, if only a part.
@@ -90,7 +99,9 @@ impl LinguisticsPanel {
                 self.cards(ui, view, charts);
             }
             Some(Latest { value: Err(reason), .. }) => filling_card(ui, |ui| annotator_failed(ui, view, reason)),
-            _ if wanted.errand.is_done(state) => filling_card(ui, |ui| wanted.offer.waiting(ui, "Annotating the translations…")),
+            _ if wanted.errand.is_done(state) => {
+                filling_card(ui, |ui| wanted.offer.waiting(ui, "Annotating the translations…"))
+            }
             _ => filling_card(ui, |ui| wanted.stand_in(ui, view, |_, _| {})),
         }
     }
@@ -104,9 +115,18 @@ impl LinguisticsPanel {
             Page::Losses => two_cards(ui, 0.62, ["Losses", "Examples"], |ui, is_left| {
                 if is_left { self.losses(ui, view, charts) } else { self.examples(ui, view, counted) }
             }),
-            _ => two_cards(ui, if self.shows_divergences { 0.58 } else { 0.46 }, ["Correlations", "Each head"], |ui, is_left| {
-                if is_left { self.correlations(ui, view, charts) } else { self.chart(ui, view, counted, scatter.as_deref()) }
-            }),
+            _ => two_cards(
+                ui,
+                if self.shows_divergences { 0.58 } else { 0.46 },
+                ["Correlations", "Each head"],
+                |ui, is_left| {
+                    if is_left {
+                        self.correlations(ui, view, charts)
+                    } else {
+                        self.chart(ui, view, counted, scatter.as_deref())
+                    }
+                },
+            ),
         }
     }
 
@@ -134,12 +154,14 @@ impl LinguisticsPanel {
         let names = Vec::from_iter(counts.map(|count| [count.to_string(), counted_heads(count)]));
         let scale = loss_scale(figure, of_level.len(), |name| name != "baseline");
         let meaning = "What is lost with so many of the most important heads masked. Click a cell to see its sentences";
-        let mut columns = vec![Shown::new("baseline", "Full\nmodel", "The percentage that is right with no head masked")];
+        let mut columns =
+            vec![Shown::new("baseline", "Full\nmodel", "The percentage that is right with no head masked")];
         columns.extend(names.iter().map(|[name, heading]| Shown { scale, ..Shown::new(name, heading, meaning) }));
         let mut rows = row_names(of_level);
         rows.push(RowName {
             name: "length ratio".to_owned(),
-            meaning: "The translations' length over the references'. Far above 1, the model is repeating itself".to_owned(),
+            meaning: "The translations' length over the references'. Far above 1, the model is repeating itself"
+                .to_owned(),
             is_choice: false,
         });
         if let Some((row, column)) = table::show(ui, figure, &rows, &columns, selected) {

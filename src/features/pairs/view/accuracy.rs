@@ -19,7 +19,10 @@ const ORDERS: [(bool, &str, &str); 2] =
 const HEADINGS: [(&str, &str); 3] = [
     ("Category", "With its number of pairs. Click one to list only those"),
     ("Accuracy", "The percentage of the pairs whose correct translation is the likelier"),
-    ("Margin", "How much likelier the model finds the correct translation than the wrong one, on average. At 0.7 it is twice as likely"),
+    (
+        "Margin",
+        "How much likelier the model finds the correct translation than the wrong one, on average. At 0.7 it is twice as likely",
+    ),
 ];
 const TEXT_HEIGHT: f32 = 28.0;
 const BAR_HEIGHT: f32 = 6.0;
@@ -57,7 +60,9 @@ impl AccuracyPage {
         ui.add(
             Label::new(faint(match rows.is_finished() {
                 false => format!("Over {} pairs so far.", out_of(rows.done(), rows.total)),
-                true if is_masked => format!("With {} masked. Orange is lost, and blue is gained.", counted(mask.len(), "head")),
+                true if is_masked => {
+                    format!("With {} masked. Orange is lost, and blue is gained.", counted(mask.len(), "head"))
+                }
                 true => "Click a head in the grid to see what masking it does.".to_owned(),
             }))
             .wrap(),
@@ -115,7 +120,9 @@ fn show_group(ui: &mut Ui, columns: &Columns, group: &Group, is_masked: bool, is
     columns.write(ui, line, [&name, &accuracy, &margin], font(13.5, group.category.is_none()), palette.ink);
     let style = figure_style(ui);
     let corner = line.left_bottom() + vec2(PADDING, 0.0);
-    let bar = |percent: f64| Rect::from_min_size(corner, vec2(percent as f32 / 100.0 * (line.width() - 2.0 * PADDING), BAR_HEIGHT));
+    let bar = |percent: f64| {
+        Rect::from_min_size(corner, vec2(percent as f32 / 100.0 * (line.width() - 2.0 * PADDING), BAR_HEIGHT))
+    };
     let before = group.full.accuracy;
     let after = if is_masked { group.masked.accuracy } else { before };
     let change = if after < before { Ink::Orange } else { Ink::Blue };

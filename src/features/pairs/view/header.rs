@@ -125,7 +125,9 @@ fn controls(ui: &mut Ui, view: &mut View<'_>, choices: &mut Choices, shown: &Sho
 
 fn purpose(page: PairsPage) -> &'static str {
     match page {
-        PairsPage::Accuracy => "A pair is right if its correct translation is the likelier. The margin says by how much.",
+        PairsPage::Accuracy => {
+            "A pair is right if its correct translation is the likelier. The margin says by how much."
+        }
         PairsPage::Heads => "Each head is changed alone, in the full model.",
         PairsPage::Positions => "The pinned head is patched from the counterfactual, at one token at a time.",
         PairsPage::Fewest => "The fewest heads that bring the accuracy to",
@@ -136,7 +138,11 @@ fn edit_choice(ui: &mut Ui, view: &View<'_>, choices: &mut Choices) {
     let masking = if view.state.switch == Ablation::Zero { "Zeroing" } else { "Means" };
     let edits = [
         (false, masking, "Mask each head as the switch under the grid says: with zero, or with its mean"),
-        (true, "Patching", "Give each head the output that it has for a changed source, for which the wrong translation would be right"),
+        (
+            true,
+            "Patching",
+            "Give each head the output that it has for a changed source, for which the wrong translation would be right",
+        ),
     ];
     choice(ui, &mut choices.is_patching, &edits);
 }

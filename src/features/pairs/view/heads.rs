@@ -21,12 +21,17 @@ use crate::plot::Ink;
 const LINE_HEIGHT: f32 = 26.0;
 const NAME_WIDTH: f32 = 84.0;
 const COLUMNS: Columns = Columns { widths: [58.0, 72.0] };
-const HEAD: (&str, &str) = ("Head", "A dot marks an effect that is more than noise. The line is the range that the true effect is likely to lie in. Click to pin");
+const HEAD: (&str, &str) = (
+    "Head",
+    "A dot marks an effect that is more than noise. The line is the range that the true effect is likely to lie in. Click to pin",
+);
 const MARGIN: (&str, &str) =
     ("Margin", "The change in the mean margin. Below 0, the head favours the correct translations");
 const ACCURACY: (&str, &str) = ("Accuracy", "The change in the accuracy, in percentage points");
-const RECOVERED: (&str, &str) =
-    ("Recovered", "Changing the source moves the margin. This is the share of that move that patching this head alone brings about");
+const RECOVERED: (&str, &str) = (
+    "Recovered",
+    "Changing the source moves the margin. This is the share of that move that patching this head alone brings about",
+);
 
 /// One line of the ranking.
 struct Ranked {
@@ -75,7 +80,8 @@ fn show_measured(ui: &mut Ui, view: &mut View<'_>, findings: &HeadFindings) {
 fn show_estimated(ui: &mut Ui, view: &mut View<'_>, look: &FirstLook) {
     let estimated = |(head, change)| Ranked { head, change, tested: None, last_column: "estimate".to_owned() };
     heading(ui, "A first look", &look.summary());
-    COLUMNS.headings(ui, [("Head", "Click one to pin it"), MARGIN, ("", "These are quick estimates, not measurements")]);
+    COLUMNS
+        .headings(ui, [("Head", "Click one to pin it"), MARGIN, ("", "These are quick estimates, not measurements")]);
     ranking(ui, view, look.values().into_iter().map(estimated).collect());
 }
 

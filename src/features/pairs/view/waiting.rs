@@ -40,7 +40,9 @@ fn set_buttons(ui: &mut Ui, view: &mut View<'_>) {
 pub fn for_findings(ui: &mut Ui, view: &mut View<'_>, page: PairsPage, stage: Stage<'_>) {
     let offer = offer_of(page);
     match stage {
-        Stage::Blocked if page == PairsPage::Positions => offer.waiting(ui, "Right-click a head in the grid to pin it."),
+        Stage::Blocked if page == PairsPage::Positions => {
+            offer.waiting(ui, "Right-click a head in the grid to pin it.")
+        }
         Stage::Blocked => offer.waiting_for_means(ui, view),
         Stage::Idle => offer.show(ui, |ui| start_button(ui, view, page)),
         Stage::Running(progress) => {

@@ -76,8 +76,11 @@ fn words(ui: &mut Ui, view: &mut View<'_>, Shown { request, data, task, sides, .
     let mut found = sides[0].predictions(task, &probe).unwrap_or_default();
     found.retain(|&(example, predicted)| Cell { label: example.label, predicted } == cell);
     let [label, predicted] = [cell.label, cell.predicted].map(|label| plain_label(&task.labels[label]));
-    let verdict =
-        if cell.label == cell.predicted { format!("{label}, rightly") } else { format!("{label} taken for {predicted}") };
+    let verdict = if cell.label == cell.predicted {
+        format!("{label}, rightly")
+    } else {
+        format!("{label} taken for {predicted}")
+    };
     ui.add(Label::new(strong(format!("{verdict}: {}", counted(found.len(), "word")))).wrap())
         .on_hover_text("Each word is marked in its sentence. Click one to translate that");
     long_list(ui, ScrollArea::vertical().id_salt(cell), 26.0, found.len(), |ui, places| {

@@ -17,7 +17,11 @@ use crate::gui::top_bar::menu;
 use crate::gui::widgets::{choice, faint, from_right, is_low};
 
 const PAGES: [(Comparison, &str, &str); 5] = [
-    (Comparison::Layers, "Layers", "How well a word's label can be read from each layer (Tang et al., Figs. 2, 4 and 6)"),
+    (
+        Comparison::Layers,
+        "Layers",
+        "How well a word's label can be read from each layer (Tang et al., Figs. 2, 4 and 6)",
+    ),
     (Comparison::Poolings, "Composition", "A word has several tokens. Which way of joining them keeps most? (Table 3)"),
     (Comparison::Separator, "Separator", "Does the space after a word know about that word? (Figs. 1 and 3)"),
     (Comparison::Positions, "Position", "What does the model know of a word at its first letter, and at its last?"),
@@ -63,7 +67,8 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, chosen: &mut ProbeView, shown: Opt
         note += &format!(" {} is left out: {reason}.", task_title(task));
     }
     if !is_low(ui) {
-        ui.add(Label::new(faint(note)).wrap()).on_hover_text("The sentences whose words the probes learn from and are tested on");
+        ui.add(Label::new(faint(note)).wrap())
+            .on_hover_text("The sentences whose words the probes learn from and are tested on");
     }
 }
 
@@ -91,7 +96,12 @@ fn task_menu(ui: &mut Ui, chosen: &mut ProbeView, data: &ProbeData, current: &st
         for task in &data.tasks {
             let item = Button::selectable(task.name == current, task_title(&task.name))
                 .right_text(faint(grouped(task.examples.len())));
-            if ui.add(item).accessible_name(format!("Task: {}", task.name)).on_hover_text(task_meaning(&task.name)).clicked() {
+            if ui
+                .add(item)
+                .accessible_name(format!("Task: {}", task.name))
+                .on_hover_text(task_meaning(&task.name))
+                .clicked()
+            {
                 chosen.task = Some(task.name.clone());
             }
         }

@@ -44,7 +44,9 @@ impl Page for ProbesPanel {
 
     fn hint(&self, state: &State) -> &'static str {
         match state.layout() {
-            Some(layout) if layout.is_decoder_only() => "Mask heads to see what they carry. The words are read within the prompt.",
+            Some(layout) if layout.is_decoder_only() => {
+                "Mask heads to see what they carry. The words are read within the prompt."
+            }
             Some(layout) if !layout.is_cross_only => "Mask encoder heads to see what they carry.",
             _ => "Probes read the encoder, which has no heads in this model.",
         }
@@ -78,7 +80,9 @@ impl Page for ProbesPanel {
             (None, _) => without_words(ui, view, &probes.view),
             _ if probes.view.comparison == Comparison::Separator && !encoder.reads_characters => {
                 let obstacle = "This model reads pieces of words, so it has no separators between them.";
-                PROBES.blocked(ui, obstacle, |ui| bundled_model_button(ui, view, "Open a character model", SUGGESTED_MODEL));
+                PROBES.blocked(ui, obstacle, |ui| {
+                    bundled_model_button(ui, view, "Open a character model", SUGGESTED_MODEL)
+                });
             }
             (Some(shown), None) => untrained(ui, view, shown),
             (Some(shown), Some(figure)) if probes.view.comparison == Comparison::Errors => {
@@ -101,7 +105,8 @@ impl Page for ProbesPanel {
 fn untrained(ui: &mut Ui, view: &mut View<'_>, shown: &Shown<'_>) {
     let state = view.state;
     let probes = state.feature::<Probes>();
-    let offer = if probes.view.comparison == Comparison::Errors { Offer { sketch: Sketch::Grid, ..PROBES } } else { PROBES };
+    let offer =
+        if probes.view.comparison == Comparison::Errors { Offer { sketch: Sketch::Grid, ..PROBES } } else { PROBES };
     if probes.is_training() {
         if offer.running(ui, probes.progress()) {
             view.act(set_started(false));

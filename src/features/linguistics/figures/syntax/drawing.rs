@@ -38,7 +38,8 @@ impl Line {
             scene.text(pos2(x, y + 0.5 * height), marked(style.faint(above).sized(0.85)));
             scene.text(pos2(x, y + 1.5 * height), marked(form(word, &style)));
             let half_width = form(word, &style).width().max(style.faint(above).width()) / 2.0;
-            scene.explain(Rect::from_x_y_ranges(x - half_width..=x + half_width, y..=y + 2.9 * height), explained(word));
+            scene
+                .explain(Rect::from_x_y_ranges(x - half_width..=x + half_width, y..=y + 2.9 * height), explained(word));
             if !self.shows_tree {
                 scene.text(pos2(x, y + 2.4 * height), style.faint(word.tag()).sized(0.75).centred());
             }
