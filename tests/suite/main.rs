@@ -25,6 +25,8 @@ mod figures;
 mod first_minute;
 #[cfg(feature = "gui")]
 mod first_sight;
+#[cfg(feature = "gui")]
+mod grid_states;
 mod hub;
 #[cfg(feature = "bundled")]
 mod importance;
@@ -60,6 +62,8 @@ mod parity;
 #[cfg(feature = "bundled")]
 mod probes;
 mod pruned;
+#[cfg(feature = "gui")]
+mod readable_maps;
 #[cfg(feature = "bundled")]
 mod reproduce;
 mod saved;

@@ -17,8 +17,6 @@ use crate::features::importance::Importance;
 
 /// A translation under one more mask takes about this share of the time of a first one, since it starts from a draft.
 const COST_OF_A_HEAD: f64 = 0.3;
-/// [`State::is_quick`] counts passes over a given text. Writing one, token by token, takes about this many.
-const PASSES_IN_A_TRANSLATION: f64 = 16.0;
 
 #[derive(Default)]
 pub struct TwoModels {
@@ -75,13 +73,9 @@ pub(super) fn start(part: Part) -> Action {
 }
 
 pub(super) fn cancel(part: Part) -> Action {
-    Action::new(move |state| {
-        let (corpus, heads) = (corpus_work(state), heads_work(state));
-        let two = state.feature_mut::<TwoModels>();
-        match part {
-            Part::Corpus => two.corpus.cancel(corpus),
-            Part::Heads => two.heads.cancel(heads),
-        }
+    Action::on(move |two: &mut TwoModels| match part {
+        Part::Corpus => two.corpus.cancel(),
+        Part::Heads => two.heads.cancel(),
     })
 }
 
@@ -98,8 +92,7 @@ impl Part {
     }
 
     pub(super) fn is_quick(self, state: &State) -> bool {
-        let rows = state.corpus.as_ref().map_or(0, |open| open.corpus.pairs.len());
-        state.is_quick((PASSES_IN_A_TRANSLATION * self.cost(state) * rows as f64) as usize)
+        state.is_quick(state.passes(self.cost(state)))
     }
 }
 
