@@ -24,6 +24,8 @@ mod figures;
 #[cfg(feature = "gui")]
 mod first_minute;
 #[cfg(feature = "gui")]
+mod first_sight;
+#[cfg(feature = "gui")]
 mod grid_states;
 mod hub;
 #[cfg(feature = "bundled")]
