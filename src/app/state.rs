@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use super::beside::Beside;
 use super::corpus::{List, Tables};
-use super::export::Image;
+use super::export::{Image, Proofs};
 use super::gloss::GlossSlot;
 use super::history::History;
+use super::loan::GridLoan;
 use super::means::MeansResults;
 use super::opening::{Undecided, Wanted};
 use super::saving::{Missing, RecentModels};
@@ -73,10 +74,12 @@ pub struct State {
     pub chosen_colouring: Arc<dyn Colouring>,
     pub(super) default_colouring: Arc<dyn Colouring>,
     pub(super) is_chosen_available: bool,
+    pub(super) grid_loan: Option<GridLoan>,
     pub notice: Option<Notice>,
     /// The first is being written.
     pub(super) exports: VecDeque<Arc<Export>>,
     pub(super) copied: Option<Image>,
+    pub proofs: Proofs,
 }
 
 pub struct OpenModel {
@@ -143,9 +146,11 @@ impl State {
             chosen_colouring: colouring.clone(),
             default_colouring: colouring,
             is_chosen_available: false,
+            grid_loan: None,
             notice: None,
             exports: VecDeque::new(),
             copied: None,
+            proofs: Proofs::default(),
             features,
             options,
         }

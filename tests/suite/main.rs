@@ -24,6 +24,8 @@ mod figures;
 #[cfg(feature = "gui")]
 mod first_minute;
 #[cfg(feature = "gui")]
+mod first_sight;
+#[cfg(feature = "gui")]
 mod grid_states;
 mod hub;
 #[cfg(feature = "bundled")]
@@ -57,6 +59,8 @@ mod pairs;
 #[cfg(feature = "gui")]
 mod pairs_tab;
 mod parity;
+#[cfg(all(feature = "bundled", feature = "gui"))]
+mod print;
 #[cfg(feature = "bundled")]
 mod probes;
 mod pruned;

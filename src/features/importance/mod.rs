@@ -9,7 +9,9 @@ mod changes;
 mod colouring;
 pub mod command;
 mod comparison;
+mod errand;
 pub mod figures;
+mod marked_curves;
 mod measure;
 pub mod pruned_model;
 mod request;
@@ -20,6 +22,7 @@ mod study;
 pub mod view;
 
 pub use colouring::ByColumn;
+pub use errand::Errand;
 pub use measure::*;
 pub use request::{CurvesRequest, SearchRequest, Shard, SweepRequest, Update};
 pub use results::Results;

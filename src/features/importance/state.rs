@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::changes::{Change, ChangesKey};
 use super::comparison::ComparisonKey;
+use super::errand::Unasked;
 use super::figures::Rankings;
+use super::marked_curves::MarkedCurvesKey;
 use super::request::{CurvesRequest, SearchRequest, SweepRequest};
 use super::{ByColumn, Column, Pass, Purpose, Results, Studied, Study, TAB};
 use crate::analysis::basis::Basis;
@@ -34,6 +36,7 @@ pub struct Importance {
     started: VecDeque<Started>,
     /// These start once the means are measured.
     awaiting_means: Vec<Awaiting>,
+    pub(super) unasked: Unasked,
     /// The newest is last.
     found: Vec<Arc<Studied>>,
     /// `found` as it was before the studies that have started.
@@ -42,6 +45,7 @@ pub struct Importance {
     opening: Runner<WantedResults, OpenedResults>,
     changes: Slot<ChangesKey, Vec<Change>>,
     comparison: Slot<ComparisonKey, Vec<Arc<Figure>>>,
+    marked_curves: Slot<MarkedCurvesKey, Option<Arc<Figure>>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,7 +98,10 @@ pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
 }
 
 pub fn cancel_studies() -> Action {
-    Action::on(Importance::cancel)
+    Action::on(|importance: &mut Importance| {
+        importance.cancel();
+        importance.unasked.is_stopped = true;
+    })
 }
 
 /// Runs `pass` by zeroing and under means, whatever the switch says.
@@ -201,10 +208,28 @@ impl Importance {
         is_awaiting || self.started.iter().any(|started| started.is(state, study))
     }
 
-    /// Whether `pass` is running or waiting, under either ablation.
-    pub fn is_comparing(&self, pass: Pass) -> bool {
+    /// Whether `pass` is running or waiting under the ablation that the switch does not say, or it is all that is missing.
+    pub(super) fn is_comparing(&self, state: &State, pass: Pass) -> bool {
         let is_awaiting = self.awaiting_means.contains(&Awaiting::Comparison(pass));
-        is_awaiting || self.started.iter().any(|started| started.study == Study::Pass(pass))
+        let is_of_other = |started: &Started| started.study == Study::Pass(pass) && !started.is(state, started.study);
+        let is_last_missing = self.has_started(state, Study::Pass(pass)) && self.comparison_key(state).is_some();
+        is_awaiting || is_last_missing || self.started.iter().any(is_of_other)
+    }
+
+    /// Whether `pass` is finished by zeroing and under the current means.
+    pub(super) fn has_compared(&self, state: &State, pass: Pass) -> bool {
+        let Some(ComparisonKey { by_zeroing, by_means }) = self.comparison_key(state) else { return false };
+        by_zeroing.results.sweep.is_finished(pass) && by_means.results.sweep.is_finished(pass)
+    }
+
+    /// Whether a run would add to the results that are shown, and not start afresh.
+    pub(super) fn can_add_to_shown(&self, state: &State) -> bool {
+        self.basis(state).is_some_and(|basis| of_same_run(&self.found, &basis).is_some())
+    }
+
+    /// Whether so many more results would push out none that are kept.
+    pub(super) fn has_room_for(&self, more: usize) -> bool {
+        self.found.len() + more <= KEPT
     }
 
     /// The ranking by zeroing against that by the current means, once both have `column`.
@@ -212,6 +237,16 @@ impl Importance {
         let latest = self.comparison.latest(None)?;
         let is_current = latest.key.is_of_same_sweeps(&self.comparison_key(state)?);
         latest.value.iter().find(|figure| is_current && figure.name == Rankings::figure_name(column))
+    }
+
+    /// With the current mask marked, as soon as that is drawn.
+    pub fn curves_chart(&self, state: &State) -> Option<&Arc<Figure>> {
+        let marked = self.marked_curves.current(self.marked_curves_key(state)).and_then(Option::as_ref);
+        marked.or(self.studied(state)?.curves_chart.as_ref())
+    }
+
+    fn marked_curves_key(&self, state: &State) -> Option<MarkedCurvesKey> {
+        MarkedCurvesKey::new(self.studied(state)?, state)
     }
 
     fn comparison_key(&self, state: &State) -> Option<ComparisonKey> {
@@ -324,7 +359,10 @@ impl Importance {
                     self.keep(studied);
                     self.started.pop_front();
                 }
-                News::Failed => self.started.clear(),
+                News::Failed => {
+                    self.started.clear();
+                    self.unasked.is_stopped = true;
+                }
             }
         }
         if self.is_idle() {
@@ -374,6 +412,7 @@ impl Feature for Importance {
         let changes_key = shown.map(|(studied, head)| ChangesKey { studied: ByAddress::of(studied), head });
         self.changes.follow(jobs, Urgency::View, changes_key, |key, _| Ok(key.changes()));
         self.comparison.follow(jobs, Urgency::View, self.comparison_key(state), |key, _| Ok(key.figures()));
+        self.marked_curves.follow(jobs, Urgency::View, self.marked_curves_key(state), |key, _| Ok(key.figure()));
 
         let options = state.options.clone();
         let all_news = self.opening.follow(jobs, Urgency::Files, state.wanted.results.clone(), move |wanted, _| {
@@ -389,6 +428,7 @@ impl Feature for Importance {
     fn forget(&mut self, replaced: Replaced) {
         if replaced != Replaced::Sentence {
             self.cancel();
+            self.unasked = Unasked::default();
         }
     }
 
@@ -397,6 +437,7 @@ impl Feature for Importance {
     }
 
     fn stop_awaiting_means(&mut self) {
+        self.unasked.is_stopped |= self.awaits_means();
         self.awaiting_means.clear();
     }
 
@@ -419,7 +460,9 @@ impl Feature for Importance {
         let results = &studied.results;
         if let Some(curves) = results.curves.as_ref().filter(|curves| curves.is_finished) {
             let command = self.command_from(state, |basis| CurvesRequest::repeating(basis, Purpose::Pruning, curves));
-            found.extend(Exportable::all(studied.curves_chart.clone(), &command));
+            let is_marked = results.search.is_some() || self.marked_curves_key(state).is_some();
+            let command = command.lacking(is_marked, "It draws the curves alone, without the marks.");
+            found.extend(Exportable::all(self.curves_chart(state).cloned(), &command));
         }
         if let Some(search) = results.search.as_ref().filter(|search| !search.is_partial) {
             let command = self.command_from(state, |basis| SearchRequest::repeating(basis, search));

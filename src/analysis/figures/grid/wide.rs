@@ -54,8 +54,9 @@ impl Grid {
     fn draw_kind(&self, scene: &mut Scene, kind: HeadKind, corner: Pos2, pitch: Vec2) {
         let style = scene.style;
         let width = pitch.x * self.layout.layer_count(kind) as f32;
-        let name = style.label(&format!("{} layer", kind.name())).sized(0.9);
-        let name = if 0.8 * name.width() < width { name } else { style.label(kind.code()).sized(0.9) };
+        let whole = format!("{} layer", kind.name());
+        let name = if 0.8 * style.label(&whole).sized(0.9).width() < width { &whole } else { kind.code() };
+        let name = style.label(&scene.worded(name)).sized(0.9);
         let at = corner + vec2(width / 2.0, -1.5 * style.line_height());
         scene.text(at, name.fitted(width + 0.5 * style.text).centred());
 
@@ -78,7 +79,12 @@ impl Grid {
 
     fn number_heads(&self, scene: &mut Scene, cells: Rect, height: f32) {
         let style = scene.style;
-        let name = style.label("Head").sized(0.9).centred().upward();
+        let name = style
+            .label(&scene.worded("Head"))
+            .sized(0.9)
+            .fitted(cells.height().max(4.0 * style.text))
+            .centred()
+            .upward();
         scene.text(pos2(cells.left() - 2.3 * style.text, cells.center().y), name);
         for head in (0..self.layout.columns()).step_by(numbered_every(style.text, height)) {
             let at = cells.min + vec2(-0.85 * style.text, (head as f32 + 0.5) * height);

@@ -117,11 +117,12 @@ impl<'a> Edges<'a> {
             let short = text.split(',').next().filter(|_| label.width() > 1.1 * length);
             short.map_or(label, |short| style.faint(short).sized(0.9)).fitted(length).centred()
         };
-        let side = title(self.first.queries.title, if fit.has_title_in_corner { cells } else { whole }.height());
+        let [of_queries, of_keys] = [self.first.queries.title, self.first.keys.title].map(|text| scene.worded(text));
+        let side = title(&of_queries, if fit.has_title_in_corner { cells } else { whole }.height());
         let y = cells.center().y.max(whole.top() + side.width() / 2.0);
         scene.text(pos2(whole.left() + 0.5 * style.line_height(), y), side.upward());
 
-        let below = title(self.first.keys.title, whole.width() - style.line_height());
+        let below = title(&of_keys, whole.width() - style.line_height());
         let at = match fit.has_title_in_corner {
             true => pos2(cells.left() - 0.5 * style.text - below.width() / 2.0, cells.bottom() + 0.85 * style.text),
             false => {

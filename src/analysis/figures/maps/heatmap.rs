@@ -62,7 +62,7 @@ fn heading_room(style: &Style) -> f32 {
 /// Above the cells, and above their labels too if it needs that width.
 fn draw_heading(scene: &mut Scene, cells: Rect, fit: &Fit, heading: &str) {
     let style = scene.style;
-    let label = style.label(heading).bold().sized(0.95).fitted(cells.width() + fit.margins.x);
+    let label = style.label(&scene.worded(heading)).bold().sized(0.95).fitted(cells.width() + fit.margins.x);
     let left = cells.left().min(cells.right() - label.width());
     scene.text(pos2(left, cells.top() - 0.55 * style.line_height()), label);
 }

@@ -173,7 +173,8 @@ pub(super) fn draw_all(scene: &mut Scene, room: Rect, maps: &Maps) -> Rect {
         let top = used.bottom() + if used.is_positive() { 0.5 * style.text } else { 0.0 };
         for (place, block) in row.iter().enumerate() {
             let corner = pos2(room.left() + place as f32 * slot.x, top);
-            let title = style.label(maps.heads[block.heads.start].head.layer.kind.attention_name()).bold();
+            let kind = maps.heads[block.heads.start].head.layer.kind;
+            let title = style.label(&scene.worded(kind.attention_name())).bold();
             scene.text(corner + Vec2::Y * 0.5 * style.line_height(), title.fitted(block.size().x));
             let rect = Rect::from_min_size(corner + Vec2::Y * title_room(&style), block.size());
             block.draw(scene, rect, 0.0);
