@@ -16,7 +16,7 @@ pub use separators::separator_grid;
 
 const ESTIMATE: &str = "An estimate: each subword's weight is spread evenly over its characters.";
 const WITHIN_SOURCE: &str = "Each head's weights are shares of its attention on the source's part of the prompt.";
-const NO_SEPARATORS: &str = "This script puts no separators between its words, so there are none to measure.";
+pub const NO_SEPARATORS: &str = "This script puts no separators between its words, so there are none to measure.";
 const ALL_MASKED: &str = "Every head of this choice is masked.";
 
 /// A figure, or why there is none.

@@ -1,23 +1,31 @@
 //! The pages that chart the corpus. Each has one or two parts, and shows them for each model.
 
+use std::sync::Arc;
+
 use egui::{Label, ScrollArea, Ui, vec2};
 
 use super::{CharactersPanel, Page};
 use crate::app::{Action, Latest};
 use crate::common::wording::decimal;
-use crate::features::characters::figures::Shown;
+use crate::features::characters::figures::{NO_SEPARATORS, Shown};
 use crate::features::characters::measure::Example;
 use crate::features::characters::request::Charts;
 use crate::features::characters::{Characters, Group, Pane, Reach, Separators, Tally};
-use crate::features::importance::{Importance, Pass, Study, start};
+use crate::features::importance::Errand;
+use crate::features::importance::view::waiting::Wanted;
 use crate::gui::explaining::with_terms;
 use crate::gui::folding::two_cards;
 use crate::gui::list_row::{ListRow, marked};
-use crate::gui::widgets::{self, STALE, centred_note, filling_card, strong};
+use crate::gui::offer::Offer;
+use crate::gui::remedies::{Needs, bundled_model_button};
+use crate::gui::widgets::{STALE, filling_card, strong};
 use crate::gui::{View, chart, list_row};
+use crate::plot::Figure;
 
 /// Rather than get lower, parts that stand above each other scroll.
 const LOWEST_PART: f32 = 225.0;
+/// The bundled Transformer that reads letters.
+const CHARACTER_MODEL: &str = "fi-en-char";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Part {
@@ -103,36 +111,45 @@ impl CharactersPanel {
     fn part(&mut self, ui: &mut Ui, view: &mut View<'_>, pane: Pane, part: Part) {
         let characters = view.state.feature::<Characters>();
         let tally = characters.tally(view.state, pane);
+        let offer = self.page.offer();
+        if offer.is_lacking(ui, view, Needs::Corpus) {
+            return;
+        }
         let Some(Latest { value: charts, .. }) = characters.charts(view.state, pane) else {
-            return centred_note(ui, "Reading the corpus…");
+            return offer.waiting(ui, "Reading the corpus…");
         };
+        let can_chart_heads = |tally: &Arc<Tally>| tally.has_separators && !tally.request.choices.short_only;
+        if part == Part::AgainstImportance && tally.is_some_and(can_chart_heads) && offer_sweep(ui, view, offer) {
+            return;
+        }
         // The charts lag a moment behind a growing tally, and should not blink meanwhile.
         ui.set_opacity(if tally.is_some() { 1.0 } else { STALE });
-        if part == Part::AgainstImportance && tally.is_some_and(|tally| tally.has_separators) {
-            sweep_button(ui, view);
-        }
-        match (part, tally) {
-            (Part::Examples, Some(tally)) => self.examples(ui, view, tally, &charts.group),
-            (Part::Examples, None) => {}
-            _ => self.chart(ui, view, part.chart_in(charts)),
+        match (part, tally, part.chart_in(charts)) {
+            (Part::Examples, Some(tally), _) => self.examples(ui, view, tally, &charts.group),
+            (Part::Examples, None, _) => {}
+            (.., Ok(figure)) => self.chart(ui, view, figure),
+            (.., Err(reason)) => offer.blocked(ui, reason, |ui| {
+                if *reason == NO_SEPARATORS && pane == Pane::Open {
+                    character_model_button(ui, view);
+                }
+            }),
         }
     }
 
     /// A click on a mark leads to the page of its character, or to the sentence as its head sees it.
-    fn chart(&mut self, ui: &mut Ui, view: &mut View<'_>, chart: &Shown) {
-        match chart.as_ref().map(|figure| chart::show(ui, figure)) {
-            Ok(Some(target)) if let Some(group) = target.get() => {
+    fn chart(&mut self, ui: &mut Ui, view: &mut View<'_>, figure: &Figure) {
+        match chart::show(ui, figure) {
+            Some(target) if let Some(group) = target.get() => {
                 view.act(Action::on(|characters: &mut Characters| characters.view.group = Some(group)));
                 self.page = Page::Character;
                 self.typed.clear();
             }
-            Ok(Some(target)) if let Some(head) = target.get() => {
+            Some(target) if let Some(head) = target.get() => {
                 view.act(Action::Pin(head));
                 view.act(Action::on(|characters: &mut Characters| characters.view.reach = Reach::Head));
                 self.page = Page::Sentence;
             }
-            Ok(_) => {}
-            Err(reason) => centred_note(ui, reason),
+            _ => {}
         }
     }
 
@@ -163,16 +180,19 @@ fn has_one_answer(view: &View<'_>, pane: Pane, parts: [Part; 2]) -> bool {
     charts.is_none_or(|charts| parts[0].chart_in(charts.value).is_err())
 }
 
-/// Shown until the sweep is finished.
-fn sweep_button(ui: &mut Ui, view: &mut View<'_>) {
+/// The sweep starts by itself if it is quick. False once it is done.
+fn offer_sweep(ui: &mut Ui, view: &mut View<'_>, offer: Offer<'_>) -> bool {
     let state = view.state;
-    let importance = state.feature::<Importance>();
-    let sweep = Study::Pass(Pass::Translations);
-    if !importance.has_finished(state, Pass::Translations)
-        && ui
-            .add_enabled(!importance.has_started(state, sweep), widgets::primary_button(ui, "Sweep all heads"))
-            .clicked()
-    {
-        view.act(start(sweep, state.is_coloured_by(&Separators).then(|| state.chosen_colouring.clone())));
+    let colouring = state.is_coloured_by(&Separators).then(|| state.chosen_colouring.clone());
+    let wanted = Wanted { errand: Errand::Sweep, offer, button: "Sweep all heads", colouring };
+    if wanted.errand.is_done(state) {
+        return false;
     }
+    wanted.start_if_quick(view);
+    wanted.stand_in(ui, view, |_, _| {});
+    true
+}
+
+fn character_model_button(ui: &mut Ui, view: &mut View<'_>) {
+    bundled_model_button(ui, view, "Open a character model", CHARACTER_MODEL);
 }

@@ -11,7 +11,9 @@ use super::{Characters, Pane, TAB};
 use crate::app::{State, Tab};
 use crate::common::wording::out_of;
 use crate::features::attention::view::Picture;
-use crate::gui::widgets::{card, centred_note, faint, filling_card};
+use crate::gui::offer::{Offer, Sketch};
+use crate::gui::remedies::Needs;
+use crate::gui::widgets::{card, faint, filling_card};
 use crate::gui::{self, View};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -22,6 +24,40 @@ enum Page {
     Separators,
     Character,
     Heads,
+}
+
+impl Page {
+    /// What it says of itself while it has nothing to show.
+    fn offer(self) -> Offer<'static> {
+        let (title, gives, sketch) = match self {
+            Self::Sentence => (
+                "Attention by character",
+                "Which letters of the source the model looks at, as it writes each letter of the translation.",
+                Sketch::Grid,
+            ),
+            Self::Corpus => (
+                "Which characters draw attention?",
+                "The attention that each character gets over the whole corpus, against how often it occurs.",
+                Sketch::Scatter,
+            ),
+            Self::Separators => (
+                "Does the model look at the spaces?",
+                "How often a separator draws the most attention, and which part of a word does.",
+                Sketch::Bars,
+            ),
+            Self::Character => (
+                "The attention on one character",
+                "How strongly it is looked at, and the sentences where it draws the most.",
+                Sketch::Bars,
+            ),
+            Self::Heads => (
+                "Do the heads that look at separators matter?",
+                "Each head's attention on separators, against the BLEU that is lost when it is masked.",
+                Sketch::Scatter,
+            ),
+        };
+        Offer { title, gives, sketch }
+    }
 }
 
 #[derive(Default)]
@@ -56,7 +92,7 @@ impl gui::Page for CharactersPanel {
 
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         if view.state.model.is_none() {
-            return filling_card(ui, |ui| centred_note(ui, "This needs a model"));
+            return filling_card(ui, |ui| _ = self.page.offer().is_lacking(ui, view, Needs::Model));
         }
         let characters = view.state.feature::<Characters>();
         let has_picture = || characters.picture(view.state, Pane::Open).is_some_and(|picture| picture.value.is_ok());

@@ -9,17 +9,18 @@ use crate::app::Latest;
 use crate::features::attention::view::title;
 use crate::features::characters::{Characters, Pane};
 use crate::gui::View;
-use crate::gui::widgets::{centred_note, enlarge_button, fade_unless, faint, from_right, note_chart};
+use crate::gui::widgets::{enlarge_button, fade_unless, faint, from_right, note_chart};
 
 impl CharactersPanel {
     pub(super) fn sentence_page(&mut self, ui: &mut Ui, view: &mut View<'_>) {
         let state = view.state;
         let characters = state.feature::<Characters>();
+        let offer = self.page.offer();
         let (figure, is_current) = match (characters.both_pictures(state), characters.picture(state, Pane::Open)) {
             (Some(both), _) => (both.value, both.is_current),
             (None, Some(Latest { value: Ok(figure), is_current, .. })) => (figure, is_current),
-            (None, Some(Latest { value: Err(reason), .. })) => return centred_note(ui, reason),
-            (None, None) => return centred_note(ui, "Attention appears with the translation"),
+            (None, Some(Latest { value: Err(reason), .. })) => return offer.blocked(ui, reason, |_| {}),
+            (None, None) => return offer.waiting(ui, "It appears with the translation."),
         };
         let Some(maps) = figure.picture::<Maps>() else { return };
         fade_unless(ui, is_current);
