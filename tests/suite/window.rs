@@ -274,7 +274,6 @@ fn the_characters_tab_follows_the_mask_and_shows_two_models() {
     let state = window.click("cross.5.0");
     assert_eq!(state.feature::<Characters>().tally(state, Pane::Open).unwrap().separator_shares().len(), 47);
     assert!(window.click("Heads").is_coloured_by(&Separators));
-    window.click("Sweep all heads");
     window.0.get_by_label("Chart: Attention on separators against importance");
     window.click("One character");
     window.type_in("Character", "a\u{308}");
