@@ -4,6 +4,7 @@
 //! the new state which jobs should be running. Each [`Feature`] keeps its own part of the state, and its own jobs.
 
 mod action;
+mod beside;
 mod colouring;
 mod corpus;
 mod export;
@@ -11,6 +12,7 @@ mod feature;
 mod gloss;
 mod history;
 mod jobs;
+mod loan;
 mod masks;
 mod means;
 mod opening;
@@ -20,12 +22,14 @@ mod sentence;
 mod state;
 mod study;
 mod tour;
+mod workload;
 mod workspace;
 
 pub use action::Action;
+pub use beside::{BesideUse, open_beside};
 pub use colouring::{ColouredGrid, Colouring, MeasuredOn};
 pub use corpus::{Filter, Order, Row, Table};
-pub use export::{Export, Exportable};
+pub use export::{Export, Exportable, Proof, ProofKey};
 pub use feature::{Feature, NewFeature, Replaced, Tab};
 pub use jobs::{Jobs, Latest, News, Reporter, Runner, Slot, Urgency};
 pub use masks::MaskAction;
@@ -36,4 +40,5 @@ pub use sentence::{Answer, Approximations, HeadBatch, Question, Sentence, Toggle
 pub use state::State;
 pub use study::{Seen, SoFar, Stage, Study, Work};
 pub use tour::{Lesson, ReadWord, TourStep};
+pub use workload::Workload;
 pub use workspace::{Options, Workspace};

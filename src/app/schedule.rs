@@ -20,11 +20,13 @@ impl Schedule {
         self.saving.follow_restoring(state, jobs);
         self.opening.follow(state, jobs);
         state.opening = self.opening.progress(state).or_else(|| self.saving.progress().cloned());
+        state.follow_beside(jobs);
         // The mask is bound to its means before anything runs under it.
         state.follow_means(jobs);
         state.follow_sentence(jobs);
         state.follow_glosses(jobs);
         state.follow_tour();
+        state.follow_grid_loan();
         self.corpus.follow(state, jobs);
         self.export.follow(state, jobs);
         if state.options.works_ahead {

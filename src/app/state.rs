@@ -4,10 +4,12 @@ use std::collections::{HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::beside::Beside;
 use super::corpus::{List, Tables};
-use super::export::Image;
+use super::export::{Image, Proofs};
 use super::gloss::GlossSlot;
 use super::history::History;
+use super::loan::GridLoan;
 use super::means::MeansResults;
 use super::opening::{Undecided, Wanted};
 use super::saving::{Missing, RecentModels};
@@ -31,6 +33,7 @@ pub struct State {
     pub(super) features: Vec<Box<dyn Feature>>,
 
     pub model: Option<OpenModel>,
+    pub(super) beside: Beside,
     pub corpus: Option<OpenCorpus>,
     /// For BLEU, in place of the one that suits the target language.
     pub tokenize: Option<Tokenize>,
@@ -71,10 +74,12 @@ pub struct State {
     pub chosen_colouring: Arc<dyn Colouring>,
     pub(super) default_colouring: Arc<dyn Colouring>,
     pub(super) is_chosen_available: bool,
+    pub(super) grid_loan: Option<GridLoan>,
     pub notice: Option<Notice>,
     /// The first is being written.
     pub(super) exports: VecDeque<Arc<Export>>,
     pub(super) copied: Option<Image>,
+    pub proofs: Proofs,
 }
 
 pub struct OpenModel {
@@ -113,6 +118,7 @@ impl State {
         let colouring = colourings.next().expect("a feature brings a colouring");
         Self {
             model: None,
+            beside: Beside::default(),
             corpus: None,
             tokenize: options.tokenize,
             wanted: Wanted::default(),
@@ -140,9 +146,11 @@ impl State {
             chosen_colouring: colouring.clone(),
             default_colouring: colouring,
             is_chosen_available: false,
+            grid_loan: None,
             notice: None,
             exports: VecDeque::new(),
             copied: None,
+            proofs: Proofs::default(),
             features,
             options,
         }

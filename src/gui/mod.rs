@@ -2,6 +2,7 @@
 //!
 //! A view reads the state and queues actions. Nothing here computes or waits.
 
+pub mod beside_menu;
 pub mod canvas;
 pub mod chart;
 mod columns;
@@ -17,9 +18,13 @@ pub mod landmarks;
 mod list_order;
 pub mod list_row;
 mod mask_bar;
+pub mod offer;
+pub mod page_header;
 pub mod path_field;
 mod prompt_dialog;
+pub mod remedies;
 mod shortcuts;
+mod sketch;
 pub mod status_bar;
 mod stray_typing;
 pub mod table;

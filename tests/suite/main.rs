@@ -23,6 +23,10 @@ mod families;
 mod figures;
 #[cfg(feature = "gui")]
 mod first_minute;
+#[cfg(feature = "gui")]
+mod first_sight;
+#[cfg(feature = "gui")]
+mod grid_states;
 mod hub;
 #[cfg(feature = "bundled")]
 mod importance;
@@ -55,9 +59,13 @@ mod pairs;
 #[cfg(feature = "gui")]
 mod pairs_tab;
 mod parity;
+#[cfg(all(feature = "bundled", feature = "gui"))]
+mod print;
 #[cfg(feature = "bundled")]
 mod probes;
 mod pruned;
+#[cfg(feature = "gui")]
+mod readable_maps;
 #[cfg(feature = "bundled")]
 mod reproduce;
 mod saved;
@@ -72,6 +80,8 @@ mod suspects;
 mod top;
 #[cfg(feature = "bundled")]
 mod training;
+#[cfg(feature = "bundled")]
+mod two_models;
 mod unsaved;
 mod why;
 #[cfg(feature = "gui")]

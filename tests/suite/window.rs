@@ -143,6 +143,7 @@ fn the_keyboard_pins_masks_and_undoes() {
     assert_eq!(window.press(Modifiers::COMMAND, Key::Z).mask.get(), HeadMask::NONE);
     assert_eq!(window.press(Modifiers::COMMAND | Modifiers::SHIFT, Key::Z).mask.get(), &mask("cross.4.1"));
     assert_eq!(window.press(Modifiers::NONE, Key::PageDown).sentence.row, Some(1));
+    window.click("More ways to mask");
     window.type_in("Mask", "dec.1.1; ENC.0.0");
     assert_eq!(window.press(Modifiers::NONE, Key::Enter).mask.get(), &mask("enc.0.0,dec.1.1"));
 }
@@ -155,7 +156,7 @@ fn typing_reaches_a_popups_field_replaces_an_offered_path_and_never_masks() {
     assert_eq!(window.press(Modifiers::NONE, Key::Space).mask.get().len(), 1);
     assert_eq!(window.press(Modifiers::ALT, Key::R).mask.get().len(), 8);
 
-    window.click("Saved");
+    window.click("More ways to mask");
     window.type_blindly("red cat");
     let state = window.press(Modifiers::NONE, Key::Enter);
     assert_eq!(state.named_masks, [("red cat".to_owned(), state.mask.get().clone())]);
@@ -182,7 +183,6 @@ fn hovering_previews_a_head_and_a_right_click_pins_it() {
     let state = window.settle();
     assert!(state.mask.get().is_empty() && state.pinned == "dec.1.4".parse().ok());
 
-    window.click("Attention");
     assert_eq!(window.click("All heads").feature::<Attention>().view.form, MapsForm::AllHeads);
     assert_eq!(window.click("Pin cross.2.6").pinned, "cross.2.6".parse().ok());
 }
@@ -238,8 +238,8 @@ fn files_open_by_typed_path_or_by_drop_and_a_figure_exports() {
 #[test]
 fn a_sweep_colours_the_grid_and_a_cell_leads_to_its_sentences() {
     let mut window = Window::open(Theme::Light, 6);
-    window.click("Importance");
-    assert_eq!(window.click("Sweep all heads").colouring().name(), "Change in BLEU");
+    assert_eq!(window.click("Importance").colouring().name(), "Change in BLEU");
+    window.click("Mask by rank");
     assert_eq!(window.click("most important").mask.get().len(), 5);
     window.0.get_by_label("cross.5.3").click_secondary();
     window.settle();
@@ -248,7 +248,6 @@ fn a_sweep_colours_the_grid_and_a_cell_leads_to_its_sentences() {
 
     window.click("Importance");
     window.click("Pruning");
-    window.click("Draw the curves");
     // All three curves end in the bottom right corner, with every head masked.
     let corner = window.0.get_by_label("Chart: BLEU as heads are masked").rect().lerp_inside(egui::vec2(0.94, 0.963));
     window.0.hover_at(corner);
@@ -275,14 +274,14 @@ fn the_characters_tab_follows_the_mask_and_shows_two_models() {
     let state = window.click("cross.5.0");
     assert_eq!(state.feature::<Characters>().tally(state, Pane::Open).unwrap().separator_shares().len(), 47);
     assert!(window.click("Heads").is_coloured_by(&Separators));
-    window.click("Sweep all heads");
     window.0.get_by_label("Chart: Attention on separators against importance");
     window.click("One character");
     window.type_in("Character", "a\u{308}");
     window.0.get_all_by_label("Chart: The weights on “ä”").next().unwrap();
     window.0.get_all_by_label_contains("Example 1: ").next().unwrap().click();
     window.settle();
-    assert_eq!(window.0.get_all_by_label_contains("Source characters: Hän▁kirjoitti").count(), 2);
+    assert_eq!(window.0.get_all_by_label_contains("Source characters: Hän▁kirjoitti").count(), 1);
+    window.click("Options");
     window.click("Word-level attention");
     window.0.get_by_label_contains("now. Word-level attention is on in a model trained without it");
 }
@@ -292,18 +291,18 @@ fn the_linguistics_tab_leads_from_a_number_to_its_sentences() {
     let mut window = Window::open(Theme::Light, 8);
     window.click("Linguistics");
     window.0.get_by_label_contains("No annotator is bundled for English");
-    window.click("Annotator: none");
-    window.click("Another annotator…");
+    window.click("Choose an annotator…");
     window.type_in("Annotator folder, file or address", in_repository("models/annotators/en").to_str().unwrap());
     window.click("Use");
-    assert!(window.click("Analyse all heads").is_coloured_by(&ByCategory));
-    window.click("Curves");
+    assert!(window.click("Curves").is_coloured_by(&ByCategory));
     window.0.get_by_label("Chart: Accuracy of nouns (N)");
     // Half of eight sentences is too few for a ranking that loses verbs.
-    window.click("Same sentences");
+    for label in ["Options", "Rank and score on the same sentences", "Options"] {
+        window.click(label);
+    }
     window.click("Analyse all heads");
     window.click("Losses");
-    window.0.get_all_by_label_contains("V, 30: ").next().unwrap().click();
+    window.0.get_all_by_label_contains("verbs, 30 heads: ").next().unwrap().click();
     assert_eq!(window.settle().mask.get().len(), 30);
     window.0.get_by_label_contains("Lost verbs (V): ");
     window.0.get_all_by_label_contains("Loss in row").next().unwrap().click();
@@ -318,11 +317,10 @@ fn the_probes_tab_trains_follows_the_mask_and_opens_the_words_behind_a_cell() {
     window.click("Probes");
     window.0.get_by_label_contains("No annotator is bundled for Chinese");
     window.open_finnish();
-    window.click("Words: corpus");
-    window.click("A small, model-written sample of Finnish word senses");
     window.click("Errors");
     window.click("enc.5.0");
-    let state = window.click("Train the probes");
+    window.click("Words: corpus");
+    let state = window.click("A small, model-written sample of Finnish word senses");
     assert_eq!(state.feature::<Probes>().shown(state).unwrap().sides[0].mask, mask("enc.5.0"));
     // A decoder's head changes no state, and so costs no training.
     window.0.get_by_label("cross.0.0").click();
@@ -347,7 +345,7 @@ fn pasted_columns_can_be_swapped_and_masks_and_the_workspace_saved() {
     assert_eq!(window.click("Swap source and reference").sentence.source, "你好");
 
     window.click("enc.0.0");
-    window.click("Saved");
+    window.click("More ways to mask");
     window.type_in("Name of the mask", "first");
     assert_eq!(window.click("Keep").named_masks, [("first".to_owned(), mask("enc.0.0"))]);
     window.press(Modifiers::NONE, Key::Escape);
@@ -364,13 +362,12 @@ fn the_main_views_look_as_they_did() {
     window.click("cross.5.3");
     window.snapshot("translate");
     window.0.ctx.set_theme(Theme::Dark);
-    window.click("Attention");
     window.click("Layer");
     window.click("Masked: letter");
     window.snapshot("attention");
     window.click("Explain");
     window.snapshot("explain");
-    for label in ["Importance", "Sweep all heads", "Layers"] {
+    for label in ["Importance", "Layers"] {
         window.click(label);
     }
     window.snapshot("importance");

@@ -1,34 +1,32 @@
 //! The Characters tab's tallies and charts, for the open model and for one beside it.
 
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::figures::Shown;
-use super::request::{Charts, ChartsRequest, Choices, PictureRequest, TallyRequest};
+use super::request::{BothRequest, Charts, ChartsRequest, Choices, PictureRequest, TallyRequest};
 use super::{Group, Scope, Separators, TAB, Tally};
 use crate::analysis::basis::Basis;
-use crate::analysis::run_context::Progress;
 use crate::app::{
-    Action, Colouring, Exportable, Feature, Jobs, Latest, ModelSource, News, Replaced, Restoring, Runner, Saved,
-    SavedModel, Slot, Snapshot, State, Tab, Urgency,
+    Action, BesideUse, Colouring, Exportable, Feature, Jobs, Latest, Replaced, Restoring, Saved, Slot, Snapshot, State,
+    Tab, Urgency,
 };
 use crate::common::by_address::ByAddress;
-use crate::common::language::Languages;
-use crate::engine::decode::{Prompt, Setup};
+use crate::engine::decode::Setup;
 use crate::engine::heads::HeadMask;
 use crate::features::importance::Importance;
+use crate::plot::Figure;
 
 #[derive(Default)]
 pub struct Characters {
     pub view: CharacterView,
+    /// The [`State::beside`] that the second pane's slots are of.
     pub beside: Option<Setup>,
-    pub(super) wanted_beside: Option<ModelSource>,
-    opening_beside: Runner<ModelSource, Setup>,
     /// By [`Pane`].
     slots: [Slots; 2],
+    both: Slot<BothRequest, Arc<Figure>>,
 }
 
 /// Whose results: the open model's, or those of the model beside it, which has no mask and all its heads.
@@ -64,39 +62,16 @@ pub enum Reach {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Settings {
-    beside: Option<SavedModel>,
     characters: (Reach, Choices),
 }
 
-impl Saved for Settings {
-    fn change_paths(&mut self, change: &dyn Fn(&Path) -> PathBuf) {
-        if let Some(model) = &mut self.beside {
-            model.change_path(change);
-        }
-    }
-}
-
-/// A second model, or none.
-pub fn open_beside(source: Option<ModelSource>) -> Action {
-    Action::new(|state| match source {
-        Some(source) => {
-            state.notice = None;
-            state.feature_mut::<Characters>().wanted_beside = Some(source);
-        }
-        None => state.feature_mut::<Characters>().set_beside(None),
-    })
-}
+impl Saved for Settings {}
 
 pub fn view_characters(view: CharacterView) -> Action {
     Action::on(|characters: &mut Characters| characters.view = view)
 }
 
 impl Characters {
-    /// That of the model beside, while it opens.
-    pub fn opening(&self) -> Option<&Progress> {
-        self.opening_beside.progress()
-    }
-
     /// What there is so far of the current tally.
     pub fn tally(&self, state: &State, pane: Pane) -> Option<&Arc<Tally>> {
         self.slots[pane as usize].tally.current(self.tally_request(state, pane))
@@ -110,30 +85,20 @@ impl Characters {
         self.slots[pane as usize].picture.latest(Some(self.picture_request(state, pane)?))
     }
 
-    fn set_beside(&mut self, setup: Option<Setup>) {
-        self.beside = setup;
-        self.wanted_beside = None;
-        self.slots[Pane::Beside as usize] = Slots::default();
+    /// Both models' pictures as one. There is none while either model has a reason to show nothing.
+    pub fn both_pictures(&self, state: &State) -> Option<Latest<'_, BothRequest, Arc<Figure>>> {
+        let has_picture = |pane| self.picture(state, pane).is_some_and(|picture| picture.value.is_ok());
+        self.both.latest(self.both_request(state)).filter(|_| has_picture(Pane::Open) && has_picture(Pane::Beside))
     }
 
-    /// A language model beside takes the open model's languages and prompt, as it does in the command.
-    fn prompt_beside(&mut self, open: &Setup) -> Result<()> {
-        let Some(beside) = self.beside.as_mut().filter(|beside| beside.prompt().is_some()) else { return Ok(()) };
-        let Languages { source, target } = open.languages();
-        let languages = source.zip(target).context("the open model does not name both of its languages")?.into();
-        let prompt = open.prompt().cloned().unwrap_or(Prompt { languages, ..Prompt::default() });
-        if beside.prompt() != Some(&prompt) {
-            *beside = beside.with_prompt(prompt)?;
-        }
-        beside.shots_file.clone_from(&open.shots_file);
-        Ok(())
+    fn both_request(&self, state: &State) -> Option<BothRequest> {
+        let current = |pane| self.picture(state, pane).filter(|picture| picture.is_current);
+        let pictures = [current(Pane::Open)?, current(Pane::Beside)?];
+        BothRequest::new(pictures.map(|picture| (picture.key, picture.value)))
     }
 
-    /// Both models search as the open one does.
     fn setup(&self, state: &State, pane: Pane) -> Option<Setup> {
-        let open = state.setup()?;
-        let own = if pane == Pane::Open { open } else { self.beside.as_ref()? };
-        Some(Setup { beam: open.beam, length_penalty: open.length_penalty, ..own.clone() })
+        if pane == Pane::Open { state.setup() } else { state.beside() }.cloned()
     }
 
     fn scope(&self, state: &State, pane: Pane) -> Option<Scope> {
@@ -212,33 +177,27 @@ impl Feature for Characters {
         Some(TAB)
     }
 
+    fn beside_use(&self) -> BesideUse {
+        BesideUse::Shown
+    }
+
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {
-        let options = state.options.clone();
-        let wanted = self.wanted_beside.clone();
-        let all_news = self
-            .opening_beside
-            .follow(jobs, Urgency::Files, wanted, move |source, reporter| source.open(&options.library, reporter));
-        for news in all_news {
-            self.wanted_beside = None;
-            if let News::Done(setup) = news {
-                self.set_beside(Some(setup));
-            }
-        }
-        let mut actions = Vec::new();
-        if let Some(Err(error)) = state.setup().map(|open| self.prompt_beside(open)) {
-            self.set_beside(None);
-            actions.push(Action::new(move |state| {
-                state.inform(format!("The model beside cannot be prompted: {error:#}."))
-            }));
+        if self.beside.as_ref() != state.beside() {
+            self.beside = state.beside().cloned();
+            self.slots[Pane::Beside as usize] = Slots::default();
+            self.both = Slot::default();
         }
         self.follow_pane(state, jobs, Pane::Open);
         self.follow_pane(state, jobs, Pane::Beside);
-        actions
+        let wanted = self.both_request(state);
+        self.both.follow(jobs, Urgency::View, wanted, |request, _| request.run());
+        Vec::new()
     }
 
     fn forget(&mut self, replaced: Replaced) {
         if replaced == Replaced::Model {
             self.slots[Pane::Open as usize] = Slots::default();
+            self.both = Slot::default();
         }
     }
 
@@ -247,21 +206,18 @@ impl Feature for Characters {
     }
 
     fn exportable(&self, state: &State, grid: Vec<Exportable>) -> Vec<Exportable> {
-        [grid, self.figures(state, Pane::Open), self.figures(state, Pane::Beside)].concat()
+        let both = self.both_pictures(state).filter(|both| both.is_current);
+        let both = both.map(|both| Exportable::all([both.value.clone()], &both.key.command(&state.sentence.reference)));
+        [grid, both.unwrap_or_default(), self.figures(state, Pane::Open), self.figures(state, Pane::Beside)].concat()
     }
 
     fn save(&self, _: &State, snapshot: &mut Snapshot) {
-        let beside = self.beside.as_ref().map(SavedModel::of);
-        snapshot.add_settings(Settings { beside, characters: (self.view.reach, self.view.choices) });
+        snapshot.add_settings(Settings { characters: (self.view.reach, self.view.choices) });
     }
 
     fn restore(&mut self, file: &mut Restoring<'_>) -> Result<()> {
-        let Settings { beside, characters: (reach, choices) } = file.settings()?;
+        let Settings { characters: (reach, choices) } = file.settings()?;
         self.view = CharacterView { reach, choices, group: None };
-        match beside.map(|saved| file.open_model(&saved)).transpose() {
-            Ok(opened) => self.beside = opened.map(|opened| opened.setup),
-            Err(error) => file.error = Some(format!("the model beside is not shown: {error:#}")),
-        }
         Ok(())
     }
 }

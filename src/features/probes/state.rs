@@ -16,11 +16,12 @@ use super::settings::{ProbeSource, ProbeView};
 use super::words::{ProbeData, ProbeTask, Words};
 use crate::analysis::run_context::{Progress, RunContext};
 use crate::app::{
-    Action, Exportable, Feature, Jobs, News, Restoring, Runner, Saved, Slot, Snapshot, State, Tab, Urgency,
+    Action, BesideUse, Exportable, Feature, Jobs, News, Restoring, Runner, Saved, Slot, Snapshot, State, Tab, Urgency,
 };
 use crate::common::by_address::ByAddress;
 use crate::engine::checkpoint::Library;
 use crate::engine::decode::{Setup, Translator};
+use crate::engine::heads::HeadMask;
 use crate::engine::kernels::DeviceChoice;
 use crate::plot::Figure;
 
@@ -32,6 +33,8 @@ pub struct Probes {
     pub view: ProbeView,
     /// Once started, it trains whatever the view comes to show.
     pub is_started: bool,
+    /// Until it is started again, not even quick training starts by itself.
+    is_cancelled: bool,
     data: Slot<Words, Result<Arc<ProbeData>, String>>,
     /// Posts each side as it grows, and ends with `None`.
     training: Runner<ProbeRequest, Option<Arc<Probed>>>,
@@ -74,10 +77,19 @@ pub fn view_probes(view: ProbeView) -> Action {
 
 /// Starts or cancels the training.
 pub fn set_started(is_started: bool) -> Action {
-    Action::on(move |probes: &mut Probes| probes.is_started = is_started)
+    Action::on(move |probes: &mut Probes| probes.set_started(is_started))
 }
 
 impl Probes {
+    fn set_started(&mut self, is_started: bool) {
+        self.is_started = is_started;
+        self.is_cancelled = !is_started;
+    }
+
+    pub fn is_training(&self) -> bool {
+        self.training.is_running()
+    }
+
     pub fn progress(&self) -> Option<&Progress> {
         self.training.progress()
     }
@@ -102,7 +114,11 @@ impl Probes {
         let mut sides: Vec<_> = own.map(known).collect();
         let count = sides.len() + request.beside.len();
         for name in &request.beside {
-            sides.extend(self.kept.sides.iter().rfind(|side| side.run.model == *name && side.mask.is_empty()).cloned());
+            let bundled = || self.kept.sides.iter().rfind(|side| side.run.model == *name && side.mask.is_empty());
+            sides.extend(match second_at(state.beside(), name) {
+                Some(second) => Some(known(Probed::new(second, HeadMask::default(), request.effort))),
+                None => bundled().cloned(),
+            });
         }
         let is_trained =
             |(place, side): (usize, &Arc<Probed>)| side.has(data, &request.wanted(data, side.encoder, place));
@@ -111,7 +127,9 @@ impl Probes {
     }
 
     fn follow_training(&mut self, state: &State, jobs: &Jobs) {
-        let shown = if self.is_started { self.shown(state).filter(|shown| !shown.is_finished) } else { None };
+        let may_start_itself = state.tab == TAB && !self.is_cancelled;
+        let shown = if self.is_started || may_start_itself { self.shown(state) } else { None };
+        let shown = shown.filter(|shown| !shown.is_finished && (self.is_started || state.is_quick(shown.workload())));
         let data = shown.as_ref().map(|shown| shown.data.clone()).unwrap_or_default();
         // A click on a head that changes no state must not start the training over.
         let wanted = shown
@@ -123,10 +141,14 @@ impl Probes {
         }
         let options = state.options.clone();
         let kept = self.kept.clone();
+        let second = state.beside().cloned();
         let all_news = self.training.follow(jobs, Urgency::Corpus, wanted, move |request, reporter| {
             let report = &|progress| reporter.report(progress);
             let context = RunContext { setup: &request.setup, store: &options.store, control: reporter, report };
-            let beside = request.beside.iter().map(|name| open_bundled(&options.library, name));
+            let beside = request.beside.iter().map(|name| match second_at(second.as_ref(), name) {
+                Some(second) => Ok(second.clone()),
+                None => open_bundled(&options.library, name),
+            });
             request.run(context, &data, beside, Some(&kept), |side| reporter.send(Some(Arc::new(side.clone()))))?;
             Ok(None)
         });
@@ -138,11 +160,16 @@ impl Probes {
                     sides.push(side);
                     sides.drain(..sides.len().saturating_sub(KEPT_SIDES));
                 }
-                News::Failed => self.is_started = false,
+                News::Failed => self.set_started(false),
                 _ => {}
             }
         }
     }
+}
+
+/// The window's second model, if it is the one that a request names so.
+fn second_at<'a>(second: Option<&'a Setup>, address: &str) -> Option<&'a Setup> {
+    second.filter(|second| second.model.checkpoint.address() == address)
 }
 
 fn open_bundled(library: &Library, name: &str) -> Result<Setup> {
@@ -153,6 +180,10 @@ fn open_bundled(library: &Library, name: &str) -> Result<Setup> {
 impl Feature for Probes {
     fn tab(&self) -> Option<Tab> {
         Some(TAB)
+    }
+
+    fn beside_use(&self) -> BesideUse {
+        BesideUse::Shown
     }
 
     fn follow(&mut self, state: &State, jobs: &Jobs) -> Vec<Action> {

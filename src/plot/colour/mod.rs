@@ -3,6 +3,7 @@
 //! No picture has to be read by telling green from either, so all are safe for colour-blind readers.
 
 pub mod bar;
+pub mod upright_bar;
 
 use ecolor::Color32;
 
@@ -83,7 +84,7 @@ impl Scale {
     }
 
     /// How to read it, in plain words.
-    fn explanation(&self) -> String {
+    pub fn explanation(&self) -> String {
         let colours = match (self.is_diverging, self.is_reversed) {
             (true, false) => "Orange is below 0 and blue above. The stronger the colour, the further from 0.",
             (true, true) => {

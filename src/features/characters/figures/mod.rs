@@ -11,12 +11,12 @@ use crate::analysis::figures::provenance;
 use crate::common::wording::{counted, percent};
 use crate::engine::heads::HeadId;
 use crate::plot::{Chart, Datum, Destination, Figure, Ink, Provenance, Series, SeriesKind, Table};
-pub use picture::picture;
+pub use picture::{BOTH_PICTURES, both_pictures, picture};
 pub use separators::separator_grid;
 
 const ESTIMATE: &str = "An estimate: each subword's weight is spread evenly over its characters.";
 const WITHIN_SOURCE: &str = "Each head's weights are shares of its attention on the source's part of the prompt.";
-const NO_SEPARATORS: &str = "This script puts no separators between its words, so there are none to measure.";
+pub const NO_SEPARATORS: &str = "This script puts no separators between its words, so there are none to measure.";
 const ALL_MASKED: &str = "Every head of this choice is masked.";
 
 /// A figure, or why there is none.
