@@ -96,7 +96,10 @@ impl Dialogs {
             view.dialog = Some(Dialog::Columns);
         }
         let is_new = view.dialog.is_some() || std::mem::take(&mut self.is_replaced);
-        let Some(dialog) = view.dialog.take().or(self.open.take()) else { return };
+        let Some(mut dialog) = view.dialog.take().or(self.open.take()) else { return };
+        if let Dialog::Export(figures) = &mut dialog {
+            self.export.renew(figures, view.state);
+        }
         let frame = egui::Frame::window(ui.style()).inner_margin(18);
         let room = ui.ctx().content_rect().size() - egui::Vec2::splat(56.0);
         let modal = Modal::new(Id::unique("dialog")).frame(frame).show(ui.ctx(), |ui| {

@@ -4,7 +4,7 @@ use egui::{Id, Rect, Ui};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Landmark {
-    Diagram,
+    /// With its diagram and its key.
     Grid,
     PinnedHead,
     Translations,

@@ -70,7 +70,7 @@ fn card_of(state: &State, step: TourStep) -> Card {
                    to look at. The stronger its colour, the more it matters here.\n\n\
                    Point at a square to see where its head sits, and what it reads."
                 .to_owned(),
-            landmarks: &[Landmark::Diagram, Landmark::Grid],
+            landmarks: &[Landmark::Grid],
             button: next(TourStep::Mask(None)),
         },
         TourStep::Mask(head) => {

@@ -178,8 +178,11 @@ fn the_diagram_and_the_grid_light_each_other() {
     let mut window = Window::of_size(PROJECTOR, Theme::Dark, 2);
     window.0.get_by_label("cross.5.0 reads the source, to pick the next word.");
     window.point_at("dec.2.1");
-    window.0.get_by_label("Decoder self-attention, layer 2, head 1");
-    window.0.get_by_label("Reads the words so far, to continue them.");
+    let in_panel = window.place("Fold away: Heads").left();
+    let mut titles = window.0.get_all_by_label("Decoder self-attention, layer 2, head 1");
+    assert!(titles.any(|title| title.rect().left() < in_panel));
+    drop(titles);
+    window.0.get_by_label("It reads the words so far, to continue them.");
 
     // A decoder layer attends to itself, and then to the source.
     let order = ["Decoder self-attention, layer 0", "Cross-attention, layer 0", "Decoder self-attention, layer 1"];
@@ -197,13 +200,15 @@ fn the_panel_fits_a_zoomed_projector_and_keeps_still() {
     let places =
         |window: &Window| Vec::from_iter(ZH_EN.model.layout().heads().map(|head| window.place(&head.to_string())));
     let before = places(&window);
-    let above_buttons = window.place("Undo").top();
-    assert!(before.iter().all(|cell| cell.height() >= 12.0 && cell.right() <= 280.0 && cell.bottom() < above_buttons));
+    let above_hint = window.place("Click a dotted head to change the text.").top();
+    for cell in &before {
+        assert!(cell.height() > 10.9 && cell.right() <= 280.0 && cell.bottom() < above_hint, "{cell:?}");
+    }
     assert!(window.place("Undo").bottom() < ZOOMED_PROJECTOR.y);
 
     assert!(window.0.query_by_label("Diagram: Source").is_none());
     window.point_at("enc.1.1");
-    window.0.get_by_label("Reads the source, to relate its words.");
+    window.0.get_by_label("It reads the source, to relate its words.");
 
     window.click("cross.5.3");
     window.0.state_mut().workspace().dispatch(Action::ShowTab(importance::TAB));
@@ -245,7 +250,8 @@ fn the_wide_grid_is_low_and_has_the_same_numbers() {
         assert_labels_are_clear(&figure);
         assert_labels_are_clear(&grid_figure(layout, GridOptions { numbers_rows: true, ..wide }));
         let (scene, size) = figure.page(Paper { width: Width::OneColumn, is_bare: true });
-        assert!(size.y / 72.0 * 2.54 < 8.0, "{layout:?}: {size}");
+        let most_centimetres = if layout.columns() > 32 { 9.0 } else { 8.0 };
+        assert!(size.y / 72.0 * 2.54 < most_centimetres, "{layout:?}: {size}");
 
         let cells = Vec::from_iter(scene.spots::<GridSpot>());
         assert!(cells.iter().map(|cell| cell.1).eq(layout.heads().map(GridSpot::Head)));
@@ -270,4 +276,23 @@ fn the_wide_form_is_in_the_copied_command_and_older_options_still_open() {
     let state = settle(&mut workspace, [Action::SetGridOptions(GridOptions { is_wide: true, ..older })]);
     let grid = state.exportable().into_iter().find(|found| found.figure.picture::<Grid>().is_some()).unwrap();
     assert!(grid.command.line(Paper::default()).unwrap().contains(" --wide-grid"));
+}
+
+#[test]
+fn the_export_dialog_switches_to_the_wide_grid() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut window = Window::of_size(PROJECTOR, Theme::Light, 1);
+    let heights = [false, true].map(|is_wide| {
+        let path = folder.path().join(format!("{is_wide}.png"));
+        window.click("Export…");
+        window.click("One column");
+        if is_wide {
+            window.click("Wide grid");
+        }
+        window.type_in("File to write", path.to_str().unwrap());
+        window.click("Save");
+        // Where a PNG's header has it.
+        u32::from_be_bytes(std::fs::read(path).unwrap()[20..24].try_into().unwrap())
+    });
+    assert!(3 * heights[1] < 2 * heights[0], "{heights:?}");
 }

@@ -17,7 +17,8 @@ use super::path_field::{Entry, PathField};
 use super::theme::Palette;
 use super::widgets::{centred_note, chart_in_view, choice, faint};
 use crate::analysis::command_line::CommandLine;
-use crate::app::{Action, Export, Exportable};
+use crate::analysis::figures::{Grid, GridOptions};
+use crate::app::{Action, Export, Exportable, State};
 use crate::common::by_address::ByAddress;
 use crate::common::wording::out_of;
 use crate::plot::{Figure, Format, Paper, Width, Wording};
@@ -51,6 +52,8 @@ pub struct ExportDialog {
     /// By the figure's name.
     wordings: HashMap<String, Wording>,
     preview: Preview,
+    /// The form of the grids was switched in the frame before.
+    are_grids_outdated: bool,
     file: PathField,
     everything: PathField,
 }
@@ -58,6 +61,19 @@ pub struct ExportDialog {
 impl ExportDialog {
     /// The controls, and a page of two columns at its true size.
     pub const WIDTH: f32 = 1000.0;
+
+    /// The figures stay as they were when the dialog opened, until they are asked for in another form.
+    pub fn renew(&mut self, found: &mut [Exportable], state: &State) {
+        if !std::mem::take(&mut self.are_grids_outdated) {
+            return;
+        }
+        for new in state.exportable() {
+            let is_same = |old: &Figure| old.name == new.figure.name && old.title == new.figure.title;
+            if let Some(old) = found.iter_mut().find(|old| is_same(&old.figure)) {
+                *old = new;
+            }
+        }
+    }
 
     pub fn figure(&mut self, ui: &mut Ui, view: &mut View<'_>, found: &[Exportable], is_new: bool) {
         if found.is_empty() {
@@ -81,7 +97,7 @@ impl ExportDialog {
         self.choose_figure(&mut controls, found);
         let Exportable { figure, command } = &found[self.figure];
         let is_edited = if figure.formats().contains(&Format::Pdf) {
-            self.choose_paper(&mut controls);
+            self.choose_paper(&mut controls, view, figure.picture::<Grid>().is_some());
             let wording = self.wordings.entry(figure.name.clone()).or_default();
             let labels = self.preview.show(&mut beside, view, ByAddress::of(figure), self.paper, wording.clone());
             let texts = Texts::new(figure, self.paper.is_bare, &labels);
@@ -166,7 +182,7 @@ impl ExportDialog {
             let warning = format!("Only {done} rows are translated so far, so their table will be marked unfinished.");
             ui.colored_label(Palette::of(ui).warning, warning);
         }
-        self.choose_paper(ui);
+        self.choose_paper(ui, view, true);
         let entry =
             self.everything.show(ui, "Folder to write", "a new folder", is_new, || FileDialog::new().pick_folder());
         let is_used = self.everything.path().and_then(|path| path.read_dir().ok()?.next()).is_some();
@@ -179,12 +195,18 @@ impl ExportDialog {
         }
     }
 
-    fn choose_paper(&mut self, ui: &mut Ui) {
+    fn choose_paper(&mut self, ui: &mut Ui, view: &mut View<'_>, has_grids: bool) {
         ui.horizontal(|ui| choice(ui, &mut self.paper.width, &WIDTHS));
         // Switches for the form of the page. Any that is a field of `Paper` reaches the preview and the files by itself.
         ui.horizontal_wrapped(|ui| {
             ui.checkbox(&mut self.paper.is_bare, "No title or caption")
                 .on_hover_text("The file's metadata still records the model, corpus, mask and decoding");
+            let mut is_wide = view.state.grid_options.is_wide;
+            let explanation = "The layers run from left to right, which makes a low figure for a paper";
+            if has_grids && ui.checkbox(&mut is_wide, "Wide grid").on_hover_text(explanation).changed() {
+                view.act(Action::SetGridOptions(GridOptions { is_wide, ..view.state.grid_options }));
+                self.are_grids_outdated = true;
+            }
         });
     }
 }

@@ -84,7 +84,6 @@ impl Cells {
 /// Returns what is pointed at.
 fn respond(ui: &Ui, view: &mut View<'_>, drawn: &Drawn, shown: &Shown, has_diagram: bool) -> Option<GridSpot> {
     let Grid { layout, mask, .. } = &shown.grid;
-    Landmark::Grid.note(ui, drawn.spots::<GridSpot>().map(|(rect, _)| rect).fold(Rect::NOTHING, Rect::union));
     let mut pointed = None;
     for (rect, spot) in drawn.spots() {
         let (name, heads): (_, Vec<_>) = match spot {

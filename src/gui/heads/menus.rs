@@ -2,7 +2,7 @@
 
 use egui::{Button, ComboBox, DragValue, Ui};
 
-use crate::analysis::figures::{Grid, GridOptions};
+use crate::analysis::figures::Grid;
 use crate::app::Action;
 use crate::gui::View;
 use crate::gui::widgets::{from_right, lasting_menu};
@@ -18,6 +18,7 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, grid: &Grid, hides_diagram: Option
     }
     from_right(ui, |ui| {
         ui.spacing_mut().item_spacing.x = 4.0;
+        ui.spacing_mut().button_padding.x = 5.0;
         let menu = ui.scope(|ui| lasting_menu(ui, "Options", |ui| options(ui, view, grid, hides_diagram)));
         menu.response.on_hover_text("How the grid is drawn, here and in exported figures");
         if !is_narrow {
@@ -44,9 +45,7 @@ fn colouring(ui: &mut Ui, view: &mut View<'_>, wraps: bool) {
             }
         }
     });
-    menu.response
-        .accessible_name("Colour by")
-        .on_hover_text(format!("What the colours show. {}", current.explanation()));
+    menu.response.accessible_name("Colour by").on_hover_text(format!("{}. {}", current.name(), current.explanation()));
 }
 
 fn options(ui: &mut Ui, view: &mut View<'_>, grid: &Grid, hides_diagram: Option<&mut bool>) {
@@ -70,14 +69,5 @@ fn options(ui: &mut Ui, view: &mut View<'_>, grid: &Grid, hides_diagram: Option<
     });
     if options != view.state.grid_options {
         view.act(Action::SetGridOptions(options));
-    }
-    wide_grid_checkbox(ui, view);
-}
-
-pub fn wide_grid_checkbox(ui: &mut Ui, view: &mut View<'_>) {
-    let mut is_wide = view.state.grid_options.is_wide;
-    let explanation = "In exported grids the layers run from left to right, which makes a low figure for a paper";
-    if ui.checkbox(&mut is_wide, "Export as a wide grid").on_hover_text(explanation).changed() {
-        view.act(Action::SetGridOptions(GridOptions { is_wide, ..view.state.grid_options }));
     }
 }

@@ -10,6 +10,7 @@ mod tooltip;
 use egui::{Panel, Ui, Vec2};
 
 use super::View;
+use super::landmarks::Landmark;
 use super::mask_bar::MaskBar;
 use super::theme::figure_style;
 use super::widgets::{centred_note, is_low};
@@ -18,7 +19,6 @@ use crate::app::State;
 use crate::engine::heads::HeadLayout;
 use cells::Cells;
 use diagram::Diagram;
-pub use menus::wide_grid_checkbox;
 use showing::Showing;
 pub use tooltip::{interval_text, significance_text};
 
@@ -27,8 +27,8 @@ const SIDE_MARGINS: f32 = 26.0;
 const WIDTH_FOR_ONE_HEAD: f32 = 176.0;
 const WIDTH_IN_SMALL_WINDOW: f32 = 278.0;
 const SMALL_WINDOW: f32 = 1000.0;
-/// Of the menus, the hint and the mask bar together.
-const CONTROLS_HEIGHT: f32 = 125.0;
+/// Of the menus, the hint and the mask bar together, and some to spare so that the rows are not at their lowest.
+const CONTROLS_HEIGHT: f32 = 150.0;
 /// A grid that needs more than this scrolls, rather than push the diagram out.
 const HEIGHT_FOR_ANY_GRID: f32 = 300.0;
 
@@ -52,6 +52,7 @@ impl HeadsPanel {
     }
 
     pub fn show(&mut self, ui: &mut Ui, view: &mut View<'_>, hint: &str) {
+        self.showing.has_brief_key = is_low(ui);
         let Some(shown) = self.showing.update(view.state, ui.input(|input| input.time)) else {
             let note = if view.state.opening.is_some() { "Opening the model…" } else { "No model is open" };
             return centred_note(ui, note);
@@ -61,6 +62,7 @@ impl HeadsPanel {
         }
         ui.spacing_mut().item_spacing.y = if is_low(ui) { 3.0 } else { 5.0 };
 
+        let top = ui.cursor().top();
         let is_opening = view.state.opening.is_some();
         let has_room = has_room_for_diagram(ui, &shown.grid);
         let diagram = (has_room && !self.hides_diagram).then(|| Diagram::place(ui, shown.grid.layout));
@@ -69,6 +71,9 @@ impl HeadsPanel {
             notice::show(ui, hint, shown.progress.as_ref());
             self.mask_bar.show(ui, view);
         });
+
+        let rest = ui.available_rect_before_wrap();
+        Landmark::Grid.note(ui, rest.with_min_y(top).with_max_y(rest.bottom() - 4.0));
 
         // The squares are still those of the model that is leaving.
         if is_opening {

@@ -20,6 +20,8 @@ const DOTS_KEPT: usize = 8;
 
 #[derive(Default)]
 pub struct Showing {
+    /// For a low window. See [`Live::has_brief_key`].
+    pub has_brief_key: bool,
     last: Option<Last>,
     /// When the work on the current grid was first seen.
     busy_since: Option<f64>,
@@ -85,10 +87,16 @@ impl Showing {
         if let Some(setup) = state.setup() {
             measured.mask = setup.model.with_removed(state.mask.get());
         }
-        let mut live = Live { meanings: colouring.meanings(), earlier: BTreeMap::new(), is_measuring: false };
+        let mut live = Live {
+            meanings: colouring.meanings(),
+            earlier: BTreeMap::new(),
+            is_measuring: false,
+            has_brief_key: self.has_brief_key,
+        };
 
         if let Some(progress) = state.opening.clone() {
-            *self = Self::default();
+            self.last = None;
+            self.busy_since = None;
             let grid = blank(measured, Live { is_measuring: true, ..live });
             return Some(Shown { measured: grid.clone(), grid, progress: Some(progress), changes_in: None });
         }

@@ -30,7 +30,7 @@ impl Grid {
 
     /// The least room in which its cells can still be read and clicked.
     pub fn least_size(&self, style: &Style) -> Vec2 {
-        let pitch = if self.is_large() { self.least_pitch(style) } else { vec2(0.0, (0.9 * style.text).ceil()) };
+        let pitch = if self.is_large() { self.least_pitch(style) } else { vec2(0.0, (0.75 * style.text).ceil()) };
         self.counts() * pitch + vec2(self.margin(style).x, self.height_besides_rows(style))
     }
 
@@ -119,7 +119,9 @@ impl Grid {
         for rows in lattice.rows.chunk_by(|(a, _), (b, _)| a.kind == b.kind) {
             let (first, top) = rows[0];
             let seen = window.with_min_y(top).with_max_y(top + height * rows.len() as f32).intersect(window);
-            if seen.is_positive() {
+            // In the window, the diagram says what kind a lone head is.
+            let is_named = self.live.is_none() || !self.is_narrow();
+            if is_named && seen.is_positive() {
                 let name = scene.worded(&format!("{} layer", first.kind.name()));
                 let name = style.label(&name).sized(0.9).fitted(seen.height());
                 scene.text(pos2(window.left() - 2.5 * style.text, seen.center().y), name.centred().upward());
@@ -192,8 +194,8 @@ impl Grid {
 
     /// The colour bar with the legend.
     fn key_height(&self, style: &Style) -> f32 {
-        match self.live {
-            Some(_) => self.live_key_height(style),
+        match &self.live {
+            Some(live) => self.live_key_height(live, style),
             None => 0.2 * style.text + colour_bar::height(style) + signs::legend_height(style),
         }
     }

@@ -80,7 +80,8 @@ impl Grid {
         // In a small cell the signs take more of the room, and the frame less.
         let is_small = rect.size().min_elem() < style.text;
         let (sign_share, frame) = if is_small { (0.7, style.hairline()) } else { (0.55, 2.0 * style.hairline()) };
-        let middle = Rect::from_center_size(rect.center(), Vec2::splat(sign_share * rect.size().min_elem()));
+        let sign_size = (sign_share * rect.size().min_elem()).min(1.5 * style.text);
+        let middle = Rect::from_center_size(rect.center(), Vec2::splat(sign_size));
         let edit = self.mask.get(head);
         if let Some(edit) = edit {
             if !self.is_switched_off(head) {

@@ -20,6 +20,8 @@ pub struct Live {
     pub earlier: BTreeMap<HeadId, f32>,
     /// Whether the heads that have no value are shown to be waiting for one.
     pub is_measuring: bool,
+    /// Leaves the unit to the scale's tooltip, and its line to the cells.
+    pub has_brief_key: bool,
 }
 
 /// What the two colours of a change say of a head, each in two short lines.
@@ -59,12 +61,18 @@ impl Grid {
     }
 
     /// A lone head has a narrow panel, where the parts of the key stand under each other.
-    fn is_narrow(&self) -> bool {
+    pub(super) fn is_narrow(&self) -> bool {
         self.layout == HeadLayout::ONE_HEAD
     }
 
-    pub(super) fn live_key_height(&self, style: &Style) -> f32 {
-        style.text * if self.is_narrow() { 9.4 } else { 4.3 }
+    pub(super) fn live_key_height(&self, live: &Live, style: &Style) -> f32 {
+        let lines = match (self.is_narrow(), live.has_brief_key) {
+            (true, true) => 5.7,
+            (true, false) => 9.4,
+            (false, true) => 3.4,
+            (false, false) => 4.3,
+        };
+        lines * style.text
     }
 
     /// The bar between the meanings of its ends, and under it the unit and the signs.
@@ -92,13 +100,15 @@ impl Grid {
         let below = bar.bottom() + 1.35 * line;
         let bend = if scale.is_square_root { " (not linear)" } else { "" };
         let unit = style.faint(&format!("{}{bend}", self.unit)).sized(WORDS);
-        let legend_top = if self.is_narrow() {
+        let legend_top = if live.has_brief_key {
+            below - 0.2 * line
+        } else if self.is_narrow() {
             scene.paragraph(pos2(across.min, below), across.span(), unit)
         } else {
             scene.text(pos2(across.center(), below + 0.5 * line), unit.fitted(across.span()).centred());
             below + 0.8 * line
         };
-        scene.explain(Rect::from_x_y_ranges(across, top..=below), scale.explanation());
+        scene.explain(Rect::from_x_y_ranges(across, top..=below), format!("{}. {}", self.unit, scale.explanation()));
 
         let legend = self.legend(&style);
         let bottom = signs::draw_legend(scene, pos2(across.min, legend_top), across.span(), &legend);

@@ -10,7 +10,6 @@ use crate::analysis::figures::{Grid, GridSpot};
 use crate::app::{Action, State};
 use crate::engine::heads::{HeadId, HeadKind, HeadLayout, LayerId};
 use crate::gui::View;
-use crate::gui::landmarks::Landmark;
 use crate::gui::theme::font;
 use plan::Plan;
 use words::Caption;
@@ -72,7 +71,6 @@ impl Diagram {
     pub fn place(ui: &mut Ui, layout: HeadLayout) -> Self {
         let width = ui.available_width();
         let (_, room) = ui.allocate_space(vec2(width, Self::height(layout, width)));
-        Landmark::Diagram.note(ui, room);
         let caption_place = room.with_min_y(room.top() + Plan::height(layout) + GAP_ABOVE_CAPTION);
         Self { plan: Plan::new(layout, room.min, width), caption_place }
     }

@@ -101,7 +101,12 @@ impl Brush<'_> {
         let laid_out = |kept: usize| {
             let text = match (kept == count, keeps_end) {
                 (true, _) => String::from_iter(&characters),
-                (false, true) => format!("…{}", String::from_iter(&characters[count - kept..]).trim_start()),
+                (false, true) => {
+                    // From one character earlier, in case a word begins right at the cut.
+                    let end = String::from_iter(&characters[count - kept - 1..]);
+                    let whole_words = end.split_once(' ').map(|(_, words)| words.to_owned());
+                    format!("…{}", whole_words.unwrap_or_else(|| end.chars().skip(1).collect()))
+                }
                 (false, false) => format!("{}…", String::from_iter(&characters[..kept]).trim_end()),
             };
             self.painter.layout_no_wrap(text, font(TEXT_SIZE, false), self.palette.ink)

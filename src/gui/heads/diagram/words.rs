@@ -2,7 +2,7 @@
 
 use super::Part;
 use crate::app::State;
-use crate::common::wording::{as_sentence, counted};
+use crate::common::wording::counted;
 use crate::engine::heads::{HeadId, HeadKind, HeadLayout};
 use crate::engine::text::Role;
 
@@ -14,10 +14,13 @@ pub struct Caption {
 
 /// While nothing is pointed at.
 pub fn at_rest(pinned: Option<HeadId>, layout: HeadLayout) -> Caption {
-    let title = match layout.is_cross_only {
-        true => "The square is the model's one head.",
-        false => "Each square is a head, which looks at words.",
-    };
+    if layout.is_cross_only {
+        return Caption {
+            title: "The square is the model's one head.".to_owned(),
+            ..of_head(layout.first_pinned(), layout)
+        };
+    }
+    let title = "Each square is a head, which looks at words.";
     let text = pinned.map(|head| format!("{head} {}.", job(head.layer.kind, layout)));
     Caption { title: title.to_owned(), text: text.unwrap_or_default() }
 }
@@ -25,7 +28,7 @@ pub fn at_rest(pinned: Option<HeadId>, layout: HeadLayout) -> Caption {
 pub fn of_head(head: HeadId, layout: HeadLayout) -> Caption {
     let HeadId { layer, index } = head;
     let title = format!("{}, layer {}, head {index}", layer.kind.attention_name(), layer.index);
-    Caption { title, text: as_sentence(job(layer.kind, layout)) }
+    Caption { title, text: format!("It {}.", job(layer.kind, layout)) }
 }
 
 pub fn of_part(part: Part, layout: HeadLayout) -> Caption {
