@@ -168,7 +168,7 @@ fn all_heads_shows_one_kind_in_large_thumbnails_and_enlarges_the_one_pointed_at(
     let mut window = Window::of_size(vec2(1280.0, 720.0), Theme::Light, 2);
     window.click("All heads");
     assert_eq!(window.0.query_all_by_label_contains("Pin cross.").count(), 6 * 8);
-    assert!(window.0.get_by_label("Pin cross.2.6").rect().size().min_elem() >= 36.0);
+    assert!(window.0.get_by_label("Pin cross.2.6").rect().size().min_elem() >= 34.0);
     window.0.get_by_label("Pin cross.2.6").hover();
     window.settle();
     window.0.get_by_label("Picture: Cross-attention, layer 2, head 6");
@@ -180,7 +180,7 @@ fn all_heads_shows_one_kind_in_large_thumbnails_and_enlarges_the_one_pointed_at(
     window.click("Heatmap");
     window.click("All heads");
     let thumbnail = window.0.get_by_label("Pin cross.0.7").rect();
-    assert!(thumbnail.size().min_elem() >= 36.0 && thumbnail.right() < PROJECTOR.x, "{thumbnail}");
+    assert!(thumbnail.size().min_elem() >= 34.0 && thumbnail.right() < PROJECTOR.x, "{thumbnail}");
 }
 
 #[test]

@@ -91,15 +91,17 @@ pub(super) fn draw_word_boundaries(scene: &mut Scene, cells: Rect, map: &HeadMap
     let across_and_down: [&[Unit]; 2] = [&map.keys.units[columns], &map.queries.units[rows]];
     for (axis, units) in across_and_down.into_iter().enumerate() {
         let ends = Vec::from_iter((1..units.len()).filter(|&end| units[end - 1].is_separator));
-        // Closer lines would hide the weights.
-        if cells.size()[axis] < 0.6 * style.text * ends.len() as f32 {
+        // Close lines would hide the weights, so they fade.
+        let spacing = cells.size()[axis] / ends.len().max(1) as f32 / style.text;
+        if spacing < 0.6 {
             continue;
         }
+        let colour = style.faint_ink.gamma_multiply((0.15 * spacing).min(0.4));
         for end in ends {
             let mut line = cells;
             line.min[axis] += cells.size()[axis] * end as f32 / units.len() as f32;
             line.max[axis] = line.min[axis];
-            scene.line(line.min, line.max, style.faint_ink.gamma_multiply(0.5), style.hairline());
+            scene.line(line.min, line.max, colour, style.hairline());
         }
     }
 }

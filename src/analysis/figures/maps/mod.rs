@@ -32,6 +32,8 @@ use crate::plot::{Cell, Format, Mark, Picture, Scale, Scene, Sheet, Style, cell_
 const PREVIEW_CELLS: usize = 600_000;
 /// How much of the paper's colour lies over the thumbnail of a masked head.
 const MASKED_VEIL: f32 = 0.6;
+/// On a linear scale, a weight below this share of the strongest is hard to see.
+const FAINT_SHARE: f32 = 0.3;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum MapsForm {
@@ -221,6 +223,16 @@ impl Maps {
         }
         scene.outline(rect, style.rule, style.hairline());
     }
+}
+
+/// It reaches the strongest weight of all `maps`. Where a few peaks would leave most rows of one blank, it is not linear.
+pub fn revealing_scale(maps: &[&HeadMap]) -> Scale {
+    let largest = maps.iter().map(|map| map.largest_to_colour()).fold(0.0, f32::max);
+    let is_faint = |map: &&HeadMap| {
+        let is_faint_row = |row: &usize| map.values.row(*row).iter().all(|&weight| weight < FAINT_SHARE * largest);
+        2 * (0..map.values.rows).filter(is_faint_row).count() > map.values.rows
+    };
+    Scale { is_square_root: maps.iter().any(is_faint), ..Scale::covering(largest.into(), false) }
 }
 
 fn grey(style: &Style) -> Color32 {

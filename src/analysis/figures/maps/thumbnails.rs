@@ -78,7 +78,7 @@ impl<'a> Thumbnails<'a> {
         let style = self.style;
         let body = Rect::from_min_max(room.min + self.margins(), room.max);
         let first_layer = self.layers().start;
-        let gap = (0.07 * self.pitch.min_elem()).min(0.3 * style.text);
+        let gap = (0.12 * self.pitch.min_elem()).min(0.5 * style.text);
         let every = numbered_every(style.text, self.pitch.y);
         for index in self.heads.clone() {
             let head = self.maps.heads[index].head;

@@ -2,13 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{Maps, MapsForm};
+use super::{Maps, MapsForm, revealing_scale};
 use crate::analysis::attention::{Axis, HeadMap, Unit};
 use crate::analysis::matrix::Matrix;
-use crate::plot::Scale;
-
-/// Where one model's strongest weight is this many times the other's, a linear scale would leave the other blank.
-const UNEQUAL_PEAKS: f32 = 2.0;
 
 /// One of two models in a picture.
 pub struct PicturedModel {
@@ -44,9 +40,7 @@ impl Maps {
             model.lacking_columns = (0..columns.len()).filter(|&column| columns[column][side].is_none()).collect();
             heads.push(HeadMap { keys: keys.clone(), values, ..map.clone() });
         }
-        let [one, other] = maps.map(HeadMap::largest_to_colour);
-        let is_square_root = one.max(other) > UNEQUAL_PEAKS * one.min(other);
-        let scale = Scale { is_square_root, ..Scale::covering(one.max(other).into(), false) };
+        let scale = revealing_scale(&maps);
         Self { models: models.into(), ..Self::new(MapsForm::Heatmap, heads, scale, unit) }
     }
 }

@@ -127,6 +127,9 @@ impl Traces {
 
 fn attention_note(trace: &Trace, heads: &[HeadMap], view: AttentionView) -> String {
     let mut notes = Vec::from_iter(shares_note(heads, view));
+    if view.side == Side::Difference && heads.iter().all(|map| map.values.largest_magnitude() == 0.0) {
+        notes.push("The mask changes none of these weights.".to_owned());
+    }
     if view.form == MapsForm::AllHeads {
         let [source, target] = [&trace.source, &trace.target].map(|side| excerpt(&side.text));
         notes.push(format!("{source} → {target} In each panel, rows attend to columns."));

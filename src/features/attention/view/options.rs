@@ -1,6 +1,6 @@
 //! The menu with the attention picture's rarer choices.
 
-use egui::{Grid, ScrollArea, Ui};
+use egui::{Grid, Ui};
 
 use crate::analysis::attention::{Reading, RowLabel};
 use crate::features::alignment;
@@ -39,8 +39,6 @@ const ROW_LABELS: [(RowLabel, &str, &str); 2] = [
     (RowLabel::Predicted, "Predicted token", "Suits a head that looks at the word to translate next"),
     (RowLabel::Input, "Input token", "Suits a head that looks at the word that was just translated"),
 ];
-/// What the bars of the window and the menu's frame take of its height.
-const AROUND_MENU: f32 = 120.0;
 
 /// Its title counts the choices that are not the usual ones, since they are out of sight.
 pub fn menu(ui: &mut Ui, view: &mut View<'_>, chosen: &mut AttentionView) {
@@ -51,12 +49,10 @@ pub fn menu(ui: &mut Ui, view: &mut View<'_>, chosen: &mut AttentionView) {
     let items = |ui: &mut Ui| {
         // A menu's own padding would run the choices together.
         ui.spacing_mut().button_padding = ui.ctx().global_style().spacing.button_padding;
-        ScrollArea::vertical().max_height(ui.ctx().content_rect().height() - AROUND_MENU).show(ui, |ui| {
-            Grid::new("choices").spacing([10.0, 5.0]).show(ui, |ui| choices(ui, view, chosen));
-            hiding_checkbox(ui, view, &mut chosen.reading);
-            ui.separator();
-            alignment::view::gold_items(ui, view);
-        });
+        Grid::new("choices").spacing([10.0, 4.0]).show(ui, |ui| choices(ui, view, chosen));
+        hiding_checkbox(ui, view, &mut chosen.reading);
+        ui.separator();
+        alignment::view::gold_items(ui, view);
     };
     ui.scope(|ui| lasting_menu(ui, &title, items)).response.on_hover_text("Other ways to read the attention");
 }
@@ -88,7 +84,7 @@ fn row<T: Copy + PartialEq>(
     values: &[(T, &str, &str)],
     obstacle: Option<&str>,
 ) {
-    ui.weak(name);
+    ui.weak(name).on_hover_text(values.iter().map(|(_, name, meaning)| format!("{name}: {meaning}")).collect::<Vec<_>>().join("\n"));
     let buttons = ui.add_enabled_ui(obstacle.is_none(), |ui| ui.horizontal(|ui| choice(ui, chosen, values)));
     buttons.response.on_disabled_hover_text(obstacle.unwrap_or_default());
     ui.end_row();

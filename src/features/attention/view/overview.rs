@@ -25,7 +25,7 @@ const KINDS: [(HeadKind, &str, &str); 3] = [
 ];
 /// With less room than this, the enlarged head is a tooltip.
 const WIDTH_FOR_BOTH: f32 = 700.0;
-const THUMBNAILS_SHARE: f32 = 0.6;
+const THUMBNAILS_SHARE: f32 = 0.54;
 const GAP: f32 = 14.0;
 const ENLARGED_IN_TOOLTIP: Vec2 = vec2(340.0, 220.0);
 
@@ -55,7 +55,7 @@ impl Overview {
         let mut column = ui.new_child(UiBuilder::new().id_salt("thumbnails").max_rect(left));
         column.horizontal(|ui| {
             choose_kind(ui, view, maps, chosen);
-            ui.add(Label::new(faint("Point at a head to enlarge it")).truncate()).on_hover_text(&figure.note);
+            ui.add(Label::new(faint("Point to enlarge, click to pin")).truncate()).on_hover_text(&figure.note);
         });
         let pointed = self.show_thumbnails(&mut column, view, figure, chosen.layer.kind);
         if is_wide {

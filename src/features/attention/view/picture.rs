@@ -89,7 +89,8 @@ impl Picture {
         let key = CanvasKey { figure: ByAddress::of(figure), viewport: self.viewport.clone() };
         let drawn = self.canvas.show(ui, room, key, |key, scene, room| maps.draw_in_view(scene, room, &key.viewport));
         if maps.form.has_many_heads() {
-            pin_on_click(ui, view, drawn);
+            let (head, response) = pin_on_click(ui, view, drawn)?;
+            response.on_hover_text(format!("{head}: click to pin it, double-click to see it alone"));
             return None;
         }
 
@@ -232,7 +233,6 @@ pub(super) fn pin_on_click(ui: &Ui, view: &mut View<'_>, drawn: &Drawn) -> Optio
         if response.double_clicked() {
             view.act(Action::on(|attention: &mut Attention| attention.view.form = MapsForm::Heatmap));
         }
-        let response = response.on_hover_text(format!("{head}: click to pin it, double-click to see it alone"));
         if response.clicked() {
             view.act(Action::Pin(head));
         }

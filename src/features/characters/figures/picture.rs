@@ -7,13 +7,13 @@ use anyhow::Result;
 use super::{ALL_MASKED, ESTIMATE, Shown, WITHIN_SOURCE};
 use crate::analysis::attention::{Axis, Character, HeadMap};
 use crate::analysis::beside;
-use crate::analysis::figures::{Maps, MapsForm, PicturedModel, provenance};
+use crate::analysis::figures::{Maps, MapsForm, PicturedModel, provenance, revealing_scale};
 use crate::analysis::matrix::Matrix;
 use crate::analysis::source_part::SourcePart;
 use crate::analysis::trace::Trace;
 use crate::features::characters::measure::{Class, ScopeInUse, Units};
 use crate::features::characters::{BothRequest, PictureRequest};
-use crate::plot::{Figure, Scale};
+use crate::plot::Figure;
 
 pub const BOTH_PICTURES: &str = "character-attention-both";
 
@@ -25,7 +25,7 @@ pub fn picture(request: &PictureRequest, trace: &Trace) -> Result<Shown> {
         return Ok(Err("The sentence has no characters."));
     }
     let map = character_map(trace, scope, &model.network.cross_attention(&trace.recording, request.is_norm_weighted)?);
-    let scale = Scale::covering(map.values.largest_magnitude().into(), false);
+    let scale = revealing_scale(&[&map]);
     let unit = match request.is_norm_weighted {
         true => "Share of norm-weighted attention",
         false if model.layout().is_decoder_only() => "Share of attention on the source",

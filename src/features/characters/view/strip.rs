@@ -15,7 +15,7 @@ const LETTER_SIZES: [f32; 4] = [24.0, 20.0, 17.0, 14.0];
 const LINE_HEIGHT: f32 = 1.3;
 const SEPARATOR_WIDTH: f32 = 0.7;
 /// The most of the page's height that it takes. A longer text is read along the heatmap's axes.
-const HEIGHT_SHARE: f32 = 0.3;
+const HEIGHT_SHARE: f32 = 0.23;
 
 pub struct Strip<'a> {
     maps: &'a Maps,

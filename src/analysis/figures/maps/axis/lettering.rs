@@ -4,10 +4,11 @@ use emath::{Pos2, Rect, Vec2, pos2, vec2};
 
 use super::{Band, Labels};
 use crate::analysis::figures::MapSpot;
-use crate::engine::text::piece_label;
+use crate::engine::text::{SEPARATOR, piece_label};
 use crate::plot::{Anchor, Label, Mark, Scene};
 
 const SEPARATOR_MEANING: &str = "A separator: the space between two words, which this model reads like a letter.";
+const WORD_START_MEANING: &str = "A token: a word, or a piece of one. The low line marks one that begins a word.";
 
 /// Of the cells, or of the span of the lines.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -73,6 +74,9 @@ impl<'a> Lettering<'a> {
             }
             if !scene.style.is_print {
                 self.places_in(band, &label, bounds).for_each(|(unit, place)| scene.spot(place, spot(unit)));
+            }
+            if label.text.starts_with(SEPARATOR) {
+                scene.explain(bounds, WORD_START_MEANING);
             }
             scene.text(at, label);
         }
