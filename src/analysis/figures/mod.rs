@@ -9,7 +9,9 @@ mod side_by_side;
 mod signs;
 
 pub use grid::{Grid, GridOptions, GridSpot, Live, Meanings};
-pub use maps::{MapSpot, Maps, MapsForm, PicturedModel, Thumbnails, Viewport, revealing_scale, separator_sign, write_tensors};
+pub use maps::{
+    MapSpot, Maps, MapsForm, PicturedModel, Thumbnails, Viewport, revealing_scale, separator_sign, write_tensors,
+};
 pub use measure::Measure;
 pub use side_by_side::{GridPanel, PanelSpot, SideBySide};
 

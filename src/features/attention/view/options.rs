@@ -84,7 +84,9 @@ fn row<T: Copy + PartialEq>(
     values: &[(T, &str, &str)],
     obstacle: Option<&str>,
 ) {
-    ui.weak(name).on_hover_text(values.iter().map(|(_, name, meaning)| format!("{name}: {meaning}")).collect::<Vec<_>>().join("\n"));
+    ui.weak(name).on_hover_text(
+        values.iter().map(|(_, name, meaning)| format!("{name}: {meaning}")).collect::<Vec<_>>().join("\n"),
+    );
     let buttons = ui.add_enabled_ui(obstacle.is_none(), |ui| ui.horizontal(|ui| choice(ui, chosen, values)));
     buttons.response.on_disabled_hover_text(obstacle.unwrap_or_default());
     ui.end_row();
