@@ -31,11 +31,17 @@ fn prompted_like(second: &Setup, open: &Setup) -> Result<Setup> {
 }
 
 fn steered_like(second: &Setup, open: &Setup) -> Result<Setup> {
-    // A prefix means the same only to models that have the same tasks, or none, as a model and its copy do.
-    let shares_prefix = second.model.tasks == open.model.tasks;
-    let prefix = shares_prefix.then_some(open.prefix.as_str());
+    let prefix = understands_prefix_of(&second.model, &open.model).then_some(open.prefix.as_str());
     let steering = second.model.steering(prefix, &open.languages(), |_| Languages::default())?;
     Ok(Setup { prefix: steering.prefix, ..second.with_tags(&steering.tags)? })
+}
+
+/// A prefix means the same only to models that have the same tasks, or none, as a model and its copy do.
+/// One that was made for one pair of languages would translate another model's prefix as part of the sentence.
+fn understands_prefix_of(second: &Translator, open: &Translator) -> bool {
+    let is_related = second.network.vocabulary_size() == open.network.vocabulary_size();
+    let is_made_for_one_pair = second.own_languages.target.is_some();
+    second.tasks == open.tasks && (is_related || !is_made_for_one_pair)
 }
 
 /// Figures name a model by its checkpoint, so a folder that has the open model's name gets a longer one.

@@ -28,6 +28,8 @@ pub use edits::UsedEdits;
 use inputs::Inputs;
 pub use subcommand::{CommandEntry, Subcommand};
 
+const FILES_OF_COMMANDS: &str = "a command takes its files through --model and --corpus";
+
 /// Opens the window, which starts by carrying out the actions.
 pub type OpenWindow<'a> = &'a dyn Fn(Options, Vec<Action>) -> Result<()>;
 pub type StartAction = fn(&Inputs) -> Result<Option<Action>>;
@@ -58,7 +60,7 @@ impl Program {
 ///
 /// Without a command, the window opens.
 #[derive(Parser)]
-#[command(name = "headscope", version, subcommand_precedence_over_arg = true)]
+#[command(name = "headscope", version)]
 struct Arguments {
     /// A saved workspace, a model folder, a result folder, a corpus, or a file of sources and one of references, to open in the window
     paths: Vec<PathBuf>,
@@ -109,15 +111,15 @@ fn execute(words: &[OsString], library: Library, program: Program, open_window: 
     rayon::ThreadPoolBuilder::new().num_threads(inputs.threads.map_or(0, usize::from)).build_global()?;
     for entry in &program.commands {
         if let Some(flags) = matches.subcommand_matches(entry.definition.get_name()) {
-            ensure!(
-                paths.is_empty() && inputs.pairs.is_none(),
-                "a command takes its files through --model and --corpus"
-            );
+            ensure!(paths.is_empty() && inputs.pairs.is_none(), FILES_OF_COMMANDS);
             ensure!(beside.is_none(), "--beside goes after the name of a command that takes it, such as compare");
             ensure!(tab.is_none(), "--tab is for the window, which opens without a command");
             return (entry.run)(flags, inputs, &library);
         }
     }
+    // After a path, clap takes a command's name for one more path.
+    let is_command = |path: &PathBuf| program.commands.iter().any(|entry| path == entry.definition.get_name());
+    ensure!(!paths.iter().any(|path| is_command(path) && !path.exists()), FILES_OF_COMMANDS);
     let open_window = open_window.context("this build has no window: see headscope --help for the commands")?;
     inputs.edits.refuse_patch("the window")?;
     let mut actions = inputs.opening_actions(&paths)?;

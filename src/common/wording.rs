@@ -33,6 +33,17 @@ pub fn shortened(text: &str, most: usize) -> String {
     text.grapheme_indices(true).nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }
 
+/// At most `most` characters, with an ellipsis in the middle, since the names of checkpoints differ at the end.
+pub fn shortened_name(name: &str, most: usize) -> String {
+    let letters = Vec::from_iter(name.graphemes(true));
+    if letters.len() <= most {
+        return name.to_owned();
+    }
+    let start = most / 2;
+    let end = letters.len() - (most - start);
+    format!("{}…{}", letters[..start].concat(), letters[end..].concat())
+}
+
 /// The start of a sentence, in quotation marks.
 pub fn excerpt(text: &str) -> String {
     format!("“{}”", shortened(text, 160))
@@ -81,6 +92,11 @@ pub fn percent(share: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_name_keeps_its_end() {
+        assert_eq!(["zh-en", "checkpoint-12000"].map(|name| shortened_name(name, 10)), ["zh-en", "check…12000"]);
+    }
 
     #[test]
     fn numbers_are_written_for_readers() {

@@ -8,7 +8,7 @@ use super::dialogs::{Dialog, FeatureDialog, ModelDialog};
 use super::top_bar::{dialog_item, menu};
 use super::{View, status_bar};
 use crate::app::{Action, open_beside};
-use crate::common::wording::shortened;
+use crate::common::wording::shortened_name;
 
 const LONGEST_NAME: usize = 14;
 const PURPOSE: &str = "A second model to compare with the open one, such as its pruned or fine-tuned copy. \
@@ -18,7 +18,7 @@ pub(super) fn show(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;
     let second = state.beside().or(state.loaded_beside()).map(|setup| &setup.model.checkpoint);
     let title = match second {
-        Some(second) => format!("Beside: {}", shortened(&second.name, LONGEST_NAME)),
+        Some(second) => format!("Beside: {}", shortened_name(&second.name, LONGEST_NAME)),
         None => "Beside".to_owned(),
     };
     let chosen = second.map(|second| second.address());

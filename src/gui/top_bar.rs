@@ -9,7 +9,7 @@ use super::dialogs::Dialog;
 use super::prompt_dialog::PromptDialog;
 use crate::app::Action;
 use crate::common::language::{self, Languages};
-use crate::common::wording::{duration, grouped, shortened};
+use crate::common::wording::{duration, grouped, shortened, shortened_name};
 use crate::data::corpus::CorpusSource;
 use crate::engine::decode::{Decoding, Prompter, Setup};
 use crate::engine::kernels::DeviceChoice;
@@ -27,43 +27,53 @@ const MOST_PROMPT_LINES: usize = 16;
 const RIGHT_END: f32 = 215.0;
 const BEAMS: [usize; 6] = [1, 2, 4, 5, 8, 12];
 
+type Menus = fn(&mut Ui, &mut View<'_>);
+
 pub fn show(ui: &mut Ui, view: &mut View<'_>) {
-    // How wide the decoding's menus are is known from the last frame.
-    let memory = egui::Id::unique("width of the decoding menus");
-    let width: f32 = ui.data(|data| data.get_temp(memory)).unwrap_or_default();
-    let show_decoding = |ui: &mut Ui, view: &mut View<'_>| {
-        let measured = ui.scope(|ui| decoding_menus(ui, view)).response.rect.width();
-        if (measured - width).abs() > 0.5 {
-            ui.data_mut(|data| data.insert_temp(memory, measured));
-            ui.ctx().request_repaint();
-        }
-    };
-    let mut needs_second_row = false;
+    let movable: [(&str, Menus); 2] = [("corpus menu", corpus_menu), ("decoding menus", decoding_menus)];
+    let mut second_row = Vec::new();
     ui.horizontal(|ui| {
         file_menu(ui, view);
         model_menu(ui, view);
         super::beside_menu::show(ui, view);
-        corpus_menu(ui, view);
-        needs_second_row = ui.available_width() < width + RIGHT_END;
-        if !needs_second_row {
-            show_decoding(ui, view);
+        for (name, menus) in movable {
+            if second_row.is_empty() && last_width(ui, name) + RIGHT_END <= ui.available_width() {
+                show_and_measure(ui, view, name, menus);
+            } else {
+                second_row.push((name, menus));
+            }
         }
-        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| {
-            if ui.button("Help").on_hover_text("The concepts, the keys, the manual and a short tour").clicked() {
-                view.dialog = Some(Dialog::Help);
-            }
-            let (name, other) = if ui.visuals().dark_mode { ("Light", Theme::Light) } else { ("Dark", Theme::Dark) };
-            if ui.button(name).on_hover_text("Switch the colours").clicked() {
-                ui.ctx().set_theme(other);
-            }
-            let export = ui.add_enabled(view.state.layout().is_some(), Button::new("Export…"));
-            if export.on_hover_text("Save a figure of this tab, or its numbers").clicked() {
-                view.dialog = Some(Dialog::Export(view.state.exportable()));
-            }
-        });
+        ui.with_layout(egui::Layout::right_to_left(egui::Align::Center), |ui| right_end(ui, view));
     });
-    if needs_second_row {
-        ui.horizontal(|ui| show_decoding(ui, view));
+    if !second_row.is_empty() {
+        ui.horizontal(|ui| second_row.into_iter().for_each(|(name, menus)| show_and_measure(ui, view, name, menus)));
+    }
+}
+
+/// How wide some menus are is known only from the frame before.
+fn last_width(ui: &Ui, name: &str) -> f32 {
+    ui.data(|data| data.get_temp(egui::Id::unique(name))).unwrap_or_default()
+}
+
+fn show_and_measure(ui: &mut Ui, view: &mut View<'_>, name: &str, menus: Menus) {
+    let width = ui.scope(|ui| menus(ui, view)).response.rect.width();
+    if (width - last_width(ui, name)).abs() > 0.5 {
+        ui.data_mut(|data| data.insert_temp(egui::Id::unique(name), width));
+        ui.ctx().request_repaint();
+    }
+}
+
+fn right_end(ui: &mut Ui, view: &mut View<'_>) {
+    if ui.button("Help").on_hover_text("The concepts, the keys, the manual and a short tour").clicked() {
+        view.dialog = Some(Dialog::Help);
+    }
+    let (name, other) = if ui.visuals().dark_mode { ("Light", Theme::Light) } else { ("Dark", Theme::Dark) };
+    if ui.button(name).on_hover_text("Switch the colours").clicked() {
+        ui.ctx().set_theme(other);
+    }
+    let export = ui.add_enabled(view.state.layout().is_some(), Button::new("Export…"));
+    if export.on_hover_text("Save a figure of this tab, or its numbers").clicked() {
+        view.dialog = Some(Dialog::Export(view.state.exportable()));
     }
 }
 
@@ -89,7 +99,8 @@ pub fn dialog_item(ui: &mut Ui, view: &mut View<'_>, name: &str, dialog: Dialog)
 fn model_menu(ui: &mut Ui, view: &mut View<'_>) {
     let state = view.state;
     let open = state.setup().map(|setup| setup.model.checkpoint.name.as_str());
-    menu(ui, &format!("Model: {}", shortened(open.unwrap_or("none"), 22)), |ui| {
+    let without_owner = open.map(|name| name.split_once('/').map_or(name, |(_, own)| own));
+    menu(ui, &format!("Model: {}", shortened_name(without_owner.unwrap_or("none"), 22)), |ui| {
         let bundled = view.state.options.library.bundled.iter().map(|model| (model.name, model.description));
         let recent = state.recent_models.recent.iter().map(|name| (name.as_str(), "recent"));
         let cached = state.recent_models.cached.iter().map(|name| (name.as_str(), "downloaded"));

@@ -107,10 +107,10 @@ pub fn named_row<R>(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui) -> R
 }
 
 /// A menu that stays open while its contents are used.
-pub fn lasting_menu(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui)) {
-    MenuButton::new(name)
-        .config(MenuConfig::new().close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside))
-        .ui(ui, contents);
+pub fn lasting_menu(ui: &mut Ui, name: &str, contents: impl FnOnce(&mut Ui)) -> egui::Response {
+    let config = MenuConfig::new().close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside);
+    let (button, _) = MenuButton::new(name).config(config).ui(ui, contents);
+    button
 }
 
 /// Draws only the rows in view. It places them from the top of the view, since float32 cannot tell pixels apart far down a long list.

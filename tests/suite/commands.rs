@@ -105,6 +105,10 @@ fn bad_arguments_fail_with_the_cause() {
     let cases = [
         ("translate --mask enc.6.0", "there is no head enc.6.0"),
         ("--tab nowhere", "there is no --tab nowhere: choose among"),
+        // A flag's value may be the name of a command.
+        ("--tab train", "there is no --tab train: choose among"),
+        ("--corpus train translate", "cannot read train"),
+        ("corpus.tsv translate", "takes its files through --model and --corpus"),
         ("likelihood --columns 1", "has no references"),
         ("translate --mask encoder", "is not a head"),
         ("translate --model missing", "there is no model missing"),

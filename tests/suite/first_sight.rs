@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use egui::{Rect, Role, Theme, vec2};
 use egui_kittest::kittest::{NodeT, Queryable};
-use headscope::internals::app::{Action, ModelSource, State};
+use headscope::internals::app::{Action, ModelSource, State, open_beside};
 use headscope::internals::common::wording::rough_duration;
 use headscope::internals::data::corpus::CorpusSource;
 use headscope::internals::features::importance::{self, Errand, Importance, cancel_studies};
@@ -136,6 +136,20 @@ fn every_page_fits_a_projector() {
             assert_buttons_fit(&window, &format!("{tab}, {page}"));
         }
     }
+}
+
+#[test]
+fn long_names_do_not_run_into_each_other_in_the_top_bar() {
+    let mut window = Window::of_size(PROJECTOR, Theme::Dark, 1);
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("newstest2019-fien-src.fi.txt");
+    std::fs::write(&file, "Hän kirjoitti kirjeen.").unwrap();
+    let model = ModelSource::named(in_repository("models/fi-en-char-d7").to_str().unwrap());
+    dispatch(&mut window, Action::OpenModel(model.clone()));
+    dispatch(&mut window, open_beside(Some(model)));
+    dispatch(&mut window, Action::OpenCorpus(CorpusSource::files(&[file])));
+    let corpus = window.0.get_by_label_contains("Corpus: newstest").rect();
+    assert!(!corpus.intersects(window.0.get_by_label("Export…").rect()) && corpus.right() < PROJECTOR.x);
 }
 
 #[test]

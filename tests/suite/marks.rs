@@ -58,6 +58,12 @@ impl<'a> Printed<'a> {
         self.scene.labels().any(|(_, label)| label.text == text)
     }
 
+    /// The colour bar's caption may wrap, and go on about the scale.
+    fn assert_names_its_measure(&self) {
+        let text = Vec::from_iter(self.scene.labels().map(|(_, label)| label.text.as_str())).join(" ");
+        assert!(text.contains(&self.rows[0]["measure"]), "{}: {text}", self.figure.name);
+    }
+
     fn count(&self, is_wanted: impl Fn(&Mark) -> bool) -> usize {
         self.scene.marks.iter().filter(|mark| is_wanted(mark)).count()
     }
@@ -147,7 +153,7 @@ impl<'a> Printed<'a> {
         for name in ["below 0", "beyond the range", "masked", "significant", "changes the text"] {
             assert_eq!(self.says(name), seen.contains(name), "{}: {name} in the legend", self.figure.name);
         }
-        assert!(self.says(&self.rows[0]["measure"]));
+        self.assert_names_its_measure();
         if let Some((_, claim)) = self.figure.note.split_once("Significant: ") {
             assert!(claim.starts_with(&format!("{} head", self.flagged("significant"))), "{claim}");
         }
@@ -181,7 +187,7 @@ impl<'a> Printed<'a> {
     fn check_maps(&self, maps: &Maps) {
         let read_colour = self.colour_reader();
         let mut values: Vec<_> = self.rows.iter().map(|row| number(&row["value"]).unwrap()).collect();
-        assert!(self.says(&self.rows[0]["measure"]));
+        self.assert_names_its_measure();
         assert_eq!(self.figure.note.contains("masked: "), self.flagged("masked") > 0);
         if maps.form == MapsForm::Lines {
             // The strongest lines are drawn last, and are wider than any rule.

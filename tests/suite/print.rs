@@ -342,7 +342,7 @@ fn export_all_has_every_row_before_and_after_and_never_passes_a_part_off_as_whol
     let folder = tempfile::tempdir().unwrap();
     let (corpus, out) = (folder.path().join("corpus.tsv"), folder.path().join("all"));
     let too_long = "猫，".repeat(3000);
-    std::fs::write(&corpus, format!("{FIRST_SOURCE}\t=1+1 <b>\n\t\n{too_long}\tCats\n你好\tHello\n")).unwrap();
+    std::fs::write(&corpus, format!("{FIRST_SOURCE}\t=1+1 <b>\n\tNothing\n{too_long}\tCats\n你好\tHello\n")).unwrap();
     let export = |works_ahead| {
         let mut workspace = Workspace::new(Options { works_ahead, ..offline_options() }, || {});
         let model = ModelSource::named(in_repository("models/zh-en").to_str().unwrap());

@@ -303,8 +303,9 @@ fn a_differing_sentence_leads_to_its_diff_at_both_sizes() {
         window.settle();
         window.0.get_by_label_contains("Differing row 1: ").click();
         assert_eq!(window.settle().tab, TAB);
-        window.0.get_by_label("Open model: She wrote a long letter to his mother.");
-        window.0.get_by_label("Second model: She wrote a long letter to her mother.");
+        for line in ["Open model: She wrote a long letter to his mother.", "Second model: She wrote a long letter to her mother."] {
+            window.0.get_by(|node| node.label().is_some_and(|label| label == line));
+        }
         window.click("Heads compared");
         let picture = window.0.get_by_label("Picture: The importance of each head in two models").rect();
         assert!(picture.height() > 200.0 && picture.max.x < size.x && picture.max.y < size.y, "{picture}");

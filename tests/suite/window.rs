@@ -183,6 +183,7 @@ fn hovering_previews_a_head_and_a_right_click_pins_it() {
     let state = window.settle();
     assert!(state.mask.get().is_empty() && state.pinned == "dec.1.4".parse().ok());
 
+    window.click("Heatmap");
     assert_eq!(window.click("All heads").feature::<Attention>().view.form, MapsForm::AllHeads);
     assert_eq!(window.click("Pin cross.2.6").pinned, "cross.2.6".parse().ok());
 }
@@ -362,8 +363,9 @@ fn the_main_views_look_as_they_did() {
     window.click("cross.5.3");
     window.snapshot("translate");
     window.0.ctx.set_theme(Theme::Dark);
-    window.click("Layer");
-    window.click("Masked: letter");
+    for label in ["Heatmap", "Layer", "Masked: letter"] {
+        window.click(label);
+    }
     window.snapshot("attention");
     window.click("Explain");
     window.snapshot("explain");

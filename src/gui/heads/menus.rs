@@ -19,8 +19,8 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, grid: &Grid, hides_diagram: Option
     from_right(ui, |ui| {
         ui.spacing_mut().item_spacing.x = 4.0;
         ui.spacing_mut().button_padding.x = 5.0;
-        let menu = ui.scope(|ui| lasting_menu(ui, "Options", |ui| options(ui, view, grid, hides_diagram)));
-        menu.response.on_hover_text("How the grid is drawn, here and in exported figures");
+        let menu = lasting_menu(ui, "Options", |ui| options(ui, view, grid, hides_diagram));
+        menu.accessible_name("Options of the grid").on_hover_text("How the grid is drawn, here and in exported figures");
         if !is_narrow {
             colouring(ui, view, false);
         }

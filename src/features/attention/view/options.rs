@@ -54,7 +54,7 @@ pub fn menu(ui: &mut Ui, view: &mut View<'_>, chosen: &mut AttentionView) {
         ui.separator();
         alignment::view::gold_items(ui, view);
     };
-    ui.scope(|ui| lasting_menu(ui, &title, items)).response.on_hover_text("Other ways to read the attention");
+    lasting_menu(ui, &title, items).on_hover_text("Other ways to read the attention");
 }
 
 fn unusual_choices(AttentionView { side, reading, .. }: AttentionView) -> usize {

@@ -113,7 +113,7 @@ fn options_menu(ui: &mut Ui, view: &mut View<'_>, model: &Translator, choices: &
             view.act(Action::SetWordLevel(is_word_level));
         }
     };
-    ui.scope(|ui| lasting_menu(ui, &title, items)).response.on_hover_text("Other ways to measure the attention");
+    lasting_menu(ui, &title, items).on_hover_text("Other ways to measure the attention");
 }
 
 fn switches_on(model: &Translator, choices: Choices) -> impl Iterator<Item = &'static str> {
