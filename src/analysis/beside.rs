@@ -71,18 +71,20 @@ pub fn names(setups: [&Setup; 2]) -> [String; 2] {
     paths.map(|parts| parts[parts.len().saturating_sub(needed)..].join("/"))
 }
 
-/// Such as "3 heads masked".
-pub fn mask_label(mask: &HeadMask) -> String {
-    match mask.len() {
-        0 => "unmasked".to_owned(),
-        heads => format!("{} {}", counted(heads, "head"), if mask.only_zeroes() { "masked" } else { "edited" }),
-    }
+/// Such as "3 heads masked". It counts the heads that an export has removed, too.
+pub fn mask_label(setup: &Setup, mask: &HeadMask) -> String {
+    let edit = if mask.only_zeroes() { "masked" } else { "edited" };
+    let counts = [(setup.model.network.removed.len(), "removed"), (mask.len(), edit)];
+    let parts = counts.into_iter().filter(|&(heads, _)| heads > 0);
+    let parts = Vec::from_iter(parts.map(|(heads, how)| format!("{} {how}", counted(heads, "head"))));
+    if parts.is_empty() { "unmasked".to_owned() } else { parts.join(", ") }
 }
 
 /// The [`names`], each with how it is masked. `mask` is the open model's.
 pub fn labels(setups: [&Setup; 2], mask: &HeadMask) -> [String; 2] {
-    let [open, second] = names(setups);
-    [format!("{open}, {}", mask_label(mask)), format!("{second}, {}", mask_label(HeadMask::NONE))]
+    let names = names(setups);
+    let masks = [mask, HeadMask::NONE];
+    [0, 1].map(|side| format!("{}, {}", names[side], mask_label(setups[side], masks[side])))
 }
 
 /// Fails if the two are known to read or to write different languages. `second` is [`following`] `open`.

@@ -139,6 +139,7 @@ impl State {
     }
 
     pub(super) fn tell_features(&mut self, replaced: Replaced) {
+        self.forget_tours_head();
         for feature in &mut self.features {
             feature.forget(replaced);
         }

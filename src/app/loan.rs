@@ -15,8 +15,7 @@ impl Action {
     pub fn borrow_grid(colouring: Arc<dyn Colouring>, is_still_lent: fn(&State) -> bool) -> Self {
         Self::new(move |state| {
             if state.can_lend_grid() {
-                let displaced = std::mem::replace(&mut state.chosen_colouring, colouring);
-                state.grid_loan = Some(GridLoan { borrower: state.tab, displaced, is_still_lent });
+                state.lend_grid(colouring, is_still_lent);
             }
         })
     }
@@ -26,6 +25,11 @@ impl State {
     /// A tab borrows the grid once a visit, so that the user can take it back.
     pub fn can_lend_grid(&self) -> bool {
         self.grid_loan.is_none()
+    }
+
+    pub fn lend_grid(&mut self, colouring: Arc<dyn Colouring>, is_still_lent: fn(&Self) -> bool) {
+        let displaced = std::mem::replace(&mut self.chosen_colouring, colouring);
+        self.grid_loan = Some(GridLoan { borrower: self.tab, displaced, is_still_lent });
     }
 
     pub(super) fn follow_grid_loan(&mut self) {

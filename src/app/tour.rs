@@ -35,6 +35,16 @@ pub struct ReadWord {
     pub share: f32,
 }
 
+impl Action {
+    /// Masks `head` alone, so that the change is its own.
+    pub fn mask_for_tour(head: HeadId) -> Self {
+        Self::new(move |state| {
+            state.pinned = Some(head);
+            state.carry_out(Self::Mask(MaskAction::Set(HeadMask::from_iter([head]))));
+        })
+    }
+}
+
 impl State {
     pub(super) fn go_to_tour_step(&mut self, step: Option<TourStep>) {
         self.tour = step;
@@ -48,17 +58,29 @@ impl State {
     /// Names a head to mask, and goes on once the user has masked that or any other that changes the text.
     pub(super) fn follow_tour(&mut self) {
         let Some(TourStep::Heads | TourStep::Mask(_)) = self.tour else { return };
-        let is_changed = self
-            .answer()
-            .zip(self.full_answer())
-            .is_some_and(|(masked, full)| masked.translation.text != full.translation.text);
-        if let Some(head) = self.pinned.filter(|&head| is_changed && self.mask.get().contains(head)) {
-            self.tour = Some(TourStep::Why(head));
-        } else if self.tour == Some(TourStep::Mask(None)) {
-            let head = self.plainest_head();
-            self.pinned = head.or(self.pinned);
-            self.tour = Some(TourStep::Mask(head));
+        let answers = self.answer().zip(self.full_answer());
+        let is_changed = answers.map(|(masked, full)| masked.translation.text != full.translation.text);
+        let clicked = self.pinned.filter(|&head| self.mask.get().contains(head));
+        match (self.tour, clicked.zip(is_changed)) {
+            (_, Some((head, true))) => self.tour = Some(TourStep::Why(head)),
+            // The frame follows the pin, and must go back to the head that the card names.
+            (Some(TourStep::Mask(Some(named))), Some((_, false))) => self.pinned = Some(named),
+            (Some(TourStep::Mask(None)), _) => {
+                let head = self.plainest_head();
+                self.pinned = head.or(self.pinned);
+                self.tour = Some(TourStep::Mask(head));
+            }
+            _ => {}
         }
+    }
+
+    /// The tour's head was chosen for one model and one sentence.
+    pub(super) fn forget_tours_head(&mut self) {
+        self.tour = self.tour.map(|step| match step {
+            TourStep::Mask(_) => TourStep::Mask(None),
+            TourStep::Why(_) => TourStep::Onward,
+            other => other,
+        });
     }
 
     /// Whether every head has been tried on the open sentence.

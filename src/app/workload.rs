@@ -52,7 +52,7 @@ fn standard_seconds_per_byte(setup: &Setup) -> f64 {
         _ => parameters + TRANSFORMER_OVERHEAD,
     };
     let bytes_per_token = if model.word_ends.reads_characters { 1.0 } else { BYTES_PER_SUBWORD };
-    work_per_token / bytes_per_token / PARAMETERS_PER_SECOND
+    setup.beam as f64 * work_per_token / bytes_per_token / PARAMETERS_PER_SECOND
 }
 
 impl State {

@@ -1,6 +1,6 @@
 //! What is going on, and what went wrong.
 
-use egui::{Frame, Label, Margin, ProgressBar, RichText, Sides, Ui};
+use egui::{Frame, Label, Margin, ProgressBar, RichText, ScrollArea, Sides, Ui};
 
 use super::dialogs::Dialog;
 use super::theme::Palette;
@@ -10,43 +10,55 @@ use crate::analysis::run_context::Progress;
 use crate::app::{Action, Filter, MeansWait, Order};
 use crate::common::wording::{duration, out_of};
 
+/// A narrower window has no room for the bars of two runs.
+const WIDTH_FOR_BARS: f32 = 1100.0;
+
 pub(super) fn show(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
-    let state = view.state;
     ui.horizontal(|ui| {
-        ui.spacing_mut().item_spacing.x = 18.0;
-        if let Some(reported) = &state.opening {
-            if opening(ui, reported) {
-                view.act(Action::CancelOpening);
-            }
-        } else if state.question().is_some() && state.refusal().is_none() {
-            ui.label(faint(match state.results.latency.filter(|_| state.answer().is_some()) {
-                Some(latency) if latency.as_micros() < 1000 => "Translated in under 1 ms".to_owned(),
-                Some(latency) => format!("Translated in {} ms", latency.as_millis()),
-                None => "Translating…".to_owned(),
-            }));
-        }
-        super::beside_menu::status(ui, view);
-        if let Some(MeansWait::Measuring(reported)) = state.means_wait()
-            && long_run(ui, reported)
-        {
-            view.act(Action::GiveUpMeans);
-        }
-        if let Some(table) = state.table().filter(|table| !table.is_whole()) {
-            ui.label(faint(format!("Corpus {}", out_of(table.done(), table.corpus.pairs.len()))));
-        }
-        if state.list.measuring.is_some() && long_run(ui, state.list.measuring.as_ref()) {
-            view.act(Action::SetFilter(Filter { order: Order::AsInFile, ..state.list.filter.clone() }));
-        }
-        if state.is_exporting() {
-            ui.label(faint("Exporting…"));
-        }
-        for page in pages {
-            page.status(ui, view);
-        }
-        if let Some(notice) = state.notice.as_ref().filter(|notice| !notice.is_error) {
+        ui.spacing_mut().item_spacing.x = if has_room_for_bars(ui) { 18.0 } else { 10.0 };
+        // However many runs there are, each one's Cancel can be reached.
+        ScrollArea::horizontal().show(ui, |ui| activities(ui, view, pages));
+        if let Some(notice) = view.state.notice.as_ref().filter(|notice| !notice.is_error) {
             ui.add(Label::new(RichText::new(&notice.text).small().color(Palette::of(ui).accent)).truncate());
         }
     });
+}
+
+fn has_room_for_bars(ui: &Ui) -> bool {
+    ui.ctx().content_rect().width() >= WIDTH_FOR_BARS
+}
+
+fn activities(ui: &mut Ui, view: &mut View<'_>, pages: &[Box<dyn Page>]) {
+    let state = view.state;
+    if let Some(reported) = &state.opening {
+        if opening(ui, reported) {
+            view.act(Action::CancelOpening);
+        }
+    } else if state.question().is_some() && state.refusal().is_none() {
+        ui.label(faint(match state.results.latency.filter(|_| state.answer().is_some()) {
+            Some(latency) if latency.as_micros() < 1000 => "Translated in under 1 ms".to_owned(),
+            Some(latency) => format!("Translated in {} ms", latency.as_millis()),
+            None => "Translating…".to_owned(),
+        }));
+    }
+    super::beside_menu::status(ui, view);
+    if let Some(MeansWait::Measuring(reported)) = state.means_wait()
+        && long_run(ui, reported)
+    {
+        view.act(Action::GiveUpMeans);
+    }
+    if let Some(table) = state.table().filter(|table| !table.is_whole()) {
+        ui.label(faint(format!("Corpus {}", out_of(table.done(), table.corpus.pairs.len()))));
+    }
+    if state.list.measuring.is_some() && long_run(ui, state.list.measuring.as_ref()) {
+        view.act(Action::SetFilter(Filter { order: Order::AsInFile, ..state.list.filter.clone() }));
+    }
+    if state.is_exporting() {
+        ui.label(faint("Exporting…"));
+    }
+    for page in pages {
+        page.status(ui, view);
+    }
 }
 
 /// True if the user cancels.
@@ -64,7 +76,7 @@ pub fn long_run(ui: &mut Ui, reported: Option<&Progress>) -> bool {
 
 fn progress(ui: &mut Ui, message: &str, share: Option<f32>) -> bool {
     ui.label(faint(message));
-    if let Some(share) = share {
+    if let Some(share) = share.filter(|_| has_room_for_bars(ui)) {
         ui.add(ProgressBar::new(share).desired_width(140.0).desired_height(6.0).fill(Palette::of(ui).accent))
             .accessible_name(message);
     }

@@ -7,6 +7,7 @@ use egui::{Button, Response, RichText, Theme, Ui};
 use super::View;
 use super::dialogs::Dialog;
 use super::prompt_dialog::PromptDialog;
+use super::widgets::is_low;
 use crate::app::Action;
 use crate::common::language::{self, Languages};
 use crate::common::wording::{duration, grouped, shortened, shortened_name};
@@ -266,6 +267,12 @@ fn decoding_menus(ui: &mut Ui, view: &mut View<'_>) {
     .on_hover_text(
         "How the model chooses its words. Greedy takes the likeliest at each step, and a beam keeps several beginnings",
     );
+    let has_gpu =
+        DeviceChoice::available().iter().any(|device| matches!(device, DeviceChoice::Cuda | DeviceChoice::Metal));
+    // With nothing to choose, the menu is not worth a second row.
+    if is_low(ui) && !has_gpu {
+        return;
+    }
     menu(ui, setup.model.backend.name(), |ui| {
         for device in DeviceChoice::available() {
             if ui.selectable_label(device == model.source.device, device.name()).clicked() {

@@ -6,7 +6,7 @@ use super::View;
 use super::landmarks::Landmark;
 use super::theme::Palette;
 use super::widgets::{faint, from_right, primary_button};
-use crate::app::{Action, Lesson, MaskAction, ReadWord, State, TourStep};
+use crate::app::{Action, Lesson, ReadWord, State, TourStep};
 use crate::common::wording::percent;
 use crate::engine::heads::HeadId;
 
@@ -74,7 +74,7 @@ fn card_of(state: &State, step: TourStep) -> Card {
             button: next(TourStep::Mask(None)),
         },
         TourStep::Mask(head) => {
-            let mask_it = |head| ("Click it for me", Action::Mask(MaskAction::Toggle(vec![head])));
+            let mask_it = |head| ("Click it for me", Action::mask_for_tour(head));
             Card {
                 number: 2,
                 title: "Switch one off",
@@ -93,7 +93,7 @@ fn card_of(state: &State, step: TourStep) -> Card {
         TourStep::Onward => Card {
             number: 4,
             title: "Now try your own",
-            text: "A masked head is grey: click it to bring it back. Click a word of the translation to find the heads behind it.\n\n\
+            text: "A masked head is crossed out: click it to bring it back. Click a word of the translation to find the heads behind it.\n\n\
                    One sentence is only a lead: Importance and Pairs test heads on many. Point at any label for its meaning."
                 .to_owned(),
             landmarks: &[Landmark::Tabs],

@@ -40,6 +40,19 @@ fn the_tour_has_a_head_masked_and_says_what_it_read() {
 }
 
 #[test]
+fn the_tour_keeps_to_its_head_until_the_sentence_changes() {
+    let mut window = Window::open(Theme::Dark, 2);
+    dispatch(&mut window, Action::Tour(Some(TourStep::Mask(None))));
+    let head = "cross.5.3".parse().unwrap();
+    assert_eq!(window.click("dec.0.4").pinned, Some(head));
+    let state = window.click("Click it for me");
+    assert_eq!((state.tour, state.mask.get()), (Some(TourStep::Why(head)), &mask("cross.5.3")));
+
+    dispatch(&mut window, Action::Tour(Some(TourStep::Mask(Some(head)))));
+    assert_eq!(dispatch(&mut window, Action::EditSource(String::new())).tour, Some(TourStep::Mask(None)));
+}
+
+#[test]
 fn the_tour_can_be_skipped() {
     let mut window = Window::open(Theme::Dark, 2);
     dispatch(&mut window, Action::Tour(Some(TourStep::Heads)));

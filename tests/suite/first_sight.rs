@@ -79,6 +79,23 @@ fn long_work_waits_and_says_what_it_gives_and_how_long_it_takes() {
 }
 
 #[test]
+fn a_beam_makes_a_sweep_too_long_to_start_by_itself() {
+    let mut workspace = opened(200);
+    assert!(Errand::Sweep.start_unasked(workspace.state()).is_some());
+    workspace.dispatch(Action::SetBeam(12, 1.0));
+    assert!(!workspace.state().is_quick(Errand::Sweep.workload(workspace.state())));
+}
+
+#[test]
+fn a_sweep_that_is_asked_for_gives_the_grid_back_too() {
+    let mut window = Window::open(Theme::Light, 2);
+    dispatch(&mut window, cancel_studies());
+    window.click("Importance");
+    assert_eq!(window.click("Sweep all heads").colouring().name(), "Change in BLEU");
+    assert!(window.click("Translate").is_coloured_by(&Effect::Sentence));
+}
+
+#[test]
 fn after_a_cancel_nothing_starts_until_it_is_asked_for() {
     let mut workspace = opened(2);
     assert!(Errand::Sweep.start_unasked(workspace.state()).is_some());
@@ -100,6 +117,8 @@ fn a_page_that_cannot_be_filled_says_why_and_offers_a_way_on() {
     window.click("Explain");
     click_button(&mut window, "Layers");
     assert!(has(&window, "LSTM") && has(&window, "Choose a model…"));
+    window.click("Importance");
+    assert!(has(&window, "only one head"));
 }
 
 #[test]

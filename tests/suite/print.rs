@@ -333,7 +333,12 @@ fn the_pruning_chart_gives_a_height_only_to_what_was_scored_on_its_sentences() {
     let (kind, search) = mark_of(&figure, "Search: 3 heads").unwrap();
     assert_eq!((kind, search.x), (SeriesKind::Upright, 3.0));
     assert!(figure.note.contains("a different set of sentences (90.00 → 89.50)"), "{}", figure.note);
+    assert_eq!(figure.provenance.get("search_mask"), "enc.0.0,enc.0.1,dec.1.1");
     assert_labels_are_clear(&figure);
+
+    results.search.as_mut().unwrap().held_out[0] = points[0].scores;
+    let (kind, search) = mark_of(&pruning::curves_of(&results).unwrap(), "Search: 3 heads").unwrap();
+    assert_eq!((kind, search.y), (SeriesKind::Spotlight, 89.5));
 }
 
 #[test]

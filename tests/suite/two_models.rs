@@ -303,7 +303,10 @@ fn a_differing_sentence_leads_to_its_diff_at_both_sizes() {
         window.settle();
         window.0.get_by_label_contains("Differing row 1: ").click();
         assert_eq!(window.settle().tab, TAB);
-        for line in ["Open model: She wrote a long letter to his mother.", "Second model: She wrote a long letter to her mother."] {
+        for line in [
+            "Open model: She wrote a long letter to his mother.",
+            "Second model: She wrote a long letter to her mother.",
+        ] {
             window.0.get_by(|node| node.label().is_some_and(|label| label == line));
         }
         window.click("Heads compared");

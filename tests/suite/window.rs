@@ -185,7 +185,7 @@ fn hovering_previews_a_head_and_a_right_click_pins_it() {
 
     window.click("Heatmap");
     assert_eq!(window.click("All heads").feature::<Attention>().view.form, MapsForm::AllHeads);
-    assert_eq!(window.click("Pin cross.2.6").pinned, "cross.2.6".parse().ok());
+    assert_eq!(window.click("Pin dec.2.6").pinned, "dec.2.6".parse().ok());
 }
 
 #[test]

@@ -10,6 +10,15 @@ use crate::engine::heads::HeadLayout;
 
 pub struct ByColumn(pub Column);
 
+/// What a sweep is read by.
+pub(super) fn main_column(state: &State) -> Column {
+    if state.has_references() { Column::Bleu } else { Column::Changed }
+}
+
+pub(super) fn is_coloured_by_main_column(state: &State) -> bool {
+    state.has_chosen(&ByColumn(main_column(state)))
+}
+
 impl Colouring for ByColumn {
     fn id(&self) -> serde_json::Value {
         serde_json::json!({ "Corpus": self.0 })

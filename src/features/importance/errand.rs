@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Curves, Importance, Pass, Study, compare_ablations, queue, start};
 use crate::app::{Action, Colouring, State, Workload};
-use crate::engine::heads::Edit;
+use crate::engine::heads::{Edit, HeadLayout};
 
 // In passes over the corpus, from the times of the commands in docs/performance.md.
 /// Most of a translation under one masked head is the full model's, and is only checked.
@@ -51,7 +51,10 @@ impl Study {
     /// From nothing, in passes over the corpus.
     pub fn passes(self, state: &State) -> f64 {
         let heads = state.layout().map_or(0, |layout| layout.heads().count());
-        let sweep = 1.0 + PASSES_PER_HEAD * heads as f64;
+        // A beam has no draft to check.
+        let has_beam = state.setup().is_some_and(|setup| setup.beam > 1);
+        let passes_per_head = if has_beam { 1.0 } else { PASSES_PER_HEAD };
+        let sweep = 1.0 + passes_per_head * heads as f64;
         let points = |most: usize| PASSES_PER_POINT * most.min(7 * heads) as f64;
         let share = |same_split| if same_split { 1.0 } else { 0.5 };
         match self {
@@ -160,6 +163,11 @@ impl Errand {
         !matches!(self, Self::Sweep | Self::Means(Pass::Translations))
     }
 
+    /// All but a sweep put the heads in order, which takes more than one.
+    pub fn lacks_heads(self, state: &State) -> bool {
+        self != Self::Sweep && state.layout() == Some(HeadLayout::ONE_HEAD)
+    }
+
     fn is_possible(self, state: &State) -> bool {
         let wanted = &state.wanted;
         let is_opening =
@@ -167,7 +175,8 @@ impl Errand {
         let fewest_rows =
             if matches!(self, Self::Curves { .. } | Self::Categories { .. }) { FEWEST_UNASKED_ROWS } else { 1 };
         let has_rows = state.table().is_some_and(|table| table.corpus.pairs.len() >= fewest_rows);
-        !is_opening && has_rows && (state.has_references() || !self.needs_references())
+        let lacks_references = self.needs_references() && !state.has_references();
+        !is_opening && has_rows && !lacks_references && !self.lacks_heads(state)
     }
 
     fn replaces_nothing(self, state: &State) -> bool {

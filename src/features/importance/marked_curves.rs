@@ -7,13 +7,13 @@ use super::{Curves, RankedOn, Split, Studied};
 use crate::app::{State, Table};
 use crate::common::by_address::ByAddress;
 use crate::data::metrics::Counts;
+use crate::engine::heads::HeadMask;
 use crate::plot::Figure;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct MarkedCurvesKey {
     studied: ByAddress<Studied>,
-    /// Besides the baseline's mask.
-    heads: usize,
+    mask: HeadMask,
     /// The corpus under the current mask, once it is whole.
     table: Option<ByAddress<Table>>,
 }
@@ -23,15 +23,15 @@ impl MarkedCurvesKey {
     pub fn new(studied: &Arc<Studied>, state: &State) -> Option<Self> {
         studied.results.curves.as_ref().filter(|curves| curves.is_finished)?;
         let mask = state.setup()?.model.with_removed(state.mask.get());
-        let heads = mask.distance(&studied.experiment().base);
+        let is_baseline = mask.distance(&studied.experiment().base) == 0;
         let table = state.table().filter(|table| table.is_whole()).map(ByAddress::of);
-        (heads > 0).then(|| Self { studied: ByAddress::of(studied), heads, table })
+        (!is_baseline).then(|| Self { studied: ByAddress::of(studied), mask, table })
     }
 
     pub fn figure(&self) -> Option<Arc<Figure>> {
         let results = &self.studied.results;
         let curves = results.curves.as_ref()?;
-        let current = CurrentMask { heads: self.heads, bleu: self.bleu_as_in(curves) };
+        let current = CurrentMask { mask: &self.mask, bleu: self.bleu_as_in(curves) };
         let marks = Marks { search: results.search.as_ref(), current: Some(current) };
         Some(pruning::curves(self.studied.experiment(), curves, marks).into())
     }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::changes::{Change, ChangesKey};
+use super::colouring::{is_coloured_by_main_column, main_column};
 use super::comparison::ComparisonKey;
 use super::errand::Unasked;
 use super::figures::Rankings;
@@ -90,8 +91,11 @@ pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
     Action::new(move |state| {
         let is_sweep = can_run(state) && matches!(study, Study::Pass(Pass::Translations) | Study::Top(_));
         if is_sweep && state.colouring().measured_on() != MeasuredOn::Sweep {
-            let column = if state.has_references() { Column::Bleu } else { Column::Changed };
-            state.chosen_colouring = preferred.unwrap_or(Arc::new(ByColumn(column)));
+            let colouring = preferred.unwrap_or(Arc::new(ByColumn(main_column(state))));
+            match state.tab == TAB && state.can_lend_grid() {
+                true => state.lend_grid(colouring, is_coloured_by_main_column),
+                false => state.chosen_colouring = colouring,
+            }
         }
         queue(study, state);
     })

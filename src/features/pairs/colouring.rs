@@ -55,7 +55,7 @@ impl Colouring for ByPairs {
     fn meanings(&self) -> Meanings {
         match self.0 {
             HeadValue::Recovered => Meanings { orange: ["Carries", "the change"], blue: ["Works", "against it"] },
-            _ => Meanings { orange: ["Worse", "if edited"], blue: ["Better", "if edited"] },
+            _ => Meanings { orange: ["Worse", "without it"], blue: ["Better", "without it"] },
         }
     }
 

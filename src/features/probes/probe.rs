@@ -34,7 +34,7 @@ impl Pooling {
             Self::Max => "Largest values",
             Self::Last => "Last token",
             Self::First => "First token",
-            Self::RandLstm => "Untrained LSTM",
+            Self::RandLstm => "All tokens, by a random LSTM",
             Self::At(_) => return self.name(),
         };
         name.to_owned()
@@ -43,7 +43,7 @@ impl Pooling {
     /// In a sentence, as `its last token`.
     pub fn described(self) -> String {
         match self {
-            Self::RandLstm => "an untrained LSTM".to_owned(),
+            Self::RandLstm => "a small LSTM with random weights".to_owned(),
             Self::At(_) => format!("its character at {}", self.name()),
             _ => format!("its {}", self.plain_name().to_lowercase()),
         }

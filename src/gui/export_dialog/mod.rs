@@ -67,9 +67,11 @@ impl ExportDialog {
         if !std::mem::take(&mut self.are_grids_outdated) {
             return;
         }
-        for new in state.exportable() {
+        for new in state.exportable().into_iter().filter(|new| new.figure.picture::<Grid>().is_some()) {
+            // Two models' figures may have one name and title.
             let is_same = |old: &Figure| old.name == new.figure.name && old.title == new.figure.title;
-            if let Some(old) = found.iter_mut().find(|old| is_same(&old.figure)) {
+            let is_of_same_model = |old: &CommandLine| old.model == new.command.model;
+            if let Some(old) = found.iter_mut().find(|old| is_same(&old.figure) && is_of_same_model(&old.command)) {
                 *old = new;
             }
         }

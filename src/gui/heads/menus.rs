@@ -20,7 +20,8 @@ pub fn show(ui: &mut Ui, view: &mut View<'_>, grid: &Grid, hides_diagram: Option
         ui.spacing_mut().item_spacing.x = 4.0;
         ui.spacing_mut().button_padding.x = 5.0;
         let menu = lasting_menu(ui, "Options", |ui| options(ui, view, grid, hides_diagram));
-        menu.accessible_name("Options of the grid").on_hover_text("How the grid is drawn, here and in exported figures");
+        menu.accessible_name("Options of the grid")
+            .on_hover_text("How the grid is drawn, here and in exported figures");
         if !is_narrow {
             colouring(ui, view, false);
         }

@@ -15,7 +15,7 @@ use super::mask_bar::MaskBar;
 use super::theme::figure_style;
 use super::widgets::{centred_note, is_low};
 use crate::analysis::figures::Grid;
-use crate::app::State;
+use crate::app::{MeasuredOn, State};
 use crate::engine::heads::HeadLayout;
 use cells::Cells;
 use diagram::Diagram;
@@ -68,7 +68,9 @@ impl HeadsPanel {
         let diagram = (has_room && !self.hides_diagram).then(|| Diagram::place(ui, shown.grid.layout));
         menus::show(ui, view, &shown.grid, has_room.then_some(&mut self.hides_diagram));
         Panel::bottom("mask").frame(egui::Frame::NONE).show_separator_line(false).show(ui, |ui| {
-            notice::show(ui, hint, shown.progress.as_ref());
+            // The status bar has a sweep's progress, and its hint is needed meanwhile.
+            let is_of_sweep = view.state.colouring().measured_on() == MeasuredOn::Sweep && !is_opening;
+            notice::show(ui, hint, shown.progress.as_ref().filter(|_| !is_of_sweep));
             self.mask_bar.show(ui, view);
         });
 

@@ -5,19 +5,23 @@ use egui::Ui;
 use super::diagram;
 use super::showing::Shown;
 use crate::analysis::figures::Grid;
-use crate::app::{MeasuredOn, State};
+use crate::app::{MeasuredOn, State, TourStep};
 use crate::common::wording::{decimal, excerpt, signed};
 use crate::data::metrics::bootstrap::Estimate;
 use crate::engine::heads::{Ablation, Edit, HeadId};
-use crate::gui::widgets::{faint, strong};
+use crate::gui::widgets::{faint, is_low, strong};
 
 const WIDTH: f32 = 310.0;
+const BRIEF_WIDTH: f32 = 250.0;
 
 pub fn show(ui: &mut Ui, state: &State, shown: &Shown, head: HeadId, has_diagram: bool) {
     let grid = &shown.measured;
-    ui.set_max_width(WIDTH);
+    // In a low window, the diagram would hide the picture that pointing brings up.
+    let is_diagram_wanted = state.tour == Some(TourStep::Heads) || ui.input(|input| input.modifiers.shift);
+    let is_brief = is_low(ui) && !is_diagram_wanted;
+    ui.set_max_width(if is_brief { BRIEF_WIDTH } else { WIDTH });
     ui.spacing_mut().item_spacing.y = 3.0;
-    if !has_diagram {
+    if !has_diagram && !is_brief {
         diagram::show_for_head(ui, state, &shown.grid, head, WIDTH);
     }
     let is_removed = state.setup().is_some_and(|setup| setup.model.network.removed.contains(head));
@@ -47,7 +51,8 @@ pub fn show(ui: &mut Ui, state: &State, shown: &Shown, head: HeadId, has_diagram
     }
     show_value(ui, state, shown, head);
     let verb = if edit.is_some() { "restore" } else { "mask" };
-    ui.label(faint(format!("Click to {verb} it. Right-click to only look at it.")));
+    let more = if is_brief && !has_diagram { "Hold Shift for its diagram" } else { "Right-click to only look at it" };
+    ui.label(faint(format!("Click to {verb} it. {more}.")));
 }
 
 fn show_value(ui: &mut Ui, state: &State, shown: &Shown, head: HeadId) {

@@ -9,7 +9,7 @@ pub const TITLE: &str = "Pointer and keys";
 
 const POINTER: [(&str, &str); 6] = [
     ("Click a head", "Mask or unmask it; a row or column number toggles the line"),
-    ("Right-click or Shift-click it", "Pin it without masking it; the slider then scales it"),
+    ("Right-click or Shift-click it", "Pin it without masking it; the slider under More then scales it"),
     ("Point at a word", "Light up what it attends to; under Explain, where it came from or went"),
     ("Click a translated word", "Colour the grid by the heads that carry it"),
     ("Scroll or drag a heatmap", "Zoom or pan; double-click to reset"),

@@ -16,7 +16,8 @@ pub struct Document(Vec<Block>);
 enum Block {
     Heading(HeadingLevel, Text),
     Paragraph(Text),
-    Item(Text),
+    /// With its number, in a list that has them.
+    Item(Option<u64>, Text),
     Code(Text),
     /// The first row is the header.
     Table(Vec<Vec<Text>>),
@@ -43,6 +44,7 @@ impl Document {
         let mut text = Text::default();
         let mut look = Look::default();
         let mut rows: Vec<Vec<Text>> = Vec::new();
+        let mut next_number = None;
         for event in Parser::new_ext(markdown, Options::ENABLE_TABLES) {
             match event {
                 Event::Text(piece) | Event::InlineHtml(piece) => text.push(&piece, &look),
@@ -52,13 +54,17 @@ impl Document {
                 Event::Start(Tag::Emphasis) => look.is_slanted = true,
                 Event::Start(Tag::CodeBlock(_)) => look.is_code = true,
                 Event::Start(Tag::Link { dest_url, .. }) => look.link = resolve(&dest_url),
+                Event::Start(Tag::List(first_number)) => next_number = first_number,
                 Event::Start(Tag::TableHead | Tag::TableRow) => rows.push(Vec::new()),
                 Event::End(TagEnd::Strong) => look.is_bold = false,
                 Event::End(TagEnd::Emphasis) => look.is_slanted = false,
                 Event::End(TagEnd::Link) => look.link = None,
                 Event::End(TagEnd::Heading(level)) => blocks.push(Block::Heading(level, text.take())),
                 Event::End(TagEnd::Paragraph) => blocks.push(Block::Paragraph(text.take())),
-                Event::End(TagEnd::Item) if !text.plain.is_empty() => blocks.push(Block::Item(text.take())),
+                Event::End(TagEnd::Item) if !text.plain.is_empty() => {
+                    blocks.push(Block::Item(next_number, text.take()));
+                    next_number = next_number.map(|number| number + 1);
+                }
                 Event::End(TagEnd::CodeBlock) => {
                     look.is_code = false;
                     blocks.push(Block::Code(text.take()));
@@ -78,7 +84,7 @@ impl Document {
             let in_block = match block {
                 Block::Heading(level, text) => heading(ui, *level, text, anchor),
                 Block::Paragraph(text) => text.show(ui, TEXT_SIZE, false),
-                Block::Item(text) => item(ui, text),
+                Block::Item(number, text) => item(ui, *number, text),
                 Block::Code(text) => {
                     let frame = Frame::new().fill(Palette::of(ui).field).corner_radius(5).inner_margin(8);
                     frame.show(ui, |ui| ui.add(Label::new(code(text.plain.trim_end())).wrap().selectable(true)));
@@ -112,9 +118,9 @@ fn anchor_of(heading: &str) -> String {
     heading.to_lowercase().replace(' ', "-").chars().filter(is_kept).collect()
 }
 
-fn item(ui: &mut Ui, text: &Text) -> Option<String> {
+fn item(ui: &mut Ui, number: Option<u64>, text: &Text) -> Option<String> {
     let row = ui.horizontal_top(|ui| {
-        ui.label("•");
+        ui.label(number.map_or_else(|| "•".to_owned(), |number| format!("{number}.")));
         text.show(ui, TEXT_SIZE, false)
     });
     row.inner

@@ -41,7 +41,7 @@ impl SourceField {
         let behind_text = ui.painter().add(Shape::Noop);
         let mut text = view.state.sentence.source.clone();
         // egui centres text in a tall line, so the margins move it up over its gloss.
-        let lift = gloss::HEIGHT as i8 / 2;
+        let lift = if text.is_empty() { 0 } else { gloss::HEIGHT as i8 / 2 };
         let (top, bottom) = if look.is_long { (3, 6) } else { (3 - lift, 2 + lift) };
         let margin = Margin { left: 6, right: 6, top, bottom };
         let glosses = if look.is_long { &[] } else { view.state.glosses() };

@@ -47,10 +47,13 @@ pub fn picture(request: &PictureRequest, trace: &Trace) -> Result<Shown> {
 pub fn both_pictures(BothRequest { requests, pictures }: &BothRequest) -> Option<Figure> {
     let [open, second] = [pictures[0].picture::<Maps>()?, pictures[1].picture::<Maps>()?];
     let setups = requests.each_ref().map(|request| &request.setup);
-    let names = beside::names(setups);
+    let names = match beside::names(setups) {
+        [open, second] if open == second => beside::labels(setups, &requests[0].mask),
+        names => names,
+    };
     let models = [0, 1].map(|side| {
         let estimate = if setups[side].model.word_ends.reads_characters { "" } else { " (estimate)" };
-        PicturedModel::new(&names[side], format!("{}{estimate}", names[side]))
+        PicturedModel::new(["open", "second"][side], format!("{}{estimate}", names[side]))
     });
     let unit = if open.unit == second.unit { &open.unit } else { "Share of attention" };
     let maps = Maps::of_two_models([&open.heads[0], &second.heads[0]], models, unit.to_owned());

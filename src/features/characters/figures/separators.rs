@@ -101,7 +101,9 @@ impl Scoped<'_> {
         let correlation = spearman(&shares, &losses);
         let correlation = correlation.map_or("undefined".to_owned(), |correlation| decimal(correlation, 2));
         let measured = note_on_each_head(self.tally);
-        let note = format!("Spearman's correlation is {correlation}. {measured}");
+        let noise =
+            if findings.summary.can_rank(Column::Bleu) { "" } else { ", on too few sentences to rank most heads" };
+        let note = format!("Spearman's correlation is {correlation}{noise}. {measured}");
         let mut provenance = Self { scope: Scope::All, ..self }.provenance();
         provenance.0.extend(provenance::signature(&findings.sweep.experiment, Score::Bleu));
         let provenance = provenance::with_ablation(provenance, &findings.sweep.experiment.ablation);

@@ -88,7 +88,7 @@ impl Findings<'_> {
             [column_text(Column::Gradient).unit, "BLEU lost when masked"].map(|title| self.worded(title));
         let chart = Chart { x_title, y_title, categories: Vec::new(), series, table };
         let note = format!("Spearman's correlation of the two rankings is {agreement}. ");
-        Some(self.figure("gradient-against-ablation", "Gradient importance against ablation", &note, chart))
+        Some(self.figure("gradient-against-ablation", "Gradient importance against masking", &note, chart))
     }
 
     /// In BLEU. A shortlist will not do: a layer's sum or a correlation over it would pass for the model's.

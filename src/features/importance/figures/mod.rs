@@ -147,13 +147,14 @@ impl Findings<'_> {
         if shortlist.is_some() && is_partial {
             text += ". Those with most BLEU to lose come first, so losses are overstated until the end";
         } else if let Some(ablation) = self.summary.ablation(column).filter(|_| column != Column::Changed) {
-            text += &format!("; baseline {}. ", decimal(ablation.baseline, 2));
+            text += &format!("; before masking, {}. ", decimal(ablation.baseline, 2));
             let significant = counted(ablation.significant.len(), "head");
             text += &match ablation.significant.len() {
                 1.. if shortlist.is_some() => {
                     let in_use = self.sweep.experiment.heads_in_use().count();
                     format!("Significant: {significant}, corrected over all {in_use}")
                 }
+                all @ 1.. if all == ablation.estimates.len() => format!("Significant: {significant}"),
                 _ if ablation.can_rank => format!("Significant: {significant}; the rest are within noise"),
                 _ if is_partial => format!("Significant so far: {significant}"),
                 0 => "This corpus is too small to rank heads".to_owned(),

@@ -83,7 +83,9 @@ pub fn curves(experiment: &Experiment, curves: &Curves, marks: Marks<'_>) -> Fig
     let [title, x_title, y_title] =
         ["BLEU as heads are masked", "Heads masked", "BLEU"].map(|label| worded_for(&experiment.ablation, label));
     let chart = Chart { x_title, y_title, categories: Vec::new(), series, table };
-    Figure::new("curves", &title, &note, split_provenance(experiment, &curves.split), chart)
+    let mut provenance = split_provenance(experiment, &curves.split);
+    provenance.0.extend(marks.fields());
+    Figure::new("curves", &title, &note, provenance, chart)
 }
 
 pub fn search(experiment: &Experiment, search: &Search) -> Figure {

@@ -4,19 +4,20 @@
 
 use crate::analysis::experiment::Experiment;
 use crate::common::wording::{counted, decimal};
+use crate::data::metrics::Scores;
+use crate::engine::heads::HeadMask;
 use crate::features::importance::{Curves, Search};
-use crate::plot::{Datum, Ink, Series, SeriesKind, Target};
+use crate::plot::{Datum, Field, Ink, Series, SeriesKind, Target};
 
 #[derive(Clone, Copy, Default)]
 pub struct Marks<'a> {
     pub search: Option<&'a Search>,
-    pub current: Option<CurrentMask>,
+    pub current: Option<CurrentMask<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub struct CurrentMask {
-    /// Besides the baseline's mask.
-    pub heads: usize,
+pub struct CurrentMask<'a> {
+    pub mask: &'a HeadMask,
     /// On the sentences that the curves are scored on, once they are all translated.
     pub bleu: Option<f64>,
 }
@@ -29,10 +30,24 @@ pub(super) struct Marked {
 
 impl Marks<'_> {
     pub(super) fn on(self, experiment: &Experiment, curves: &Curves) -> Vec<Marked> {
-        let baseline = curves.points.first().map_or(0.0, |point| point.scores.bleu);
-        let budget = self.search.and_then(|search| budget(search, baseline));
-        let found = self.search.filter(|search| search.has_mask()).map(|search| found(experiment, search));
-        [budget, found, self.current.map(current)].into_iter().flatten().collect()
+        let baseline = curves.points.first().map(|point| point.scores).unwrap_or_default();
+        let budget = self.search.and_then(|search| budget(search, baseline.bleu));
+        let found = self.successful_search().map(|search| found(experiment, search, baseline));
+        let current = self.current.map(|mask| current(experiment, mask));
+        [budget, found, current].into_iter().flatten().collect()
+    }
+
+    /// The heads that the marks stand for, to go into a picture's metadata.
+    pub(super) fn fields(self) -> impl Iterator<Item = Field> {
+        let masks = [
+            ("search_mask", self.successful_search().map(|search| search.mask.to_string())),
+            ("current_mask", self.current.map(|current| current.mask.to_string())),
+        ];
+        masks.into_iter().filter_map(|(name, mask)| Some(Field::lengthy(name, mask?)))
+    }
+
+    fn successful_search(&self) -> Option<&Search> {
+        self.search.filter(|search| search.has_mask())
     }
 }
 
@@ -48,19 +63,27 @@ fn budget(Search { budget, .. }: &Search, baseline: f64) -> Option<Marked> {
     (datum.y >= 0.0).then(|| marked(format!("Budget: {budget} BLEU"), SeriesKind::Level, Ink::Black, datum, note))
 }
 
-fn found(experiment: &Experiment, search: &Search) -> Marked {
+fn found(experiment: &Experiment, search: &Search, baseline: Scores) -> Marked {
     let added = search.mask.distance(&experiment.base);
     let heads = counted(added, "head") + if search.is_partial { " so far" } else { "" };
     let [before, after] = search.held_out.map(|scores| decimal(scores.bleu, 2));
-    let note = format!(
-        "The search found {heads}, in an order of its own. It was scored on a different set of sentences \
-         ({before} → {after}), so it has no height here."
-    );
-    let datum = Datum { x: added as f64, target: Some(Target::to(search.mask.clone())), ..Datum::default() };
-    marked(format!("Search: {heads}"), SeriesKind::Upright, Ink::Green, datum, note)
+    // As when another corpus ranked the heads for both.
+    let is_of_same_sentences = search.held_out[0] == baseline;
+    let (kind, score) = match is_of_same_sentences {
+        true => (SeriesKind::Spotlight, format!("It scores {after} on the curves' sentences")),
+        false => (
+            SeriesKind::Upright,
+            format!("It was scored on a different set of sentences ({before} → {after}), so it has no height here"),
+        ),
+    };
+    let note = format!("The search found {heads}, in an order of its own. {score}.");
+    let y = if is_of_same_sentences { search.held_out[1].bleu } else { 0.0 };
+    let datum = Datum { x: added as f64, y, target: Some(Target::to(search.mask.clone())), ..Datum::default() };
+    marked(format!("Search: {heads}"), kind, Ink::Green, datum, note)
 }
 
-fn current(CurrentMask { heads, bleu }: CurrentMask) -> Marked {
+fn current(experiment: &Experiment, CurrentMask { mask, bleu }: CurrentMask<'_>) -> Marked {
+    let heads = mask.distance(&experiment.base);
     let subject = format!("The current mask, of {},", counted(heads, "head"));
     let (kind, note) = match bleu {
         Some(bleu) => {

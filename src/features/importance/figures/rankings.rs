@@ -104,7 +104,7 @@ impl Rankings<'_> {
             note += &format!(" They disagree most on {names}.");
             note += " Above the line, zeroing makes a head look more important.";
         }
-        let can_rank = |one: Findings<'_>| one.summary.ablation(column).is_some_and(|tested| tested.can_rank);
+        let can_rank = |one: Findings<'_>| one.summary.can_rank(column);
         if column != Column::Changed && !(can_rank(self.by_zeroing) && can_rank(self.by_means)) {
             note += " This corpus is too small to rank most heads, so some of the disagreement is noise.";
         }

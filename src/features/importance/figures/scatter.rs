@@ -12,7 +12,8 @@ pub const MOST_NAMED: usize = 6;
 
 pub type HeadPoints = BTreeMap<HeadId, (f64, f64)>;
 
-/// One series for each kind of head. `describe` words an x and a y.
+/// One series for each kind of head, in neither orange nor blue, which the grid beside it has for worse and better.
+/// `describe` words an x and a y.
 pub fn head_points(points: &HeadPoints, named: &[HeadId], describe: impl Fn(f64, f64) -> String) -> Vec<Series> {
     let datum = |(&head, &(x, y)): (&HeadId, &(f64, f64))| Datum {
         x,
@@ -23,7 +24,7 @@ pub fn head_points(points: &HeadPoints, named: &[HeadId], describe: impl Fn(f64,
         target: Some(Target::to(head)),
         ..Datum::default()
     };
-    let series = HeadKind::ALL.into_iter().zip([Ink::Blue, Ink::Grey, Ink::Orange]).map(|(kind, ink)| {
+    let series = HeadKind::ALL.into_iter().zip([Ink::Green, Ink::Grey, Ink::Purple]).map(|(kind, ink)| {
         let data = points.iter().filter(|(head, _)| head.layer.kind == kind).map(datum).collect();
         Series { name: kind.name().to_owned(), kind: SeriesKind::Points, ink, data }
     });

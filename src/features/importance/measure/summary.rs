@@ -106,6 +106,11 @@ impl Summary {
         self.0.get(&column)?.ablation.as_ref()
     }
 
+    /// Whether enough heads stand out from noise for their order to mean something.
+    pub fn can_rank(&self, column: Column) -> bool {
+        self.ablation(column).is_some_and(|tested| tested.can_rank)
+    }
+
     pub fn unmeasured(&self, column: Column) -> &[HeadId] {
         self.ablation(column).map_or(&[], |ablation| &ablation.unmeasured)
     }

@@ -48,7 +48,8 @@ impl ImportancePanel {
         }
         match self.page {
             Page::Pruning => self.search(ui, view, studied),
-            _ if self.has_results(state) => summary(ui, state, studied),
+            // A chart's own note says the same.
+            Page::Sentences if self.has_results(state) => summary(ui, state, studied),
             _ => {}
         }
         if self.has_results(state) {

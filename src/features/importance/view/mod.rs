@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use egui::Ui;
 
+use super::colouring::{is_coloured_by_main_column, main_column};
 use super::{ByColumn, Column, Errand, Importance, Pass, Studied, Study, cancel_studies};
 use crate::app::{Action, MaskAction, MeasuredOn, State, Tab};
 use crate::gui::corpus_list::CorpusList;
@@ -221,11 +222,6 @@ impl ImportancePanel {
     }
 }
 
-/// What a sweep is read by.
-fn main_column(state: &State) -> Column {
-    if state.has_references() { Column::Bleu } else { Column::Changed }
-}
-
 /// The grid shows the sweep while the tab is open, unless it shows one already.
 fn borrow_grid(view: &mut View<'_>) {
     let state = view.state;
@@ -233,6 +229,6 @@ fn borrow_grid(view: &mut View<'_>) {
         let shows_sweep = state.colouring().measured_on() == MeasuredOn::Sweep;
         let colouring =
             if shows_sweep { state.chosen_colouring.clone() } else { Arc::new(ByColumn(main_column(state))) };
-        view.act(Action::borrow_grid(colouring, |state| state.has_chosen(&ByColumn(main_column(state)))));
+        view.act(Action::borrow_grid(colouring, is_coloured_by_main_column));
     }
 }

@@ -8,7 +8,7 @@ use crate::app::Colouring;
 use crate::features::importance::{Errand, Importance, cancel_studies};
 use crate::gui::View;
 use crate::gui::offer::{Offer, start_button};
-use crate::gui::remedies::Needs;
+use crate::gui::remedies::{Needs, other_model_buttons};
 
 pub struct Wanted<'a> {
     pub errand: Errand,
@@ -29,6 +29,10 @@ impl Wanted<'_> {
         let state = view.state;
         let importance = state.feature::<Importance>();
         let needs = if errand.needs_references() { Needs::References } else { Needs::Corpus };
+        if errand.lacks_heads(state) {
+            let obstacle = "This model has only one head, so there is nothing to rank.";
+            return offer.blocked(ui, obstacle, |ui| other_model_buttons(ui, view));
+        }
         if errand.is_done(state) && (state.has_references() || needs < Needs::References) {
             offer.waiting(ui, "The run has finished. If nothing appears, none of its sentences could be scored.");
             return;
@@ -52,7 +56,8 @@ impl Wanted<'_> {
     pub fn offer_the_rest(&self, ui: &mut Ui, view: &mut View<'_>) {
         let state = view.state;
         let is_possible = state.table().is_some() && (state.has_references() || !self.errand.needs_references());
-        if is_possible && !self.errand.is_done(state) && !self.errand.is_under_way(state) {
+        let is_missing = !self.errand.is_done(state) && !self.errand.is_under_way(state);
+        if is_possible && is_missing && !self.errand.lacks_heads(state) {
             self.button(ui, view);
         }
     }

@@ -24,7 +24,7 @@ pub struct Report<'a> {
 
 /// What a reader must know of a level.
 pub fn caveat(level: Level) -> &'static str {
-    if level == Level::Tree { " Tree paths are approximate." } else { "" }
+    if level == Level::Tree { " The numbers for phrases (tree paths) are approximate." } else { "" }
 }
 
 /// For a file's name. Some systems would take `nn` for `NN`, but the levels differ in case as well.

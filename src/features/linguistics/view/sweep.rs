@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use egui::text::LayoutJob;
 use egui::{Label, ScrollArea, Ui};
 
 use super::{LinguisticsPanel, Page, annotator_failed, choose, chosen, loss_scale, row_names};
@@ -174,16 +175,16 @@ impl LinguisticsPanel {
 
     fn examples(&mut self, ui: &mut Ui, view: &mut View<'_>, counted: &Counted) {
         let Some(first) = counted.examples.first() else { return centred_note(ui, "There are no examples yet") };
-        let important = format!("without the {} most important heads", first.important_heads.len());
-        let note = format!("The reference; the full model; {important}; without the least important.");
+        let note = format!(
+            "Translated without the {} most important heads, and as many of the least.",
+            first.important_heads.len()
+        );
         ui.spacing_mut().item_spacing.y = 3.0;
         ui.label(strong("Examples")).on_hover_text("Those where the two masks differ most, so they are not typical");
         ui.add(Label::new(faint(note)).wrap());
         ScrollArea::vertical().auto_shrink(false).show(ui, |ui| {
             for example in &counted.examples {
-                let [reference, full, masked @ ..] = &example.texts;
-                let mut lines = vec![marked(ui, reference, &[], false), marked(ui, full, &[], false)];
-                lines.extend(masked.iter().map(|text| marked(ui, text, &TextDiff::new(full, text).added, false)));
+                let lines = example_lines(ui, &example.texts);
                 let corpus = &counted.experiment().corpus;
                 let row = ListRow { corpus, index: example.row, badge: String::new(), lines, is_selected: false };
                 if row.show(ui, "Example").clicked() {
@@ -212,4 +213,19 @@ impl LinguisticsPanel {
 /// On two lines, for a narrow column.
 fn counted_heads(count: usize) -> String {
     crate::common::wording::counted(count, "head").replace(' ', "\n")
+}
+
+/// Each after its name. The masked translations have their new words marked.
+fn example_lines(ui: &Ui, [reference, full, without_most, without_least]: &[String; 4]) -> Vec<LayoutJob> {
+    let lines = [
+        ("Reference: ", reference, Vec::new()),
+        ("Full model: ", full, Vec::new()),
+        ("Without the most: ", without_most, TextDiff::new(full, without_most).added),
+        ("Without the least: ", without_least, TextDiff::new(full, without_least).added),
+    ];
+    let lines = lines.map(|(name, text, new_words)| {
+        let spans = Vec::from_iter(new_words.iter().map(|span| name.len() + span.start..name.len() + span.end));
+        marked(ui, &format!("{name}{text}"), &spans, false)
+    });
+    lines.into()
 }

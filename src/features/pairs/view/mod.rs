@@ -35,7 +35,7 @@ impl Page for PairsPanel {
     }
 
     fn hint(&self, _: &State) -> &'static str {
-        "Mask a head to see whether the model still prefers the correct translations."
+        "Mask a head. Does the model still prefer what is right?"
     }
 
     fn status(&self, ui: &mut Ui, view: &mut View<'_>) {

@@ -46,7 +46,7 @@ fn model_panels(compared: &HeadsCompared, scale: Scale) -> [GridPanel; 2] {
         GridPanel {
             code: ["open", "second"][place],
             title: shortened(&names[place], LONGEST_TITLE),
-            subtitle: format!("{}, {}", ROLES[place], beside::mask_label(masks[place])),
+            subtitle: format!("{}, {}", ROLES[place], beside::mask_label(request.setups()[place], masks[place])),
             layout: sweep.experiment.run.layout,
             values: values.clone(),
             estimates: estimates.clone(),
@@ -93,11 +93,14 @@ pub fn heads_verdict(compared: &HeadsCompared) -> String {
         );
     }
     let shared = counted(compared.shared_heads().len(), "head");
+    let meaning = match compared.models.iter().any(|model| model.is_mostly_noise) {
+        true => "the corpus is too small to rank most heads, so noise lowers it and colours the difference",
+        false => "1 would be the same order of importance",
+    };
     match compared.rank_correlation() {
-        Some(correlation) => format!(
-            "{extent} Rank correlation (Spearman) {} across {shared}; 1 would be the same order of importance.",
-            decimal(correlation, 2)
-        ),
+        Some(correlation) => {
+            format!("{extent} Rank correlation (Spearman) {} across {shared}; {meaning}.", decimal(correlation, 2))
+        }
         None => format!("{extent} With {shared} in common, there is no order of importance to compare."),
     }
 }

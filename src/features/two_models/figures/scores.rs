@@ -34,26 +34,34 @@ pub fn scores(compared: &Compared) -> Option<Figure> {
 pub fn scores_verdict(compared: &Compared) -> String {
     let all = counted(compared.rows.len(), "sentence");
     let differing = compared.differing().len();
-    let Scored { sentences, scores: [[open, second], _], tests } = match &compared.scored {
-        _ if compared.rows.is_empty() => return "There is no sentence that both models can translate.".to_owned(),
-        _ if differing == 0 => return format!("The two models write the same text for each of {all}."),
-        None => return format!("They differ on {} of {all}. Scores need references.", grouped(differing)),
-        Some(scored) => scored,
-    };
-    let size = decimal((second - open).abs(), PLACES);
-    let comparison = match second - open {
-        _ if size == decimal(0.0, PLACES) => "is the same".to_owned(),
-        gain if gain > 0.0 => format!("is {size} higher"),
-        _ => format!("is {size} lower"),
-    };
+    match &compared.scored {
+        _ if compared.rows.is_empty() => "There is no sentence that both models can translate.".to_owned(),
+        _ if differing == 0 => format!("The two models write the same text for each of {all}."),
+        None => format!("They differ on {} of {all}. Scores need references.", grouped(differing)),
+        Some(scored) => verdict_on(scored),
+    }
+}
+
+fn verdict_on(Scored { sentences, scores, tests }: &Scored) -> String {
+    let [bleu_gain, chrf_gain] = scores.map(|[open, second]| second - open);
+    let chrf = in_words(chrf_gain);
     let judgement = match tests.map(|tests| tests.map(|test| test.is_significant())) {
         None => format!("It takes {FEWEST_TO_TEST} sentences to tell a difference from noise."),
+        Some([true, true]) if bleu_gain * chrf_gain < 0.0 => format!("But its chrF {chrf}. Both are more than noise."),
         Some([true, true]) => "That is more than noise.".to_owned(),
         Some([true, false]) => "That is more than noise, though the difference in chrF is not.".to_owned(),
-        Some([false, true]) => "That is within noise, though the difference in chrF is not.".to_owned(),
+        Some([false, true]) => format!("That is within noise. Its chrF {chrf}, which is more than noise."),
         Some([false, false]) => "That is within noise: other sentences could put either model ahead.".to_owned(),
     };
-    format!("On {}, the second model's BLEU {comparison}. {judgement}", counted(*sentences, "sentence"))
+    format!("On {}, the second model's BLEU {}. {judgement}", counted(*sentences, "sentence"), in_words(bleu_gain))
+}
+
+fn in_words(gain: f64) -> String {
+    match decimal(gain.abs(), PLACES) {
+        size if size == decimal(0.0, PLACES) => "is the same".to_owned(),
+        size if gain > 0.0 => format!("is {size} higher"),
+        size => format!("is {size} lower"),
+    }
 }
 
 /// Names the rows that one of the models cannot take, if there are any.
@@ -186,4 +194,19 @@ fn draw_intervals(scene: &mut Scene, rect: Rect, tests: [Estimate; 2]) {
         "The dot is how much worse or better the second model is, and the bar is its interval. \
         A bar that crosses 0 is grey: that difference is within noise.",
     );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_chrf_that_tells_another_story_is_spelled_out() {
+        let verdict = |p_values: [f64; 2]| {
+            let tests = p_values.map(|p| Estimate { change: 0.0, low: 0.0, high: 0.0, p, corrected_p: p });
+            verdict_on(&Scored { sentences: 40, scores: [[30.0, 32.0], [60.0, 55.0]], tests: Some(tests) })
+        };
+        assert!(verdict([0.01, 0.01]).contains("BLEU is 2.00 higher. But its chrF is 5.00 lower."));
+        assert!(verdict([0.5, 0.01]).contains("within noise. Its chrF is 5.00 lower"));
+    }
 }

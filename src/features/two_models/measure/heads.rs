@@ -29,6 +29,8 @@ pub struct SweptModel {
     pub estimates: BTreeMap<HeadId, Estimate>,
     /// The heads that are masked, or that an export has zeroed or removed.
     pub out_of_use: Vec<HeadId>,
+    /// Whether too few heads stand out from noise for their order to mean much.
+    pub is_mostly_noise: bool,
 }
 
 impl SweptModel {
@@ -50,7 +52,9 @@ impl SweptModel {
             values.remove(head);
             estimates.remove(head);
         }
-        Self { sweep: sweep.clone(), sentences: summary.sentences(column), values, estimates, out_of_use }
+        let is_mostly_noise = column.score().is_some() && !summary.can_rank(column);
+        let sentences = summary.sentences(column);
+        Self { sweep: sweep.clone(), sentences, values, estimates, out_of_use, is_mostly_noise }
     }
 }
 
