@@ -131,11 +131,7 @@ impl State {
             Action::Export(export) => self.queue_export(export),
             Action::ExportAll(paper, folder) => self.export_all(paper, folder),
             Action::SelectRow(row) => self.select_row(row),
-            // The old reference does not translate the new text.
-            Action::EditSource(source) if self.sentence.row.is_some() => {
-                self.sentence = Sentence { source, ..Sentence::default() }
-            }
-            Action::EditSource(source) => self.sentence.source = source,
+            Action::EditSource(source) => self.edit_source(source),
             Action::EditReference(reference) => self.sentence.reference = reference,
             Action::SetFilter(filter) => self.list.filter = filter,
             Action::ShowRows(places) => self.list.visible = places,
@@ -143,6 +139,15 @@ impl State {
             Action::Tour(step) => self.go_to_tour_step(step),
             Action::OfFeature(change) => change(self),
         }
+    }
+
+    fn edit_source(&mut self, source: String) {
+        // A row's reference does not translate the new text.
+        if self.sentence.row.is_some() {
+            self.sentence = Sentence::default();
+        }
+        self.sentence.source = source;
+        self.forget_tours_head();
     }
 
     /// A setup that cannot be made is reported, and the old one stays.

@@ -208,7 +208,11 @@ fn the_panel_fits_a_zoomed_projector_and_keeps_still() {
 
     assert!(window.0.query_by_label("Diagram: Source").is_none());
     window.point_at("enc.1.1");
+    window.0.get_by_label_contains("Hold Shift for its diagram");
+    window.0.event(egui::Event::ModifiersChanged(egui::Modifiers::SHIFT));
+    window.settle();
     window.0.get_by_label("It reads the source, to relate its words.");
+    window.0.event(egui::Event::ModifiersChanged(egui::Modifiers::NONE));
 
     window.click("cross.5.3");
     window.0.state_mut().workspace().dispatch(Action::ShowTab(importance::TAB));

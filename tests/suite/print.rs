@@ -337,7 +337,8 @@ fn the_pruning_chart_gives_a_height_only_to_what_was_scored_on_its_sentences() {
     assert_labels_are_clear(&figure);
 
     results.search.as_mut().unwrap().held_out[0] = points[0].scores;
-    let (kind, search) = mark_of(&pruning::curves_of(&results).unwrap(), "Search: 3 heads").unwrap();
+    let figure = pruning::curves_of(&results).unwrap();
+    let (kind, search) = mark_of(&figure, "Search: 3 heads").unwrap();
     assert_eq!((kind, search.y), (SeriesKind::Spotlight, 89.5));
 }
 
