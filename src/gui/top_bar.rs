@@ -19,8 +19,8 @@ const SUGGESTED_MODELS: [(&str, &str); 5] = [
     ("Helsinki-NLP/opus-mt-zh-en", "Chinese to English; about 310 MB"),
     ("Helsinki-NLP/opus-mt-fi-en", "Finnish to English; about 300 MB"),
     ("google-t5/t5-small", "English to German, French or Romanian; 242 MB"),
-    ("HuggingFaceTB/SmolLM2-135M-Instruct", "a small language model; 269 MB"),
-    ("HuggingFaceTB/SmolLM2-360M-Instruct", "a language model that translates better; 724 MB"),
+    ("HuggingFaceTB/SmolLM2-135M-Instruct", "A small language model, and often wrong; 269 MB"),
+    ("HuggingFaceTB/SmolLM2-360M-Instruct", "A larger one, which translates better; 724 MB"),
 ];
 /// Of a longer prompt, a tooltip shows the end.
 const MOST_PROMPT_LINES: usize = 16;

@@ -53,6 +53,15 @@ fn the_tour_keeps_to_its_head_until_the_sentence_changes() {
 }
 
 #[test]
+fn the_hint_speaks_of_dots_only_where_there_are_some() {
+    let mut window = Window::open(Theme::Dark, 40);
+    window.0.get_by_label("Click a dotted head to change the text.");
+    let is_firm = |row| dispatch(&mut window, Action::SelectRow(row)).toggles().unwrap().changing.is_empty();
+    assert!((1..40).any(is_firm));
+    window.0.get_by_label_contains("No single head changes this text.");
+}
+
+#[test]
 fn the_tour_can_be_skipped() {
     let mut window = Window::open(Theme::Dark, 2);
     dispatch(&mut window, Action::Tour(Some(TourStep::Heads)));

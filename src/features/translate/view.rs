@@ -27,8 +27,14 @@ impl Page for TranslatePanel {
     }
 
     fn hint(&self, state: &State) -> &'static str {
-        let has_dots = state.colouring().measured_on() == MeasuredOn::Sentence;
-        if has_dots { "Click a dotted head to change the text." } else { "Click a head to mask it." }
+        let is_text_firm = state.toggles().is_some_and(|toggles| toggles.changing.is_empty());
+        match state.colouring().measured_on() {
+            MeasuredOn::Sentence if is_text_firm && state.has_tried_all_heads() => {
+                "No single head changes this text. Mask several of the strongest."
+            }
+            MeasuredOn::Sentence => "Click a dotted head to change the text.",
+            _ => "Click a head to mask it.",
+        }
     }
 
     fn show(&mut self, ui: &mut Ui, view: &mut View<'_>) {

@@ -14,6 +14,9 @@ use crate::gui::canvas::{Canvas, Drawn};
 use crate::gui::landmarks::Landmark;
 use crate::gui::theme::{Palette, figure_style};
 
+/// A grid that is wider than its room by no more than this shows whole.
+const UNSEEN_OVERHANG: f32 = 3.0;
+
 #[derive(Default)]
 pub struct Cells {
     canvas: Canvas<CanvasKey>,
@@ -54,8 +57,10 @@ impl Cells {
         if is_scrolled {
             // A bar that floats would hide both the last cells and that there are more.
             ui.spacing_mut().scroll = bar;
+            ui.visuals_mut().widgets.inactive.fg_stroke.color = Palette::of(ui).faint_ink;
         }
-        let area = ScrollArea::new([is_scrolled, true]).auto_shrink(false).show_viewport(ui, |ui, viewport| {
+        let scrolls_sideways = is_scrolled && self.least_width > available.x + UNSEEN_OVERHANG;
+        let area = ScrollArea::new([scrolls_sideways, true]).auto_shrink(false).show_viewport(ui, |ui, viewport| {
             let height = if is_scrolled { viewport.height() - 4.0 } else { available.y };
             let (_, room) = ui.allocate_space(vec2(ui.available_width(), height).max(least));
             let pinned = view.state.pinned.map(|head| (head, viewport.size().round()));

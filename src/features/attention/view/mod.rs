@@ -10,7 +10,7 @@ pub mod sentence;
 mod source_field;
 mod words;
 
-use egui::{Label, Ui};
+use egui::{Label, TextStyle, Ui, WidgetText};
 
 use super::{Attention, view_attention};
 use crate::analysis::figures::MapsForm;
@@ -32,6 +32,7 @@ const FORMS: [(MapsForm, &str, &str); 4] = [
     (MapsForm::Layer, "Layer", "Every head of the pinned head's layer. Click one to pin it."),
     (MapsForm::AllHeads, "All heads", "Every head of the model. Click one to pin it."),
 ];
+const SMALL_TITLE: f32 = 11.5;
 /// In a narrower card the forms are a menu.
 const WIDTH_FOR_FORMS: f32 = 420.0;
 
@@ -107,7 +108,11 @@ fn caption(ui: &mut Ui, figure: &Figure) {
 
 /// Pointing at it gives the figure's note, for which there may be no room.
 pub fn title(ui: &mut Ui, figure: &Figure) {
-    let title = with_terms(ui.add(Label::new(strong(&figure.title)).truncate()), &figure.title);
+    let text = strong(&figure.title);
+    let unbroken = WidgetText::from(text.clone()).into_galley(ui, None, f32::INFINITY, TextStyle::Body);
+    // It ends with the head's number, which must not be what is cut off.
+    let text = if unbroken.size().x > ui.available_width() { text.size(SMALL_TITLE) } else { text };
+    let title = with_terms(ui.add(Label::new(text).truncate()), &figure.title);
     if !figure.note.is_empty() {
         title.on_hover_text(&figure.note);
     }
