@@ -20,7 +20,7 @@ pub struct Unit {
     /// Among characters, the space that ends a word.
     pub is_separator: bool,
     /// Neighbours that belong to one word have the same.
-    pub word: Spelling,
+    pub word: SpeltWord,
     /// Only in a language model.
     pub part: Option<Part>,
     pub(super) role: Role,
@@ -28,7 +28,7 @@ pub struct Unit {
 
 /// A word as a reader sees it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Spelling {
+pub struct SpeltWord {
     /// Its place in its sentence, if it is of one.
     pub number: Option<usize>,
     pub text: String,
@@ -54,7 +54,7 @@ impl Axis {
             let follows_space =
                 word[0].1 == Character::SpecialToken || units.last().is_some_and(|unit| unit.is_separator);
             let spelling =
-                Spelling { number: Some(number), text: letters.map(|(label, _)| *label).collect(), follows_space };
+                SpeltWord { number: Some(number), text: letters.map(|(label, _)| *label).collect(), follows_space };
             for &(label, kind) in word {
                 units.push(Unit {
                     is_character: kind != Character::SpecialToken,
@@ -75,7 +75,7 @@ impl Axis {
 impl Unit {
     /// One that is a word by itself.
     pub(super) fn new(label: String, positions: impl IntoIterator<Item = usize>, role: Role) -> Self {
-        let word = Spelling { number: None, text: label.clone(), follows_space: true };
+        let word = SpeltWord { number: None, text: label.clone(), follows_space: true };
         let positions = Vec::from_iter(positions);
         Self { label, positions, is_character: false, is_separator: false, word, part: None, role }
     }
@@ -94,7 +94,7 @@ pub fn units(sentence: &Tokenized, by_word: bool) -> Vec<Unit> {
     let mut units: Vec<Unit> = Vec::new();
     for (number, Word { label, tokens, role, follows_space, .. }) in sentence.words().into_iter().enumerate() {
         let follows_space = follows_space || role == Role::Special;
-        let word = Spelling { number: Some(number), text: label.clone(), follows_space };
+        let word = SpeltWord { number: Some(number), text: label.clone(), follows_space };
         if by_word {
             units.push(Unit { word, ..Unit::new(label, tokens, role) });
             continue;

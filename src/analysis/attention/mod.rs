@@ -8,7 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use axis::{Axis, Character, Spelling, Unit, units};
+pub use axis::{Axis, Character, Unit, units};
 pub use prompt::{Part, word_axes};
 
 use super::matrix::Matrix;
