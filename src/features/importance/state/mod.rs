@@ -1,32 +1,35 @@
-//! The long runs that the user has started, and the results that are open.
+//! The results that are open, and what the window asks about them.
+
+mod files;
+mod runs;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::changes::{Change, ChangesKey};
-use super::colouring::{is_coloured_by_main_column, main_column};
 use super::comparison::ComparisonKey;
 use super::errand::Unasked;
 use super::figures::Rankings;
 use super::marked_curves::MarkedCurvesKey;
 use super::request::{CurvesRequest, SearchRequest, SweepRequest};
-use super::{ByColumn, Column, Pass, Purpose, Results, Studied, Study, TAB};
+use super::{ByColumn, Column, Pass, Purpose, Studied, Study, TAB};
 use crate::analysis::basis::Basis;
 use crate::analysis::command_line::CommandLine;
 use crate::analysis::experiment::Experiment;
 use crate::analysis::run_context::Progress;
 use crate::app::{
-    Action, Colouring, Exportable, Feature, Jobs, MeasuredOn, ModelSource, News, Replaced, Restoring, Runner, Saved,
-    Slot, Snapshot, State, Tab, Urgency, WantedResults,
+    Action, Colouring, Exportable, Feature, Jobs, News, Replaced, Restoring, Runner, Slot, Snapshot, State, Tab,
+    Urgency, WantedResults,
 };
 use crate::common::by_address::ByAddress;
 use crate::data::corpus::Corpus;
-use crate::engine::checkpoint::{Hub, Library};
 use crate::engine::heads::{Edit, HeadMask};
 use crate::plot::Figure;
+use files::OpenedResults;
+use runs::{Awaiting, Started, can_run, of_same_run};
+pub use runs::{cancel_studies, compare_ablations, queue, start};
 
 /// Results are kept for this many models, decodings, corpora and ablations, so that going back finds them.
 const KEPT: usize = 6;
@@ -47,121 +50,6 @@ pub struct Importance {
     changes: Slot<ChangesKey, Vec<Change>>,
     comparison: Slot<ComparisonKey, Vec<Arc<Figure>>>,
     marked_curves: Slot<MarkedCurvesKey, Option<Arc<Figure>>>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Awaiting {
-    Study(Study),
-    /// The pass under both ablations.
-    Comparison(Pass),
-}
-
-/// A study with the basis that it had when the user started it.
-#[derive(Clone, PartialEq)]
-struct Started {
-    study: Study,
-    basis: Basis,
-}
-
-impl Started {
-    /// Whether this is `study`, and would add to the results that are shown.
-    fn is(&self, state: &State, study: Study) -> bool {
-        self.study == study && state.has_masked(&self.basis.mask) && self.basis.ablation == state.bare_edit()
-    }
-}
-
-struct OpenedResults {
-    studied: Arc<Studied>,
-    /// The same sweep by zeroing, if the folder has it beside one under means.
-    zeroing: Option<Arc<Studied>>,
-    model: Option<ModelSource>,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-struct SavedResults<R> {
-    results: Vec<R>,
-    /// Those of the results that are of the open corpus. They carry it.
-    of_open_corpus: Option<usize>,
-}
-
-impl Saved for SavedResults<ByAddress<Studied>> {}
-
-/// The sweep takes over the grid, by `preferred` if there is one.
-pub fn start(study: Study, preferred: Option<Arc<dyn Colouring>>) -> Action {
-    Action::new(move |state| {
-        let is_sweep = can_run(state) && matches!(study, Study::Pass(Pass::Translations) | Study::Top(_));
-        if is_sweep && state.colouring().measured_on() != MeasuredOn::Sweep {
-            let colouring = preferred.unwrap_or(Arc::new(ByColumn(main_column(state))));
-            match state.tab == TAB && state.can_lend_grid() {
-                true => state.lend_grid(colouring, is_coloured_by_main_column),
-                false => state.chosen_colouring = colouring,
-            }
-        }
-        queue(study, state);
-    })
-}
-
-pub fn cancel_studies() -> Action {
-    Action::on(|importance: &mut Importance| {
-        importance.cancel();
-        importance.unasked.is_stopped = true;
-    })
-}
-
-/// Runs `pass` by zeroing and under means, whatever the switch says.
-pub fn compare_ablations(pass: Pass) -> Action {
-    Action::new(move |state| {
-        if !can_run(state) {
-            return;
-        }
-        let basis = state.feature::<Importance>().basis(state);
-        let Some((basis, means)) = basis.zip(state.means().cloned()) else {
-            return state.feature_mut::<Importance>().await_means(Awaiting::Comparison(pass));
-        };
-        let other = if basis.ablation.is_zero() { Edit::Mean(Some(means)) } else { Edit::Zero };
-        // The switch's ablation goes first, since the grid shows it.
-        for basis in [Basis { ablation: other, ..basis.clone() }, basis] {
-            state.feature_mut::<Importance>().put_first(Started { study: Study::Pass(pass), basis });
-        }
-    })
-}
-
-fn can_run(state: &State) -> bool {
-    state.model.is_some() && state.corpus.is_some()
-}
-
-/// A study goes before those that are waiting, which take up their work afterwards.
-pub fn queue(study: Study, state: &mut State) {
-    if can_run(state) && state.ablation().is_none() {
-        return state.feature_mut::<Importance>().await_means(Awaiting::Study(study));
-    }
-    let importance = state.feature::<Importance>();
-    let Some(basis) = importance.basis(state) else { return };
-    let of_other_device = importance.studied(state).filter(|_| of_same_run(&importance.found, &basis).is_none());
-    // A run that has started afresh will take the place of what is shown, and needs its own passes.
-    let is_being_replaced = of_other_device.is_some() && !importance.is_idle();
-    if !is_being_replaced && matches!(study, Study::Pass(pass) if importance.has_finished(state, pass)) {
-        return;
-    }
-    let mut started = importance.started.clone();
-    started.retain(|waiting| !waiting.is(state, study));
-    if let Study::Top(_) = study {
-        // One that waited would replace this one's shortlist.
-        started.retain(|waiting| !matches!(waiting.study, Study::Top(_)) || waiting.basis != basis);
-    }
-    if let Some(shown) = of_other_device {
-        let [theirs, ours] = [&shown.experiment().run.device, basis.setup.model.backend.name()];
-        state.inform(format!("The run starts afresh: its results so far are from {theirs}, and this is {ours}."));
-    }
-    started.push_front(Started { study, basis });
-    state.feature_mut::<Importance>().started = started;
-}
-
-/// The results that a run can add to. Those of another device are shown, but their numbers may differ.
-fn of_same_run<'a>(found: &'a [Arc<Studied>], basis: &Basis) -> Option<&'a Studied> {
-    let wanted = basis.experiment();
-    let is_same = |old: &Experiment| Arc::ptr_eq(&old.corpus, &wanted.corpus) && old.is_same(&wanted);
-    found.iter().map(Arc::as_ref).rfind(|studied| is_same(studied.experiment()))
 }
 
 impl Importance {
@@ -312,95 +200,10 @@ impl Importance {
         self.basis(state).map_or_else(|| CommandLine::new("", None, HeadMask::NONE), write)
     }
 
-    fn cancel(&mut self) {
-        self.started.clear();
-        self.awaiting_means.clear();
-    }
-
-    fn put_first(&mut self, started: Started) {
-        self.started.retain(|waiting| *waiting != started);
-        self.started.push_front(started);
-    }
-
-    fn await_means(&mut self, awaiting: Awaiting) {
-        self.awaiting_means.retain(|&earlier| earlier != awaiting);
-        self.awaiting_means.push(awaiting);
-    }
-
-    /// Starts what has waited for the means, once they are there.
-    fn follow_means(&mut self, state: &State) -> Vec<Action> {
-        // A study that was asked for under means must not run under zeroing.
-        let is_zeroing = state.bare_edit().is_zero();
-        self.awaiting_means.retain(|awaiting| !(is_zeroing && matches!(awaiting, Awaiting::Study(_))));
-        if state.means().is_none() {
-            return Vec::new();
-        }
-        let resume = |awaiting| match awaiting {
-            Awaiting::Study(study) => Action::new(move |state| queue(study, state)),
-            Awaiting::Comparison(pass) => compare_ablations(pass),
-        };
-        self.awaiting_means.drain(..).map(resume).collect()
-    }
-
     fn keep(&mut self, studied: Arc<Studied>) {
         self.found.retain(|old| !std::ptr::eq(old.experiment(), studied.experiment()));
         self.found.drain(..self.found.len().saturating_sub(KEPT - 1));
         self.found.push(studied);
-    }
-
-    fn follow_studies(&mut self, state: &State, jobs: &Jobs) {
-        let found = self.found.clone();
-        let options = state.options.clone();
-        let wanted = self.started.front().cloned();
-        let all_news = self.running.follow(jobs, Urgency::Corpus, wanted, move |key, reporter| {
-            let known = of_same_run(&found, &key.basis);
-            key.study.run(key.basis, known, &options.store, reporter)
-        });
-        for news in all_news {
-            match news {
-                News::Partial(studied) => self.keep(studied),
-                News::Done(studied) => {
-                    self.keep(studied);
-                    self.started.pop_front();
-                }
-                News::Failed => {
-                    self.started.clear();
-                    self.unasked.is_stopped = true;
-                }
-            }
-        }
-        if self.is_idle() {
-            self.settled.clone_from(&self.found);
-        }
-    }
-}
-
-impl OpenedResults {
-    /// Also finds the results' model, if the user named none and it is on this machine.
-    fn read(wanted: WantedResults, library: &Library) -> Result<Self> {
-        let results = Results::open(&wanted.path)?;
-        let zeroing = results.open_zeroing(&wanted.path)?.map(Studied::summing_up);
-        let studied = Studied::summing_up(results);
-        let run = &studied.experiment().run;
-        let offline = Library { hub: Hub { is_offline: true, ..library.hub.clone() }, ..library.clone() };
-        let is_here = || {
-            let fingerprint = offline.find(&run.model, &|_| Ok(())).and_then(|found| found.fingerprint());
-            fingerprint.is_ok_and(|found| found == run.fingerprint)
-        };
-        let model = wanted.model.or_else(|| is_here().then(|| ModelSource::named(&run.model)));
-        Ok(Self { studied, zeroing, model })
-    }
-
-    fn show(self, state: &mut State) {
-        let Self { studied, zeroing, model } = self;
-        let keep = |state: &mut State| {
-            for opened in zeroing.into_iter().chain([studied.clone()]) {
-                state.feature_mut::<Importance>().keep(opened);
-            }
-        };
-        state.adopt_results(studied.experiment(), model, keep);
-        state.chosen_colouring = Arc::new(ByColumn(studied.summary.columns().next().unwrap_or(Column::Bleu)));
-        state.tab = TAB;
     }
 }
 
@@ -485,25 +288,10 @@ impl Feature for Importance {
     }
 
     fn save(&self, state: &State, snapshot: &mut Snapshot) {
-        let found = if snapshot.is_autosave && !self.is_idle() { &self.settled } else { &self.found };
-        let open = state.corpus.as_ref().map(|open| &open.corpus);
-        let of_open_corpus =
-            found.iter().position(|studied| open.is_some_and(|open| Arc::ptr_eq(open, &studied.experiment().corpus)));
-        snapshot.is_corpus_carried |= of_open_corpus.is_some();
-        snapshot.add_results(SavedResults { results: found.iter().map(ByAddress::of).collect(), of_open_corpus });
+        self.save_results(state, snapshot);
     }
 
     fn restore(&mut self, file: &mut Restoring<'_>) -> Result<()> {
-        let SavedResults::<Results> { results, of_open_corpus } = file.results()?;
-        if let Some(carrier) = of_open_corpus.and_then(|place| results.get(place)) {
-            file.fall_back_on(carrier.sweep.experiment.corpus.clone());
-        }
-        for results in results {
-            self.found.push(Studied::summing_up(results.restored()?));
-        }
-        if let Some(corpus) = file.corpus() {
-            self.share_corpus(corpus);
-        }
-        Ok(())
+        self.restore_results(file)
     }
 }
