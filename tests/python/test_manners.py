@@ -4,6 +4,7 @@ import _thread
 import multiprocessing
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import threading
@@ -46,6 +47,15 @@ def test_a_warning_points_at_the_callers_line(model):
     assert {warning.filename for warning in warned} == {__file__}
 
 
+@pytest.fixture
+def listening_for_ctrl_c():
+    """A shell starts its background jobs with Ctrl-C ignored."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.usefixtures("listening_for_ctrl_c")
 def test_ctrl_c_stops_a_sweep_that_has_shown_its_progress(model, pairs, capsys):
     def interrupt_once_there_is_a_bar():
         # This can only run because the sweep has let go of the interpreter's lock.
